@@ -1,0 +1,81 @@
+# A thin front for people. The build itself is in CMakeLists.txt.
+
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FASHION ?= /usr/share/datasets/fashion-mnist
+CMAKE_FLAGS ?=
+
+PACKAGES = g++ cmake libhwy-dev zlib1g-dev libfmt-dev nlohmann-json3-dev libstb-dev libprotozero-dev libcli11-dev
+DUSKNET = $(BUILD)/dusknet
+MAKEFLAGS += --no-print-directory
+
+# CUDA=1 and MPI=1 hold for a build folder until CUDA=0 or MPI=0.
+SWITCHES = $(if $(CUDA),-DDUSKNET_CUDA=$(CUDA)) $(if $(MPI),-DDUSKNET_MPI=$(MPI))
+
+define build
+	@command -v cmake >/dev/null || { echo "cmake is missing. Install the dependencies with one of:"; \
+	  echo "  sudo apt-get install $(PACKAGES)"; \
+	  echo "  brew install cmake highway zlib fmt nlohmann-json protozero cli11   (and stb, from github.com/nothings/stb)"; \
+	  echo "  conda install -c conda-forge cxx-compiler cmake libhwy zlib fmt nlohmann_json stb protozero cli11"; exit 1; }
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(SWITCHES) $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
+endef
+
+.PHONY: all examples test test-arm check-gpu demo demo-detect bench deb clean
+
+all:
+	$(call build,dusknet_command dusknet)
+
+examples:
+	$(call build,examples)
+
+test:
+	@scripts/install-packages $(PACKAGES) doctest-dev
+	$(call build,dusknet_tests examples)
+	$(BUILD)/tests/dusknet_tests
+
+# Only the kernels differ between processors, and emulation is slow, so only their tests run.
+test-arm:
+	@scripts/install-packages $(PACKAGES) doctest-dev g++-aarch64-linux-gnu qemu-user
+	scripts/test-arm $(BUILD)-arm $(JOBS)
+
+check-gpu: CUDA = 1
+check-gpu:
+	$(call build,dusknet_command dusknet_gpu_tests)
+	scripts/check-gpu $(BUILD) $(CFGS)
+
+demo:
+	@scripts/install-packages $(PACKAGES) dataset-fashion-mnist
+	$(call build,dusknet_command)
+	rm -rf $(BUILD)/demo
+	$(DUSKNET) train cfg/fashion.cfg $(FASHION) --out $(BUILD)/demo
+	$(DUSKNET) eval cfg/fashion.cfg $(BUILD)/demo/last.weights $(FASHION) --names data/fashion.names
+	$(DUSKNET) predict cfg/fashion.cfg $(BUILD)/demo/last.weights data/fashion --names data/fashion.names --top 2
+
+demo-detect: RUN = $(BUILD)/demo-detect
+demo-detect:
+	@scripts/install-packages $(PACKAGES) dataset-fashion-mnist
+	$(call build,dusknet_command compose_scenes)
+	rm -rf $(RUN)
+	$(BUILD)/examples/compose_scenes $(FASHION) $(RUN)/scenes
+	cp data/fashion.names $(RUN)/scenes
+	$(DUSKNET) train cfg/small-detector.cfg $(RUN)/scenes --out $(RUN)
+	$(DUSKNET) eval cfg/small-detector.cfg $(RUN)/best.weights $(RUN)/scenes
+	$(DUSKNET) predict cfg/small-detector.cfg $(RUN)/best.weights $(RUN)/scenes/valid/images/?.pgm --draw $(RUN)/drawn
+	@echo "The pictures are in $(RUN)/drawn, and the chart is $(RUN)/chart.svg."
+
+# CFG times inference, and CFG:N a training step on N images: make bench CFGS="yolov4-tiny.cfg yolov4-tiny.cfg:8"
+CFGS ?= cfg/fashion.cfg cfg/small-detector.cfg cfg/fashion.cfg:128
+bench:
+	@scripts/install-packages $(PACKAGES) python3-venv python3-dev
+	$(call build,dusknet_command time_stages)
+	test -d $(BUILD)/peers || python3 -m venv $(BUILD)/peers
+	$(BUILD)/peers/bin/pip install --quiet --requirement bench/requirements.txt
+	$(BUILD)/peers/bin/python bench/compare.py $(DUSKNET) $(CFGS) $(BENCH_FLAGS)
+
+deb:
+	@scripts/install-packages $(PACKAGES) dpkg-dev file
+	$(call build,package)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-arm build-sanitized

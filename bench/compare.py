@@ -1,0 +1,174 @@
+"""Times dusknet and its peers in turn on the same threads, and prints a table of medians in milliseconds."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import peers
+from peers import Array, Case, Run
+
+TOLERANCE, TF32_TOLERANCE = 1e-3, 2e-2  # as a share of an output's largest value
+TURN_SECONDS = 1.0
+loaded: list[tuple[Run, Array]] = []  # in a worker process: its one peer, and the input
+
+
+@dataclass
+class Result:
+    times: list[float] = field(default_factory=list)
+    peak_mb: float = 0
+
+    @property
+    def ms(self) -> float:
+        return statistics.median(self.times)
+
+
+def check_outputs(case: Case, outputs: Sequence[Array]) -> None:
+    for found, expected in zip(outputs, np.load(case.file("y.npz")).values(), strict=True):
+        error = np.abs(found.ravel() - expected.ravel()).max() / np.abs(expected).max()
+        if not error <= (TF32_TOLERANCE if case.gpu == "tf32" else TOLERANCE):
+            raise RuntimeError(f"its output is off by {error:.2g}")
+
+
+def start_peer(load: Callable[[Case], Run], case: Case, training: bool) -> None:
+    run, x = load(case), np.empty(0) if training else np.load(case.file("x.npy"))
+    loaded.append((run, x))
+    outputs = [run(x) for _ in range(3)][-1]  # some compile on their first calls
+    if not training:
+        check_outputs(case, outputs)
+
+
+def peak_mb(process: int | str) -> float:
+    """Not from getrusage, whose figure a child inherits."""
+    return int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def time_peer() -> tuple[float, float]:
+    run, x = loaded[0]
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < TURN_SECONDS:
+        start = time.perf_counter()
+        run(x)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times), peak_mb("self")
+
+
+def device_words(case: Case) -> list[str]:
+    return ["--device=cuda", f"--precision={case.gpu}"] if case.gpu else []
+
+
+def time_dusknet(command: str, case: Case, batch: int, runs: int) -> tuple[float, float]:
+    words = [command, "bench", str(case.cfg), f"--threads={case.threads}", f"--runs={runs}", "--json"]
+    words += device_words(case)
+    words += ["--train", f"--batch={batch}"] if batch else [case.file("net.weights")]
+    with subprocess.Popen(
+        words + ["--isa=AVX2"] * case.avx2, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as child:
+        output = child.stdout.read() if child.stdout else b""
+        return json.loads(output)["median_ms"], os.wait4(child.pid, 0)[2].ru_maxrss / 1024
+
+
+def check_dusknet(command: str, case: Case) -> None:
+    layers = json.loads(subprocess.check_output([command, "info", case.cfg, "--json"], stderr=subprocess.DEVNULL))[
+        "layers"
+    ]
+    outputs = [layer["index"] - 1 for layer in layers if layer["type"] == "yolo"] or [len(layers) - 1]
+    files = [case.file("net.weights"), "--input", case.file("x.npy"), "--out", str(case.folder), *device_words(case)]
+    subprocess.run([command, "forward", case.cfg, *files, "--layers", ",".join(map(str, outputs))], check=True)
+    check_outputs(case, [np.load(case.file(f"{layer}.npy")) for layer in outputs])
+
+
+def new_worker() -> ProcessPoolExecutor:
+    """A process for each peer, so that no two share a heap or a thread pool."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), warnings.simplefilter, ("ignore",))
+
+
+def compare(command: str, case: Case, batch: int, rounds: int, names: list[str] | None) -> dict[str, Result]:
+    """Each peer's result is that of its fastest configuration."""
+    if not batch:
+        with new_worker() as worker:
+            worker.submit(peers.convert, case).result()
+        check_dusknet(command, case)
+    limited = peers.limit_to_avx2() if case.avx2 else None
+    rivals, failed = [], set()
+    for name, load in peers.configurations(case, batch):
+        if (limited and name not in limited) or (names and name not in names):
+            continue
+        worker = new_worker()
+        if error := worker.submit(start_peer, load, case, batch > 0).exception():
+            print(f"{case.cfg.stem}: a configuration of {name} is left out: {error}", file=sys.stderr)
+            worker.shutdown()
+            failed.add(name)
+        else:
+            rivals.append((name, worker, Result()))
+    if missing := failed - {name for name, _, _ in rivals}:
+        sys.exit(f"{case.cfg.stem}: {', '.join(missing)} cannot run it; choose the others with --peer")
+    ours = Result()
+    runs = max(3, round(1000 * TURN_SECONDS / time_dusknet(command, case, batch, 1)[0]))
+    for _ in range(rounds):
+        for _, turn, result in [("", None, ours), *rivals]:
+            time.sleep(0.3)  # until the last one's threads have stopped spinning
+            ms, result.peak_mb = turn.submit(time_peer).result() if turn else time_dusknet(command, case, batch, runs)
+            result.times.append(ms)
+    results = {"dusknet": ours}
+    for name, worker, result in rivals:
+        worker.shutdown()
+        results[name] = min(results.get(name, result), result, key=lambda candidate: candidate.ms)
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dusknet", help="the command")
+    parser.add_argument("cfgs", nargs="+", help="CFG times inference; CFG:N times a training step on N images")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--peer", action="append", help="time only this one; may be repeated")
+    parser.add_argument("--avx2", action="store_true", help="limit dusknet, and the peers that allow it, to AVX2")
+    parser.add_argument("--gpu", choices=["float32", "tf32"], help="compare on the GPU, with eager PyTorch")
+    parser.add_argument("--chart", type=Path, help="also draw the results in this SVG file")
+    arguments = parser.parse_args()
+
+    table = {}
+    for word in arguments.cfgs:
+        cfg, _, batch = word.partition(":")
+        with tempfile.TemporaryDirectory() as folder:
+            case = Case(Path(cfg).resolve(), Path(folder), arguments.threads, arguments.avx2, arguments.gpu)
+            results = compare(arguments.dusknet, case, int(batch or 0), arguments.rounds, arguments.peer)
+        table[case.cfg.stem + (f", batch {batch}" if batch else "")] = results
+
+    names = list(dict.fromkeys(name for results in table.values() for name in results))
+    print(f"| network | {' | '.join(names)} | lead |\n|---|{'--:|' * (len(names) + 1)}")
+    leads = []
+    for network, results in table.items():
+        leads.append(min(result.ms for name, result in results.items() if name != "dusknet") / results["dusknet"].ms)
+        cells = {
+            name: f"{result.ms:.0f} ({result.peak_mb:.0f} MB)"
+            if "batch" in network
+            else f"{result.ms:.{3 + (result.ms >= 999)}g}"
+            for name, result in results.items()
+        }
+        print(f"| {network} | {' | '.join(cells.get(name, '') for name in names)} | {leads[-1]:.2f} |")
+    print(f"\nLead over the fastest peer, as a geometric mean: {statistics.geometric_mean(leads):.2f}")
+    if arguments.chart:
+        import chart
+
+        speeds = {net: {name: result.ms for name, result in results.items()} for net, results in table.items()}
+        arguments.chart.write_text(chart.draw(speeds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+# Finds every dependency, and names all the missing ones at once.
+
+set(dusknet_dependency_includes "")
+
+# Arguments: a header, then its package's name for apt, Homebrew and conda-forge.
+macro(dusknet_need header apt brew conda)
+  string(MAKE_C_IDENTIFIER "DUSKNET_${header}" variable)
+  find_path(${variable} ${header} PATH_SUFFIXES stb)
+  if(${variable})
+    list(APPEND dusknet_dependency_includes ${${variable}})
+  else()
+    string(APPEND missing_apt " ${apt}")
+    string(APPEND missing_brew " ${brew}")
+    string(APPEND missing_conda " ${conda}")
+  endif()
+endmacro()
+
+dusknet_need(hwy/highway.h libhwy-dev highway libhwy)
+dusknet_need(zlib.h zlib1g-dev zlib zlib)
+dusknet_need(fmt/core.h libfmt-dev fmt fmt)
+dusknet_need(nlohmann/json.hpp nlohmann-json3-dev nlohmann-json nlohmann_json)
+dusknet_need(protozero/pbf_writer.hpp libprotozero-dev protozero protozero)
+dusknet_need(stb_image.h libstb-dev "" stb)
+if(DUSKNET_COMMAND)
+  dusknet_need(CLI/CLI.hpp libcli11-dev cli11 cli11)
+endif()
+
+if(missing_apt)
+  message(FATAL_ERROR "Some dependencies are missing. Install them with one of:\n"
+    "  sudo apt-get install${missing_apt}\n"
+    "  brew install${missing_brew}\n"
+    "  conda install -c conda-forge${missing_conda}\n"
+    "Where there is no stb package, clone github.com/nothings/stb and set CMAKE_INCLUDE_PATH to its folder.")
+endif()
+
+find_library(DUSKNET_HWY_LIBRARY hwy REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)

@@ -1,0 +1,41 @@
+# The installed library, its CMake package and pkg-config file, and the .deb.
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dusknet)
+
+install(TARGETS dusknet EXPORT dusknet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(DUSKNET_COMMAND)
+  install(TARGETS dusknet_command)
+endif()
+install(DIRECTORY include/dusknet TYPE INCLUDE)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs cfg TYPE DOC)
+
+install(EXPORT dusknet NAMESPACE dusknet:: FILE dusknet-targets.cmake DESTINATION ${package_folder})
+configure_file(cmake/dusknet-config.cmake.in dusknet-config.cmake @ONLY)
+write_basic_package_version_file(dusknet-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/dusknet-config.cmake ${PROJECT_BINARY_DIR}/dusknet-config-version.cmake
+        DESTINATION ${package_folder})
+
+# A static library's users must link its dependencies too.
+if(NOT BUILD_SHARED_LIBS)
+  set(pc_libraries "${DUSKNET_HWY_LIBRARY} -lz -lstdc++ -lm -pthread")
+  if(DUSKNET_CUDA)
+    string(APPEND pc_libraries " -L${CUDAToolkit_LIBRARY_DIR} -lcublas -lcudart_static -ldl -lrt")
+  endif()
+endif()
+file(RELATIVE_PATH pc_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(cmake/dusknet.pc.in dusknet.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/dusknet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(dusknet_is_top_level)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The dusknet project")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  if(NOT BUILD_SHARED_LIBS)
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libhwy-dev, zlib1g-dev")
+  endif()
+  include(CPack)
+endif()

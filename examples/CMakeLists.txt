@@ -1,0 +1,22 @@
+# This folder also builds on its own, against an installed dusknet.
+cmake_minimum_required(VERSION 3.20)
+project(dusknet_examples LANGUAGES C CXX)
+
+if(NOT TARGET dusknet::dusknet)
+  find_package(dusknet REQUIRED)
+endif()
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_custom_target(examples)
+foreach(source classify.cpp compose_scenes.cpp detect_in_c.c detect_pixels.cpp pooling.cpp threads.cpp train.cpp training_loop.cpp)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE dusknet::dusknet)
+  add_dependencies(examples ${name})
+  if(COMMAND dusknet_configure)
+    dusknet_configure(${name})
+  endif()
+endforeach()
+target_link_libraries(compose_scenes PRIVATE ZLIB::ZLIB)
+target_link_libraries(threads PRIVATE Threads::Threads)

@@ -1,0 +1,105 @@
+/* dusknet for C, and for other languages' foreign function interfaces.
+ *
+ * A function that can fail returns a status, and then leaves null in its result. No exception crosses this interface.
+ * Any number of threads may use a handle at once, until one frees it. The free functions accept null. */
+#ifndef DUSKNET_C_H
+#define DUSKNET_C_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "dusknet/api.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Later releases may add statuses. */
+typedef enum dusknet_status {
+  DUSKNET_OK = 0,
+  DUSKNET_ERROR_IO = 1,
+  DUSKNET_ERROR_CFG = 2,
+  DUSKNET_ERROR_WEIGHTS = 3,
+  DUSKNET_ERROR_IMAGE = 4,
+  DUSKNET_ERROR_DATA = 5,
+  DUSKNET_ERROR_ARGUMENT = 6,
+  DUSKNET_ERROR_MEMORY = 7,
+  DUSKNET_ERROR_TRAINING = 8,
+  DUSKNET_ERROR_DEVICE = 9,
+  DUSKNET_ERROR_INTERNAL = 100
+} dusknet_status;
+
+/* What the calling thread's last failure was about. It lasts until that thread's next failure. */
+DUSKNET_API const char* dusknet_last_error(void);
+DUSKNET_API const char* dusknet_version(void);
+
+typedef struct dusknet_image dusknet_image;
+
+typedef enum dusknet_pixel_format {
+  DUSKNET_GREY,
+  DUSKNET_RGB,
+  DUSKNET_RGBA,
+  DUSKNET_BGR,
+  DUSKNET_BGRA
+} dusknet_pixel_format;
+
+/* JPEG, PNG, BMP or binary PNM. */
+DUSKNET_API dusknet_status dusknet_image_load(const char* path, dusknet_image** image);
+DUSKNET_API dusknet_status dusknet_image_decode(const void* file_bytes, size_t size, dusknet_image** image);
+/* Copies interleaved 8-bit pixels. `format` is a dusknet_pixel_format. A row_stride of 0 means rows with no gaps. */
+DUSKNET_API dusknet_status dusknet_image_from_pixels(const uint8_t* pixels, size_t size, int width, int height,
+                                                     int format, size_t row_stride, dusknet_image** image);
+DUSKNET_API int dusknet_image_width(const dusknet_image* image);
+DUSKNET_API int dusknet_image_height(const dusknet_image* image);
+DUSKNET_API void dusknet_image_free(dusknet_image* image);
+
+typedef struct dusknet_model dusknet_model;
+
+/* `device` is "cpu", "cuda", "cuda:N", or null for the CPU. 0 threads means the CPUs that this process may use. */
+DUSKNET_API dusknet_status dusknet_model_load(const char* cfg_path, const char* weights_path, const char* device,
+                                              int threads, dusknet_model** model);
+DUSKNET_API dusknet_status dusknet_model_from_memory(const char* cfg_text, const void* weights, size_t size,
+                                                     const char* device, int threads, dusknet_model** model);
+/* A second model with another input size. The two share their weights, and each is freed on its own. */
+DUSKNET_API dusknet_status dusknet_model_resize(const dusknet_model* model, int width, int height,
+                                                dusknet_model** resized);
+/* What was doubtful in its cfg, a line for each; often empty. It lasts as long as the model. */
+DUSKNET_API const char* dusknet_model_warnings(const dusknet_model* model);
+DUSKNET_API int dusknet_model_is_detector(const dusknet_model* model);
+DUSKNET_API int dusknet_model_classes(const dusknet_model* model);
+DUSKNET_API int dusknet_model_width(const dusknet_model* model);
+DUSKNET_API int dusknet_model_height(const dusknet_model* model);
+DUSKNET_API int dusknet_model_channels(const dusknet_model* model);
+DUSKNET_API void dusknet_model_free(dusknet_model* model);
+
+/* The box's centre and size are fractions of the image; from a classifier they are 0. */
+typedef struct dusknet_object {
+  int class_id;
+  float score, x, y, width, height;
+} dusknet_object;
+
+typedef enum dusknet_fit { DUSKNET_FIT_AS_CFG, DUSKNET_FIT_STRETCH, DUSKNET_FIT_LETTERBOX } dusknet_fit;
+
+/* Both give `count` objects, best first. The usual thresholds are 0.25 and 0.45. `fit` is a dusknet_fit. */
+DUSKNET_API dusknet_status dusknet_detect(const dusknet_model* model, const dusknet_image* image, float threshold,
+                                          float nms_threshold, int fit, dusknet_object** objects, size_t* count);
+DUSKNET_API dusknet_status dusknet_classify(const dusknet_model* model, const dusknet_image* image, int top,
+                                            dusknet_object** objects, size_t* count);
+DUSKNET_API void dusknet_objects_free(dusknet_object* objects);
+
+typedef struct dusknet_tensors dusknet_tensors;
+
+/* Runs float32 values of the shape {batch, channels, height, width}, at that size. The outputs are each detection
+ * head's, or else the last layer's. */
+DUSKNET_API dusknet_status dusknet_forward(const dusknet_model* model, const float* values, const int shape[4],
+                                           dusknet_tensors** outputs);
+DUSKNET_API size_t dusknet_tensors_count(const dusknet_tensors* tensors);
+/* Fills in `shape`, unless it is null. The values last until the tensors are freed. Null if there is no such index. */
+DUSKNET_API const float* dusknet_tensors_get(const dusknet_tensors* tensors, size_t index, int shape[4]);
+DUSKNET_API void dusknet_tensors_free(dusknet_tensors* tensors);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "dusknet/api.h"
+
+namespace dusknet {
+
+struct Bitmap;
+
+/// Interleaved, 8 bits a sample.
+enum class PixelFormat { grey, rgb, rgba, bgr, bgra };
+
+/// Decoded pixels. An Image never changes, and its copies share them.
+class DUSKNET_API Image {
+ public:
+  /// JPEG, PNG, BMP or binary PNM, turned upright as its EXIF orientation says.
+  static Image load(const std::string& path);
+  static Image decode(std::span<const std::byte> file_bytes);
+  /// Copies the pixels. Rows begin `row_stride` bytes apart; 0 means that they have no gaps.
+  static Image from_pixels(std::span<const std::uint8_t> pixels, int width, int height, PixelFormat format,
+                           std::size_t row_stride = 0);
+
+  Image(const Image&) = default;
+  Image& operator=(const Image&) = default;
+
+  int width() const noexcept;
+  int height() const noexcept;
+
+ private:
+  friend class Model;
+  explicit Image(Bitmap bitmap);
+  std::shared_ptr<const Bitmap> bitmap_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "dusknet/image.h"
+#include "dusknet/options.h"
+#include "dusknet/results.h"
+#include "dusknet/tensor.h"
+
+namespace dusknet {
+
+struct DetectOptions {
+  float threshold = 0.25F;                       ///< Scores must be above it.
+  float nms_threshold = 0.45F;                   ///< Of two boxes of a class that overlap more, the worse is dropped.
+  std::optional<bool> letterbox = std::nullopt;  ///< Keep the aspect ratio; by default as the cfg's letter_box says.
+};
+
+/// A Darknet network with its weights. Any number of threads may use one at once, and its copies share it.
+class DUSKNET_API Model {
+ public:
+  static Model load(const std::string& cfg_path, const std::string& weights_path, const Options& options = {});
+  /// Keeps no reference to either. `weights` may be empty for a network with no parameters.
+  static Model from_memory(std::string_view cfg, std::span<const std::byte> weights, const Options& options = {});
+
+  Model(const Model&) = default;
+  Model& operator=(const Model&) = default;
+
+  bool is_detector() const noexcept;
+  int classes() const noexcept;
+  int width() const noexcept;
+  int height() const noexcept;
+  int channels() const noexcept;
+
+  /// The same weights, shared, at another input size.
+  [[nodiscard]] Model resized(int width, int height) const;
+
+  /// For a detector. Results come best first.
+  std::vector<Detection> detect(const Image& image, const DetectOptions& options = {}) const;
+  std::vector<std::vector<Detection>> detect(std::span<const Image> images, const DetectOptions& options = {}) const;
+  /// For a classifier: the `top` best classes, best first.
+  std::vector<Classification> classify(const Image& image, int top = 5) const;
+  std::vector<std::vector<Classification>> classify(std::span<const Image> images, int top = 5) const;
+
+  /// Runs at the input's own size, and returns each detection head's output, or else the last layer's.
+  std::vector<Tensor> forward(TensorView input) const;
+
+  /// With a free batch dimension. It ends at decoded boxes and scores or, if `raw`, at the heads' inputs.
+  void export_onnx(const std::string& path, bool raw = false) const;
+
+ private:
+  struct State;
+  explicit Model(std::shared_ptr<State> state);
+  std::shared_ptr<State> state_;
+  int width_, height_;
+};
+
+/// A Darknet names file, with a class on each line.
+DUSKNET_API std::vector<std::string> load_names(const std::string& path);
+
+}  // namespace dusknet

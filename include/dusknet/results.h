@@ -1,0 +1,31 @@
+#pragma once
+
+namespace dusknet {
+
+/// Centre and size as fractions of the image, as in Darknet's label files. A detected box may cross the image's edge.
+struct Box {
+  float x = 0;
+  float y = 0;
+  float width = 0;
+  float height = 0;
+};
+
+/// An object that is really there, as on a line of a label file.
+struct Label {
+  int class_id = 0;
+  Box box;
+};
+
+/// One class found in one box. A box that holds several classes appears once for each.
+struct Detection {
+  int class_id = 0;
+  float score = 0;
+  Box box;
+};
+
+struct Classification {
+  int class_id = 0;
+  float score = 0;
+};
+
+}  // namespace dusknet

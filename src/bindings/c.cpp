@@ -1,0 +1,175 @@
+#include "dusknet/c.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "dusknet/dusknet.h"
+
+struct dusknet_image : dusknet::Image {};
+struct dusknet_model : dusknet::Model {
+  std::string warnings;
+};
+struct dusknet_tensors : std::vector<dusknet::Tensor> {};
+
+namespace {
+
+using namespace dusknet;
+
+static_assert(static_cast<int>(ErrorKind::device) + 1 == DUSKNET_ERROR_DEVICE &&
+              static_cast<int>(PixelFormat::bgra) == DUSKNET_BGRA);
+
+thread_local char last_error[2048];  // fixed, so that reporting cannot fail
+
+dusknet_status failed(int status, const char* message) {
+  std::snprintf(last_error, sizeof last_error, "%s", message);
+  return static_cast<dusknet_status>(status);
+}
+
+template <class T>
+T* given(T* pointer) {
+  if (pointer == nullptr) throw Error(ErrorKind::argument, "a pointer that is needed is null");
+  return pointer;
+}
+
+int within(int value, int last, const char* name) {
+  if (value < 0 || value > last) throw Error(ErrorKind::argument, std::string("there is no such ") + name);
+  return value;
+}
+
+template <class T, class Make>
+dusknet_status deliver(T** result, const Make& make) noexcept {
+  try {
+    *given(result) = nullptr;
+    *result = make();
+    return DUSKNET_OK;
+  } catch (const Error& error) {
+    return failed(static_cast<int>(error.kind()) + 1, error.what());
+  } catch (const std::bad_alloc&) {
+    return failed(DUSKNET_ERROR_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return failed(DUSKNET_ERROR_INTERNAL, error.what());
+  }
+}
+
+std::span<const std::byte> bytes(const void* data, size_t size) {
+  return {static_cast<const std::byte*>(size > 0 ? given(data) : data), size};
+}
+
+template <class Load>
+dusknet_status deliver_model(dusknet_model** model, const char* device, int threads, const Load& load) {
+  return deliver(model, [&] {
+    std::string warnings;
+    const auto collect = [&](const std::string& warning) { warnings += warning + '\n'; };
+    const Model loaded =
+        load({.device = device != nullptr ? device : "cpu", .threads = threads, .on_warning = collect});
+    return new dusknet_model{loaded, warnings};
+  });
+}
+
+dusknet_object object(const Classification& found) { return {found.class_id, found.score, 0, 0, 0, 0}; }
+dusknet_object object(const Detection& found) {
+  return {found.class_id, found.score, found.box.x, found.box.y, found.box.width, found.box.height};
+}
+
+template <class Find>
+dusknet_status deliver_objects(dusknet_object** objects, size_t* count, const Find& find) {
+  return deliver(objects, [&] {
+    *given(count) = 0;
+    const auto found = find();
+    auto* copy = new dusknet_object[found.size()];
+    std::ranges::transform(found, copy, [](const auto& one) { return object(one); });
+    *count = found.size();
+    return copy;
+  });
+}
+
+}  // namespace
+
+const char* dusknet_last_error() { return last_error; }
+const char* dusknet_version() { return version(); }
+
+dusknet_status dusknet_image_load(const char* path, dusknet_image** image) {
+  return deliver(image, [&] { return new dusknet_image{Image::load(given(path))}; });
+}
+
+dusknet_status dusknet_image_decode(const void* file_bytes, size_t size, dusknet_image** image) {
+  return deliver(image, [&] { return new dusknet_image{Image::decode(bytes(file_bytes, size))}; });
+}
+
+dusknet_status dusknet_image_from_pixels(const uint8_t* pixels, size_t size, int width, int height, int format,
+                                         size_t row_stride, dusknet_image** image) {
+  return deliver(image, [&] {
+    const auto layout = static_cast<PixelFormat>(within(format, DUSKNET_BGRA, "pixel format"));
+    return new dusknet_image{Image::from_pixels({given(pixels), size}, width, height, layout, row_stride)};
+  });
+}
+
+int dusknet_image_width(const dusknet_image* image) { return image != nullptr ? image->width() : 0; }
+int dusknet_image_height(const dusknet_image* image) { return image != nullptr ? image->height() : 0; }
+void dusknet_image_free(dusknet_image* image) { delete image; }
+
+dusknet_status dusknet_model_load(const char* cfg_path, const char* weights_path, const char* device, int threads,
+                                  dusknet_model** model) {
+  return deliver_model(model, device, threads, [&](const Options& options) {
+    return Model::load(given(cfg_path), given(weights_path), options);
+  });
+}
+
+dusknet_status dusknet_model_from_memory(const char* cfg_text, const void* weights, size_t size, const char* device,
+                                         int threads, dusknet_model** model) {
+  return deliver_model(model, device, threads, [&](const Options& options) {
+    return Model::from_memory(given(cfg_text), bytes(weights, size), options);
+  });
+}
+
+dusknet_status dusknet_model_resize(const dusknet_model* model, int width, int height, dusknet_model** resized) {
+  return deliver(resized, [&] { return new dusknet_model{given(model)->resized(width, height), model->warnings}; });
+}
+
+const char* dusknet_model_warnings(const dusknet_model* model) {
+  return model != nullptr ? model->warnings.c_str() : "";
+}
+
+int dusknet_model_is_detector(const dusknet_model* model) { return model != nullptr && model->is_detector() ? 1 : 0; }
+int dusknet_model_classes(const dusknet_model* model) { return model != nullptr ? model->classes() : 0; }
+int dusknet_model_width(const dusknet_model* model) { return model != nullptr ? model->width() : 0; }
+int dusknet_model_height(const dusknet_model* model) { return model != nullptr ? model->height() : 0; }
+int dusknet_model_channels(const dusknet_model* model) { return model != nullptr ? model->channels() : 0; }
+void dusknet_model_free(dusknet_model* model) { delete model; }
+
+dusknet_status dusknet_detect(const dusknet_model* model, const dusknet_image* image, float threshold,
+                              float nms_threshold, int fit, dusknet_object** objects, size_t* count) {
+  return deliver_objects(objects, count, [&] {
+    DetectOptions how{threshold, nms_threshold};
+    if (within(fit, DUSKNET_FIT_LETTERBOX, "fit") != DUSKNET_FIT_AS_CFG) how.letterbox = fit == DUSKNET_FIT_LETTERBOX;
+    return given(model)->detect(*given(image), how);
+  });
+}
+
+dusknet_status dusknet_classify(const dusknet_model* model, const dusknet_image* image, int top,
+                                dusknet_object** objects, size_t* count) {
+  return deliver_objects(objects, count, [&] { return given(model)->classify(*given(image), top); });
+}
+
+void dusknet_objects_free(dusknet_object* objects) { delete[] objects; }
+
+dusknet_status dusknet_forward(const dusknet_model* model, const float* values, const int shape[4],
+                               dusknet_tensors** outputs) {
+  return deliver(outputs, [&] {
+    std::array<int, 4> sides{};
+    std::copy_n(given(shape), sides.size(), sides.begin());
+    size_t count = 1;  // a shape that makes this wrap is refused before any value is read
+    for (const int side : sides) count *= static_cast<size_t>(side);
+    return new dusknet_tensors{given(model)->forward({sides, {given(values), count}})};
+  });
+}
+
+size_t dusknet_tensors_count(const dusknet_tensors* tensors) { return tensors != nullptr ? tensors->size() : 0; }
+
+const float* dusknet_tensors_get(const dusknet_tensors* tensors, size_t index, int shape[4]) {
+  if (index >= dusknet_tensors_count(tensors)) return nullptr;
+  if (shape != nullptr) std::ranges::copy((*tensors)[index].shape, shape);
+  return (*tensors)[index].values.data();
+}
+
+void dusknet_tensors_free(dusknet_tensors* tensors) { delete tensors; }

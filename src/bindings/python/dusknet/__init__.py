@@ -1,0 +1,7 @@
+"""Trains and runs neural networks described by Darknet .cfg files."""
+
+from ._native import *
+from ._native import version
+from .errors import *
+
+__version__ = version()

@@ -1,0 +1,114 @@
+#include <mutex>
+
+#include "binding.h"
+
+namespace dusknet::python {
+namespace {
+
+// With the GIL released, nothing else would keep two Python threads out of one Network.
+struct Guarded {
+  template <class Method, class... Arguments>
+  auto operator()(Method method, Arguments&&... arguments) {
+    const nb::gil_scoped_release release;
+    const std::lock_guard lock(*mutex);
+    return (network.*method)(std::forward<Arguments>(arguments)...);
+  }
+
+  Network network;
+  std::unique_ptr<std::mutex> mutex = std::make_unique<std::mutex>();
+};
+
+Mode mode(bool training) { return training ? Mode::training : Mode::inference; }
+
+// Per-filter parameters have one axis in Python.
+Result<float> parameter_array(const std::string& name, Tensor tensor) {
+  return to_numpy(std::move(tensor.values), std::span(tensor.shape).first(name.ends_with("weights") ? 4 : 1));
+}
+
+}  // namespace
+
+void bind_network(nb::module_& module) {
+  using Text = const std::string&;
+  nb::class_<Guarded>(module, "Network",
+                      "A network to train with a loop of your own, or to look inside. Arrays are NCHW.")
+      .def_static(
+          "from_file",
+          [](const Path& cfg, std::uint64_t seed, Text device, Text precision, int threads, Size size) {
+            return without_gil(
+                [&] { return Guarded{Network::from_file(cfg, make_options(device, precision, threads, size), seed)}; });
+          },
+          "cfg"_a, nb::kw_only(), "seed"_a = 0, DUSKNET_OPTION_ARGUMENTS, "With fresh parameters.")
+      .def_static(
+          "from_text",
+          [](Text cfg, std::uint64_t seed, Text device, Text precision, int threads, Size size) {
+            return without_gil(
+                [&] { return Guarded{Network::from_text(cfg, make_options(device, precision, threads, size), seed)}; });
+          },
+          "cfg_text"_a, nb::kw_only(), "seed"_a = 0, DUSKNET_OPTION_ARGUMENTS)
+      .def(
+          "load_weights",
+          [](Guarded& call, const Path& path, const std::optional<Path>& cfg) {
+            return call(&Network::load_weights, path, cfg.value_or(""));
+          },
+          "path"_a, "weights_cfg"_a = nb::none(),
+          "A whole weights file, or its first layers. Returns the layers that it did not hold.")
+      .def(
+          "save_weights", [](Guarded& call, const Path& path) { call(&Network::save_weights, path); }, "path"_a)
+      .def_prop_ro("layers", [](Guarded& call) { return call(&Network::layers); })
+      .def(
+          "resize",
+          [](Guarded& call, int batch, int width, int height, bool training) {
+            call(&Network::resize, batch, width, height, mode(training));
+          },
+          "batch"_a, "width"_a, "height"_a, nb::kw_only(), "training"_a = false)
+      .def_prop_ro("input_shape", [](Guarded& call) { return call(&Network::input_shape); })
+      .def(
+          "output_shape", [](Guarded& call, int layer) { return call(&Network::output_shape, layer); }, "layer"_a)
+      .def(
+          "forward",
+          [](Guarded& call, const Floats& x, bool training) {
+            return to_numpy(call(&Network::forward, to_view(x), mode(training)));
+          },
+          "x"_a, nb::kw_only(), "training"_a = false,
+          "Returns what the cfg's losses read, or else the last layer's output.")
+      .def(
+          "output", [](Guarded& call, int layer) { return to_numpy(call(&Network::output, layer)); }, "layer"_a,
+          "Any layer's, from the last forward.")
+      .def(
+          "backward",
+          [](Guarded& call, const std::vector<Floats>& gradients) {
+            std::vector<TensorView> views;
+            views.reserve(gradients.size());
+            for (const Floats& gradient : gradients) views.push_back(to_view(gradient));
+            return to_numpy(
+                call(static_cast<Tensor (Network::*)(const std::vector<TensorView>&)>(&Network::backward), views));
+          },
+          "gradients"_a, "Takes a gradient for each array that forward returned, and returns the input's.")
+      .def(
+          "backward_from_targets",
+          [](Guarded& call, const Floats& targets) { return call(&Network::backward_from_targets, to_view(targets)); },
+          "targets"_a, "The cfg's own loss on [image][class] targets. Returns its mean.")
+      .def(
+          "backward_from_labels",
+          [](Guarded& call, const std::vector<std::vector<Label>>& labels) {
+            return call(&Network::backward_from_labels, labels);
+          },
+          "labels"_a, "The same for a detector, with a list of labels for each image.")
+      .def(
+          "update", [](Guarded& call, std::optional<float> rate) { return call(&Network::update, rate); },
+          "learning_rate"_a = nb::none(),
+          "One step of the cfg's optimiser, by default at the cfg's rate, which it returns. Clears the gradients.")
+      .def_prop_ro("parameter_names", [](Guarded& call) { return call(&Network::parameter_names); })
+      .def(
+          "parameter", [](Guarded& call, Text name) { return parameter_array(name, call(&Network::parameter, name)); },
+          "name"_a, "A copy.")
+      .def(
+          "set_parameter",
+          [](Guarded& call, Text name, const Floats& values) { call(&Network::set_parameter, name, to_view(values)); },
+          "name"_a, "values"_a)
+      .def(
+          "gradient", [](Guarded& call, Text name) { return parameter_array(name, call(&Network::gradient, name)); },
+          "name"_a, "Summed over the images since the last update.");
+}
+
+}  // namespace dusknet::python

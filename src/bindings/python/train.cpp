@@ -1,0 +1,53 @@
+#include <nanobind/stl/function.h>
+
+#include "binding.h"
+
+namespace dusknet::python {
+namespace {
+
+using MaybePath = std::optional<Path>;
+using OnStep = std::function<nb::object(TrainProgress)>;
+
+TrainProgress run(const Path& cfg, const Path& data, const MaybePath& out, const MaybePath& weights,
+                  const MaybePath& weights_cfg, bool resume, int steps, std::uint64_t seed, int validate_every,
+                  int save_every, int cache_mb, const std::optional<OnStep>& on_step, const std::string& device,
+                  const std::string& precision, int threads, Size size) {
+  // Ctrl-C, or an exception in the callback, is held back until the run has been saved.
+  std::exception_ptr held;
+  TrainOptions options{
+      out.value_or(""), weights.value_or(""), weights_cfg.value_or(""), resume, steps, seed, validate_every, save_every,
+      cache_mb};
+  options.should_stop = [&] {
+    const nb::gil_scoped_acquire gil;
+    if (!held && PyErr_CheckSignals() != 0) held = std::make_exception_ptr(nb::python_error());
+    return held != nullptr;
+  };
+  options.on_step = [&](const TrainProgress& progress) {
+    if (!on_step) return true;
+    const nb::gil_scoped_acquire gil;
+    try {
+      const nb::object answer = (*on_step)(progress);
+      return !answer.is(Py_False) && !answer.is(nb::module_::import_("numpy").attr("False_"));
+    } catch (const std::exception&) {
+      held = std::current_exception();
+      return false;
+    }
+  };
+  const TrainProgress last =
+      without_gil([&] { return train(cfg, data, options, make_options(device, precision, threads, size)); });
+  if (held) std::rethrow_exception(held);
+  return last;
+}
+
+}  // namespace
+
+void bind_train(nb::module_& module) {
+  const TrainOptions usual;
+  module.def("train", run, "cfg"_a, "data"_a, nb::kw_only(), "out"_a = nb::none(), "weights"_a = nb::none(),
+             "weights_cfg"_a = nb::none(), "resume"_a = false, "steps"_a = 0, "seed"_a = 0, "validate_every"_a = 0,
+             "save_every"_a = usual.save_every, "cache_mb"_a = usual.cache_mb, "on_step"_a = nb::none(),
+             DUSKNET_OPTION_ARGUMENTS,
+             "A whole run, as `dusknet train` does it. Ctrl-C, or False from `on_step`, saves it and stops it.");
+}
+
+}  // namespace dusknet::python

@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+
+namespace dusknet {
+namespace {
+
+// Biases away from zero keep a deep network's values from shrinking into denormals, which some CPUs are slow at.
+std::unique_ptr<Engine> random_engine(const Arguments& arguments) {
+  auto engine = std::make_unique<Engine>(load_blueprint(arguments), arguments.hardware, arguments.train);
+  Parameters& parameters = engine->parameters;
+  parameters.initialize(0);
+  for (const ParameterTensor& tensor : parameters.tensors()) {
+    if (tensor.part == ParameterTensor::Part::bias)
+      parameters.set(tensor, parameters.values(), std::vector<float>(tensor.count(), 0.1F));
+  }
+  return engine;
+}
+
+Minibatch random_minibatch(const Blueprint& blueprint, int batch) {
+  constexpr int kTruths = 8;  // in each image
+  Random random(0, 0, 0, Purpose::synthetic);
+  Minibatch minibatch{{.step = 1}, blueprint.input(batch), std::vector<float>(blueprint.input(batch).count()), {}};
+  for (float& value : minibatch.pixels) value = random.uniform(0, 1);
+  Targets& targets = minibatch.targets;
+  const int classes = blueprint.classes();
+  targets.values.resize(blueprint.is_detector() ? 0 : static_cast<size_t>(batch) * classes);
+  for (size_t sample = 0; sample < static_cast<size_t>(batch); ++sample) {
+    if (!blueprint.is_detector()) targets.values[sample * classes + random.below(classes)] = 1;
+    for (int i = 0; i < kTruths; ++i) {
+      targets.truths.push_back({random.below(classes),
+                                {random.uniform(0.2F, 0.8F), random.uniform(0.2F, 0.8F), random.uniform(0.02F, 0.4F),
+                                 random.uniform(0.02F, 0.4F)}});
+    }
+    targets.first_truth.push_back(static_cast<int>(targets.truths.size()));
+  }
+  return minibatch;
+}
+
+struct Timings {
+  std::vector<double> runs, layers;  // seconds: sorted; and summed over the runs
+};
+
+Timings time_runs(Runner& network, const Blueprint& blueprint, const Arguments& arguments,
+                  const std::function<void()>& run) {
+  Timings timings{{}, std::vector<double>(blueprint.size())};
+  for (const Stopwatch warm_up; warm_up.seconds() < 0.2;) run();
+  if (arguments.profile) network.seconds = &timings.layers;
+  for (int i = 0; i < arguments.runs; ++i) {
+    const Stopwatch stopwatch;
+    run();
+    timings.runs.push_back(stopwatch.seconds());
+  }
+  network.seconds = nullptr;
+  std::ranges::sort(timings.runs);
+  return timings;
+}
+
+Timings time_inference(Engine& engine, const Minibatch& minibatch, const Arguments& arguments) {
+  const std::vector<int> layers = engine.blueprint.raw_outputs();
+  Runner network(engine.parameters, {layers});
+  network.resize(minibatch.shape);
+  std::vector<std::vector<float>> outputs(layers.size());
+  return time_runs(network, engine.blueprint, arguments, [&] {
+    network.set_input_channels_first(minibatch.pixels);
+    network.forward();
+    for (size_t i = 0; i < layers.size(); ++i) network.read_output(layers[i], outputs[i]);
+  });
+}
+
+Timings time_training(Engine& engine, const Minibatch& minibatch, const Arguments& arguments) {
+  check_trainable(engine.blueprint, warn);
+  Learner learner(engine.parameters, minibatch.shape);
+  learner.load(minibatch);
+  return time_runs(learner.network, engine.blueprint, arguments, [&] {
+    learner.finish_step(minibatch.shape.n);
+    learner.load(minibatch);
+    learner.network.take_loss();
+  });
+}
+
+std::string profile(const Blueprint& blueprint, Shape input, const Timings& timings, const Arguments& arguments) {
+  const std::vector<Extent> extents = blueprint.measure(input);
+  std::string rows;
+  for (int i = 0; i < blueprint.size(); ++i) {
+    if (timings.layers[i] == 0) continue;
+    const Layer& layer = blueprint.layer(i);
+    const double ms = 1e3 * timings.layers[i] / arguments.runs,
+                 speed = extents[i].flops * (arguments.train ? 3 : 1) / ms / 1e6;
+    if (arguments.json) {
+      append_item(rows, formatted(R"({{"index": {}, "type": "{}", "ms": {:.4f}, "gflops": {:.1f}}})", i, layer.kind, ms,
+                                  speed));
+    } else {
+      rows += formatted("{:>5}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n", i, layer.kind, layer.summary(),
+                        to_string(extents[i].output), ms, speed > 0 ? formatted(" {:>7.1f} GFLOP/s", speed) : "");
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+int run_bench(const Arguments& arguments) {
+  use_instruction_set(arguments.isa);
+  const std::unique_ptr<Engine> engine =
+      arguments.weights.empty() ? random_engine(arguments) : load_engine(arguments, arguments.train);
+  const Blueprint& blueprint = engine->blueprint;
+  const int batch = arguments.batch > 0 ? arguments.batch : arguments.train ? blueprint.recipe().minibatch() : 1;
+  const Job job{arguments.train ? std::vector<int>() : blueprint.raw_outputs(), arguments.train};
+  const size_t tensors = make_plan(blueprint, blueprint.input(batch), job).floats;
+  require_memory(sizeof(float) * (blueprint.input(batch).count() + (arguments.hardware.device == "cpu" ? tensors : 0)));
+  const Timings timings =
+      (arguments.train ? time_training : time_inference)(*engine, random_minibatch(blueprint, batch), arguments);
+
+  const std::vector<double>& runs = timings.runs;
+  const double median = 500 * (runs[runs.size() / 2] + runs[(runs.size() - 1) / 2]), least = 1000 * runs[0];
+  const std::string layers = profile(blueprint, blueprint.input(batch), timings, arguments),
+                    isa = engine->backend->name();
+  if (arguments.json) {
+    print(R"({{"median_ms": {:.4f}, "min_ms": {:.4f}, "isa": "{}", "threads": {}, "batch": {}{}}})"
+          "\n",
+          median, least, isa, engine->pool.size(), batch,
+          arguments.profile ? formatted(R"(, "layers": [{}])", layers) : "");
+  } else {
+    print("{}{}, batch {}: median {:.3f} ms, least {:.3f} ms of {} runs ({}, threads: {})\n", layers,
+          arguments.train ? "training step" : "inference", batch, median, least, runs.size(), isa, engine->pool.size());
+  }
+  return 0;
+}
+
+}  // namespace dusknet

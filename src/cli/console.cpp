@@ -1,0 +1,76 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+namespace dusknet {
+namespace {
+
+bool bar_is_shown = false, is_silent = false;
+
+void clear_bar() {
+  if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace
+
+void set_silent(bool silent) { is_silent = silent; }
+
+void write_result(std::string_view text) {
+  if (is_silent) return;
+  clear_bar();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail(ErrorKind::io, {}, "cannot write to standard output: {}", std::generic_category().message(errno));
+  }
+}
+
+void note(const std::string& message) {
+  if (is_silent) return;
+  clear_bar();
+  std::fprintf(stderr, "%s\n", message.c_str());
+}
+
+void warn(const std::string& message) { note(formatted("warning: {}", message)); }
+void report_error(const std::string& message) { note(formatted("error: {}", message)); }
+
+std::string json_string(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+void append_item(std::string& list, const std::string& item, const char* separator) {
+  if (!list.empty()) list += separator;
+  list += item;
+}
+
+std::string duration_text(double seconds) {
+  const long whole = std::lround(seconds);
+  return whole < 3600 ? formatted("{}:{:02}", whole / 60, whole % 60)
+                      : formatted("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+ProgressBar::~ProgressBar() { clear_bar(); }
+
+void ProgressBar::update(int done, int total, const std::string& detail) {
+  constexpr int kCells = 20;
+  static const bool live = isatty(STDERR_FILENO) != 0;
+  const double now = clock_.seconds();
+  if (is_silent || now < shown_ + (live ? 0.1 : 10)) return;
+  shown_ = now;
+  const std::string left = duration_text(now / std::max(done - done_before_, 1) * (total - done));
+  const std::string status = formatted("{}/{}  {}{}{} left", done, total, detail, detail.empty() ? "" : "  ", left);
+  if (!live) return note(formatted("{} {}", title_, status));
+
+  std::string line =
+      formatted("{} [{:<{}}] {}", title_, std::string(std::int64_t{kCells} * done / total, '='), kCells, status);
+  winsize terminal{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0 && line.size() >= terminal.ws_col) {
+    line = status.substr(0, terminal.ws_col - 1);  // a line that wraps cannot be redrawn
+  }
+  std::fprintf(stderr, "\r%s\033[K", line.c_str());
+  bar_is_shown = true;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,93 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "network/plan.h"
+
+namespace dusknet {
+namespace {
+
+struct Totals {
+  size_t parameters = 0, inference_bytes = 0, training_bytes = 0;
+  double flops = 0;
+};
+
+size_t parameter_count(const Blueprint& blueprint, int layer) {
+  return blueprint.stores_weights(layer) ? blueprint.weights(layer).values() : 0;
+}
+
+Totals add_up(const Blueprint& blueprint, const std::vector<Extent>& extents) {
+  Totals totals;
+  for (int layer = 0; layer < blueprint.size(); ++layer) {
+    totals.parameters += parameter_count(blueprint, layer);
+    totals.flops += extents[layer].flops;
+  }
+  totals.inference_bytes =
+      sizeof(float) * (totals.parameters + make_plan(blueprint, blueprint.input(), {blueprint.raw_outputs()}).floats);
+  if (const Shape batch = blueprint.input(blueprint.recipe().minibatch()); blueprint.fits(batch)) {
+    const size_t copies = blueprint.recipe().optimizer.adam ? 4 : 3;  // with gradients and the optimiser's state
+    totals.training_bytes =
+        sizeof(float) * (copies * totals.parameters + make_plan(blueprint, batch, {.training = true}).floats);
+  }
+  return totals;
+}
+
+std::string sources(const Layer& layer) {
+  std::string list;
+  for (const int source : layer.inputs) append_item(list, std::to_string(source));
+  return list;
+}
+
+std::string json_shape(Shape shape) {
+  return formatted(R"({{"width": {}, "height": {}, "channels": {}}})", shape.w, shape.h, shape.c);
+}
+
+void print_json(const Blueprint& blueprint, const std::vector<Extent>& extents, const Totals& totals) {
+  std::string layers;
+  for (int i = 0; i < blueprint.size(); ++i) {
+    const Layer& layer = blueprint.layer(i);
+    append_item(
+        layers,
+        formatted(
+            R"(  {{"index": {}, "type": "{}", "line": {}, "inputs": [{}], "output": {}, "parameters": {}, "flops": {:.0f}}})",
+            i, layer.kind, layer.place.line, sources(layer), json_shape(extents[i].output),
+            parameter_count(blueprint, i), extents[i].flops),
+        ",\n");
+  }
+  print(
+      R"({{"input": {}, "classes": {}, "parameters": {}, "flops": {:.0f}, "inference_bytes": {}, "training_bytes": {}, "layers": [)"
+      "\n{}\n]}}\n",
+      json_shape(blueprint.input()), blueprint.classes(), totals.parameters, totals.flops, totals.inference_bytes,
+      totals.training_bytes, layers);
+}
+
+void print_table(const Blueprint& blueprint, const std::vector<Extent>& extents, const Totals& totals) {
+  constexpr const char* kRow = "{:>5}  {:<14} {:<34} {:>14} {:>11} {:>9}\n";
+  print(kRow, "layer", "type", "options", "output WxHxC", "parameters", "MFLOP");
+  print(kRow, "", "input", "", to_string(blueprint.input()), "", "");
+  for (int i = 0; i < blueprint.size(); ++i) {
+    const Layer& layer = blueprint.layer(i);
+    std::string options = layer.inputs == std::vector{i - 1} ? "" : formatted("from {}", sources(layer));
+    if (!layer.summary().empty()) append_item(options, layer.summary(), " ");
+    const size_t parameters = parameter_count(blueprint, i);
+    print(kRow, i, layer.kind, options, to_string(extents[i].output), parameters > 0 ? std::to_string(parameters) : "",
+          extents[i].flops > 0 ? formatted("{:.1f}", extents[i].flops / 1e6) : "");
+  }
+  const auto megabytes = [](size_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
+  print("\n{} parameters, {:.3f} GFLOP an image\nweights and tensors: {:.1f} MB to predict", totals.parameters,
+        totals.flops / 1e9, megabytes(totals.inference_bytes));
+  if (totals.training_bytes > 0)
+    print(", {:.1f} MB to train on {} at a time", megabytes(totals.training_bytes), blueprint.recipe().minibatch());
+  print("\n");
+}
+
+}  // namespace
+
+int run_info(const Arguments& arguments) {
+  const Blueprint blueprint = load_blueprint(arguments);
+  const std::vector<Extent> extents = blueprint.measure(blueprint.input());
+  for (const Error& error : blueprint.training_notes().errors)
+    warn(formatted("{} (this stops only training)", error.what()));
+  (arguments.json ? print_json : print_table)(blueprint, extents, add_up(blueprint, extents));
+  return 0;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,70 @@
+// Reading files, and writing them so that a failure never damages what was there.
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dusknet {
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+using File = std::unique_ptr<std::FILE, FileCloser>;
+
+// For writing, with one of fopen's modes.
+File open_file(const std::string& path, const char* mode);
+
+// A file on disk, or bytes in memory under a name for messages.
+class InputFile {
+ public:
+  explicit InputFile(std::string path);
+  InputFile(std::string name, std::span<const std::byte> bytes);
+
+  const std::string& name() const { return name_; }
+  std::size_t size() const { return size_; }
+  std::size_t remaining() const { return size_ - position_; }
+  void read(void* to, std::size_t bytes);
+
+  template <class T>
+  T read() {
+    T value;
+    read(&value, sizeof value);
+    return value;
+  }
+
+ private:
+  std::string name_;
+  File file_;
+  const std::byte* memory_ = nullptr;
+  std::size_t size_ = 0, position_ = 0;
+};
+
+// Writes beside `path`, and takes its place only in commit().
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  ~OutputFile();
+
+  void write(const void* bytes, std::size_t count);
+  void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
+  // Flushes to the disk, then renames.
+  void commit();
+
+ private:
+  std::string path_, temporary_;
+  File file_;
+};
+
+std::string read_file(const std::string& path, std::size_t most_bytes);
+void write_file(const std::string& path, std::string_view bytes);
+void append_to_file(const std::string& path, std::string_view bytes);
+void make_folder(const std::string& path);
+// These two say no where the path cannot be examined.
+bool is_file(const std::string& path);
+bool is_folder(const std::string& path);
+
+}  // namespace dusknet

@@ -1,0 +1,66 @@
+// The one seam between layers and hardware.
+//
+// A kernel is a plain struct of arguments. Its call operator computes element i of count(), writes only that element's
+// results, and is the definition that every tuned version is tested against.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/memory.h"
+#include "kernels/portable/classification.h"
+#include "kernels/portable/convolution.h"
+#include "kernels/portable/head_loss.h"
+#include "kernels/portable/movement.h"
+#include "kernels/portable/normalization.h"
+#include "kernels/portable/pooling.h"
+#include "kernels/portable/update.h"
+
+namespace dusknet {
+
+class ThreadPool;
+
+using Kernel =
+    std::variant<Convolve, ConvolveBackward, FilterGradient, Activate, Moments, RollMoments, FoldNorm, NormGradient,
+                 ActivateBackward, MaxPool<float>, MaxPoolBackward<float>, Gather<float>, GatherBackward<float>, Sum,
+                 Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout, Crop, Softmax, ClassLoss, ActivateHead,
+                 YoloLoss, RegionLoss, SumCosts, AddLoss, SgdUpdate, AdamUpdate>;
+
+// What a backend keeps of a series of kernels.
+struct Recording {
+  virtual ~Recording() = default;
+};
+
+// A device may run kernels and uploads later, but always in order; a download waits for them.
+// Several threads may use one backend at a time.
+class Backend : public Memory {
+ public:
+  virtual void run(const Kernel& kernel) const = 0;
+  // Runs `kernels`, which only calls run(), the same way each time, and has run before. A device may replay a
+  // recording.
+  virtual void repeat(std::unique_ptr<Recording>& /*recording*/, const std::function<void()>& kernels) const {
+    kernels();
+  }
+  virtual void wait() const {}
+  // The instruction set or device in use.
+  virtual std::string name() const = 0;
+};
+
+// The reference: every kernel's portable body, on the CPU.
+std::unique_ptr<Backend> portable_backend(ThreadPool& pool);
+std::unique_ptr<Backend> cpu_backend(ThreadPool& pool);
+// The build chooses between cuda/backend.cu and cuda/absent.cpp.
+std::unique_ptr<Backend> cuda_backend(int device, bool tf32);
+bool built_with_cuda();
+// `device` is "cpu" or "cuda[:N]". `precision` is "float32" or "tf32", which only a GPU heeds.
+std::unique_ptr<Backend> make_backend(const std::string& device, const std::string& precision, ThreadPool& pool);
+
+// The instruction sets that the CPU backend can use here, best first.
+std::vector<std::string> instruction_sets();
+// For tests and benchmarks; it affects the whole process. An empty name restores the best.
+void use_instruction_set(const std::string& name);
+
+}  // namespace dusknet

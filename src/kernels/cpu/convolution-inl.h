@@ -1,0 +1,60 @@
+// The convolution algorithms, and what they share.
+#if defined(DUSKNET_CONVOLUTION_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DUSKNET_CONVOLUTION_INL_H
+#undef DUSKNET_CONVOLUTION_INL_H
+#else
+#define DUSKNET_CONVOLUTION_INL_H
+#endif
+
+#include "kernels/cpu/multiply-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dusknet::HWY_NAMESPACE {
+
+void direct(const Convolve& kernel, ThreadPool& pool);
+void direct(const ConvolveBackward& kernel, ThreadPool& pool);
+void direct(const FilterGradient& kernel, ThreadPool& pool);
+
+void depthwise(const Convolve& kernel, ThreadPool& pool);
+void depthwise(const ConvolveBackward& kernel, ThreadPool& pool);
+void depthwise(const FilterGradient& kernel, ThreadPool& pool);
+
+// For 3x3 windows with stride 1.
+void winograd(const Convolve& kernel, ThreadPool& pool);
+void winograd(const ConvolveBackward& kernel, ThreadPool& pool);
+void winograd(const FilterGradient& kernel, ThreadPool& pool);
+
+// The input gradient is a convolution of dy with these: filters and channels exchanged, and taps in the order given.
+struct ReversedFilters {
+  FilterShape shape;
+  const float* weights;
+};
+
+ReversedFilters reverse_filters(const FilterShape& filters, const float* weights, const int* tap_order,
+                                ThreadPool& pool);
+
+// The start of part `i` when `count` things are cut into `parts`.
+inline int cut(int count, int i, int parts) { return static_cast<int>(std::int64_t{count} * i / parts); }
+
+// Runs body(slice, sums) for each slice, and adds all the sums to `total` in a fixed order.
+template <class Body>
+void sum_slices(int slices, float* total, size_t size, ThreadPool& pool, const Body& body) {
+  float* partial = scratch(Scratch::partial_sums, (slices - 1) * size);
+  pool.for_each(slices, [&](int slice) {
+    if (slice > 0) std::fill_n(partial + (slice - 1) * size, size, 0.0F);
+    body(slice, slice > 0 ? partial + (slice - 1) * size : total);
+  });
+  if (slices == 1) return;
+  pool.for_ranges(size / kLanes, 1024, [&](size_t begin, size_t end) {
+    for (size_t i = begin * kLanes; i < end * kLanes; i += kLanes) {
+      Vec sum = load(total + i);
+      for (int slice = 1; slice < slices; ++slice) sum = hn::Add(sum, load(partial + (slice - 1) * size + i));
+      store(sum, total + i);
+    }
+  });
+}
+
+}  // namespace dusknet::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

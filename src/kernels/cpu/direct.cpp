@@ -1,0 +1,238 @@
+// Direct convolution: the index tables become tables of pointers, so that no input is copied and no kernel tests a
+// border.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/direct.cpp"
+#include <hwy/foreach_target.h>
+
+#include <numeric>
+
+#include "kernels/cpu/convolution-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dusknet::HWY_NAMESPACE {
+namespace {
+
+// The windows of `count` output pixels from `first` on, within one group of channels.
+Rows window_rows(const ConvolutionGeometry& geometry, const View& x, Shape output, int group, int first, int count) {
+  const FilterShape& filters = geometry.filters;
+  const AxisIndex down = geometry.index.y, across = geometry.index.x;
+  // With few channels, a run is a whole row of the window, and those that cross a border are pieced together.
+  const bool whole_rows = x.dense() && filters.groups == 1 && geometry.x.dilation == 1 && filters.channels < kPanel;
+  const int span = whole_rows ? filters.width : 1, runs = filters.taps() / span, length = span * filters.channels;
+  const float** starts = scratch<const float*>(Scratch::pointers, static_cast<size_t>(runs) * count);
+  float* patch = scratch(Scratch::patches, span > 1 ? static_cast<size_t>(count) * filters.depth() : 0);
+  const float* nothing = zeros(length);
+  const float* channels = x.data + static_cast<size_t>(group) * filters.channels;
+
+  for (int done = 0; done < count;) {
+    const int pixel = first + done, n = pixel / (output.w * output.h), y = pixel / output.w % output.h,
+              left = pixel % output.w;
+    const int stretch = std::min(count - done, output.w - left);
+    for (int run = 0; run < runs; ++run) {
+      const float** to = starts + static_cast<size_t>(run) * count + done;
+      const int row = down.source(y, run * span / filters.width), tap = run * span % filters.width;
+      if (row < 0) {
+        std::fill_n(to, stretch, nothing);
+        continue;
+      }
+      const float* line = channels + x.pixel(n, row, 0) * x.stride;
+      const int* sources = across.sources + static_cast<size_t>(left) * across.taps + tap;
+      for (int i = 0; i < stretch; ++i, sources += across.taps) {
+        if ((sources[0] | sources[span - 1]) >= 0) {
+          to[i] = line + sources[0] * x.stride;
+        } else if (span == 1) {
+          to[i] = nothing;
+        } else {
+          to[i] = patch;
+          for (int t = 0; t < span; ++t)
+            patch = std::copy_n(sources[t] < 0 ? nothing : line + sources[t] * x.stride, filters.channels, patch);
+        }
+      }
+    }
+    done += stretch;
+  }
+  return {starts, count, runs, length};
+}
+
+// Calls body(group, first filter, filters, first row, rows) over a product of `rows` rows, in pieces that suit caches
+// and threads.
+template <class Body>
+void for_pieces(int rows, const FilterShape& filters, int depth, ThreadPool& pool, const Body& body) {
+  constexpr int kCachedWeights = 64 << 10, kCachedInputs = 48 << 10;  // floats; together half of a 1 MB L2
+  const int blocks = divide_up(filters.per_group(), kBlockFilters);
+  const double work = static_cast<double>(rows) * depth * filters.count;
+  const int wanted = static_cast<int>(clamped(work / 2e5, 1.0, pool.size() == 1 ? 1.0 : 8.0 * pool.size()));
+  // A piece takes as many filters as stay in L2 while it is repeated for the next rows.
+  int parts = divide_up(blocks, std::max(1, kCachedWeights / kBlockFilters / depth));
+  int height = clamped(kCachedInputs / depth, 24, 192);
+  height = std::min(height, std::max(24, divide_up(rows, divide_up(wanted, parts * filters.groups))));
+  height = round_up(height, kTileRows);
+  const int bands = divide_up(rows, height);
+  parts = clamped(wanted / (bands * filters.groups), parts, blocks);
+  pool.for_each(filters.groups * parts * bands, [&](int task) {
+    const int band = task % bands, part = task / bands % parts, first = cut(blocks, part, parts) * kBlockFilters;
+    const int end = std::min(cut(blocks, part + 1, parts) * kBlockFilters, filters.per_group());
+    body(task / bands / parts, first, end - first, band * height, std::min(height, rows - band * height));
+  });
+}
+
+// Input positions that are equal modulo the stride are read by the same taps, and so share a matrix product.
+struct Phase {
+  const Axis& axis;
+  int start;
+
+  bool reads(int tap) const { return (start + axis.before - tap * axis.dilation) % axis.stride == 0; }
+  int positions(int inputs) const { return divide_up(inputs - start, axis.stride); }
+};
+
+// The output that reads input `position` through `tap`, or -1.
+int reader(const AxisIndex& index, int position, int tap) {
+  for (int i = index.first_reader[position]; i < index.first_reader[position + 1]; ++i) {
+    const int entry = index.readers[i] - tap;
+    if (entry % index.taps == 0) return entry / index.taps;
+  }
+  return -1;
+}
+
+void backward_phase(const ConvolveBackward& kernel, const ReversedFilters& reversed, Phase down, Phase across,
+                    std::span<const int> taps, int first_tap, ThreadPool& pool) {
+  const Sink& dx = kernel.dx;
+  const FilterShape& shape = reversed.shape;
+  const int height = down.positions(dx.h), width = across.positions(dx.w), runs = static_cast<int>(taps.size());
+  int* columns = scratch<int>(Scratch::inputs, taps.size() * width);
+  for (int i = 0; i < runs * width; ++i) {
+    columns[i] =
+        reader(kernel.geometry.index.x, across.start + i % width * across.axis.stride, taps[i / width] % shape.width);
+  }
+  for_pieces(dx.n * height * width, shape, std::max(1, runs * shape.channels), pool,
+             [&](int group, int channel, int channels, int first, int count) {
+               const float** starts = scratch<const float*>(Scratch::pointers, taps.size() * count);
+               int* pixels = scratch<int>(Scratch::pixels, count);
+               const float* nothing = zeros(shape.channels);
+               const View dy = from_channel(kernel.dy, group * shape.channels);
+               for (int done = 0; done < count;) {
+                 const int n = (first + done) / (width * height),
+                           y = down.start + (first + done) / width % height * down.axis.stride;
+                 const int left = (first + done) % width, stretch = std::min(count - done, width - left);
+                 for (int i = 0; i < stretch; ++i)
+                   pixels[done + i] = dx.pixel(n, y, across.start + (left + i) * across.axis.stride);
+                 for (int run = 0; run < runs; ++run) {
+                   const int row = reader(kernel.geometry.index.y, y, taps[run] / shape.width);
+                   for (int i = 0; i < stretch; ++i) {
+                     const int column = columns[run * width + left + i];
+                     starts[run * count + done + i] = (row | column) < 0 ? nothing : dy.row(n, row, column);
+                   }
+                 }
+                 done += stretch;
+               }
+               channel += group * shape.per_group();
+               const View out = from_channel(dx, channel);
+               multiply({{starts, count, runs, shape.channels},
+                         reversed.weights + shape.index(channel, first_tap),
+                         shape.panel_size(),
+                         channels,
+                         pixels,
+                         out,
+                         dx.add ? out : View()});
+             });
+}
+
+}  // namespace
+
+ReversedFilters reverse_filters(const FilterShape& filters, const float* weights, const int* tap_order,
+                                ThreadPool& pool) {
+  const FilterShape shape{filters.channels * filters.groups, filters.groups, filters.per_group(), filters.height,
+                          filters.width};
+  float* reversed = scratch(Scratch::filters, shape.stored());
+  const int panels = divide_up(filters.channels, kPanel);
+  pool.for_ranges(
+      static_cast<size_t>(filters.groups) * panels, divide_up(1024, shape.depth()), [&](size_t begin, size_t end) {
+        for (int panel = static_cast<int>(begin); panel < static_cast<int>(end); ++panel) {
+          const int group = panel / panels, channel = panel % panels * kPanel,
+                    count = std::min(kPanel, filters.channels - channel);
+          float* to = reversed + panel * shape.panel_size();
+          for (int tap = 0; tap < filters.taps(); ++tap) {
+            for (int block = 0; block < filters.per_group(); block += kPanel) {
+              const float* from = weights + filters.index(group * filters.per_group() + block, tap_order[tap], channel);
+              for (int f = 0; f < std::min(kPanel, filters.per_group() - block); ++f, to += kPanel) {
+                for (int c = 0; c < kPanel; c += kLanes) {
+                  // Lanes past the last channel repeat it; their results are never stored.
+                  const auto lanes = hn::Min(hn::Iota(Ints(), c), hn::Set(Ints(), count - 1));
+                  store(hn::GatherIndex(Floats(), from + f, hn::Mul(lanes, hn::Set(Ints(), kPanel))), to + c);
+                }
+              }
+            }
+          }
+        }
+      });
+  return {shape, reversed};
+}
+
+void direct(const Convolve& kernel, ThreadPool& pool) {
+  const FilterShape& filters = kernel.geometry.filters;
+  for_pieces(kernel.y.pixels(), filters, filters.depth(), pool,
+             [&](int group, int filter, int width, int first, int count) {
+               int* pixels = scratch<int>(Scratch::pixels, count);
+               std::iota(pixels, pixels + count, first);
+               filter += group * filters.per_group();
+               multiply({window_rows(kernel.geometry, kernel.x, kernel.y, group, first, count),
+                         kernel.weights + filters.index(filter), filters.panel_size(), width, pixels,
+                         from_channel(kernel.y, filter), from_channel(kernel.residual, filter),
+                         from_channel(kernel.finish, filter)});
+             });
+}
+
+void direct(const ConvolveBackward& kernel, ThreadPool& pool) {
+  const ConvolutionGeometry& geometry = kernel.geometry;
+  const int rows = std::min(geometry.y.stride, kernel.dx.h), columns = std::min(geometry.x.stride, kernel.dx.w);
+  // The taps, sorted by phase. Those that only ever meet padding come last, as tap 0.
+  int* order = scratch<int>(Scratch::filters, geometry.filters.taps());
+  int* firsts = scratch<int>(Scratch::transformed, rows * columns + 1);
+  int sorted = 0;
+  for (int phase = 0; phase < rows * columns; ++phase) {
+    firsts[phase] = sorted;
+    for (int a = 0; a < geometry.y.size; ++a) {
+      if (!Phase{geometry.y, phase / columns}.reads(a)) continue;
+      for (int b = 0; b < geometry.x.size; ++b) {
+        if (Phase{geometry.x, phase % columns}.reads(b)) order[sorted++] = a * geometry.x.size + b;
+      }
+    }
+    firsts[phase + 1] = sorted;
+  }
+  std::fill(order + sorted, order + geometry.filters.taps(), 0);
+  const ReversedFilters reversed = reverse_filters(geometry.filters, kernel.weights, order, pool);
+  for (int phase = 0; phase < rows * columns; ++phase) {
+    backward_phase(kernel, reversed, {geometry.y, phase / columns}, {geometry.x, phase % columns},
+                   {order + firsts[phase], order + firsts[phase + 1]}, firsts[phase], pool);
+  }
+}
+
+void direct(const FilterGradient& kernel, ThreadPool& pool) {
+  constexpr int kBand = 96;  // pixels whose gradients stay in L1 while the windows pass
+  const FilterShape& filters = kernel.geometry.filters;
+  const int blocks = divide_up(filters.per_group(), kBlockFilters), bands = divide_up(kernel.dy.pixels(), kBand);
+  // Threads take different filters where there are enough, and otherwise different pixels.
+  const int slices = blocks * filters.groups >= 2 * pool.size() ? 1 : std::min(bands, pool.size());
+  sum_slices(slices, kernel.d_weights, filters.stored(), pool, [&](int slice, float* sums) {
+    pool.for_each(blocks * filters.groups, [&](int task) {
+      const int group = task / blocks, first = task % blocks * kBlockFilters,
+                filter = group * filters.per_group() + first;
+      const int width = std::min(kBlockFilters, filters.per_group() - first);
+      const size_t stride = round_up(width, kLanes);
+      float* gradients = scratch(Scratch::products, kBand * stride);
+      for (int band = cut(bands, slice, slices); band < cut(bands, slice + 1, slices); ++band) {
+        const int count = std::min(kBand, kernel.dy.pixels() - band * kBand);
+        for (int i = 0; i < count; ++i) {
+          const float* from = kernel.dy.row(band * kBand + i) + filter;
+          for (int f = 0; f < width; f += kLanes)
+            store(first_lanes(load(from + f), width - f), gradients + i * stride + f);
+        }
+        multiply_outer({window_rows(kernel.geometry, kernel.x, kernel.dy, group, band * kBand, count), gradients,
+                        stride, width, sums + filters.index(filter), filters.panel_size(), true});
+      }
+    });
+  });
+}
+
+}  // namespace dusknet::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,63 @@
+// The two matrix products under every convolution but the depthwise. Both keep a tile of sums in registers, broadcast
+// one operand and load the other as vectors along filters.
+#if defined(DUSKNET_MULTIPLY_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DUSKNET_MULTIPLY_INL_H
+#undef DUSKNET_MULTIPLY_INL_H
+#else
+#define DUSKNET_MULTIPLY_INL_H
+#endif
+
+#include "kernels/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dusknet::HWY_NAMESPACE {
+
+constexpr int kRegisters = kLanes == 16 || HWY_ARCH_ARM_A64 ? 32 : 16;  // AVX-512 and NEON have twice as many
+constexpr int kTileRows = 6, kTileVectors = kRegisters / 8;
+constexpr int kBlockFilters = std::max(kPanel, kTileVectors* kLanes);
+
+// The left operand, read through a table of pointers: row i is `runs` runs of `length` floats.
+struct Rows {
+  const float* const* starts;  // [run][row]
+  int count, runs, length;
+};
+
+// out[pixels[i]] = finish(row i * weights) + residual[pixels[i]], for `filters` columns.
+struct Product {
+  Rows rows;
+  const float* weights;  // in panels
+  size_t panel_size;
+  int filters;
+  const int* pixels;
+  View out, residual = {};
+  Finish finish = {};
+};
+
+void multiply(const Product& product);
+
+// sums = (or +=) transposed rows * right: one row of sums for each float of a row of the left operand.
+struct OuterProduct {
+  Rows rows;
+  const float* right;  // [row][right_stride], in whole vectors
+  size_t right_stride;
+  int filters;
+  float* sums;  // in panels
+  size_t panel_size;
+  bool add;
+};
+
+void multiply_outer(const OuterProduct& product);
+
+// A Finish for the channels from `first` on.
+inline Finish from_channel(Finish finish, int first) {
+  if (finish.scale != nullptr) finish.scale += first;
+  if (finish.shift != nullptr) finish.shift += first;
+  return finish;
+}
+
+inline View from_channel(const View& view, int first) { return view ? view.channels(first, view.c - first) : view; }
+
+}  // namespace dusknet::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

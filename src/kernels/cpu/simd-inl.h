@@ -1,0 +1,145 @@
+// Vectors along channels, and the activations on them. Compiled once for each instruction set.
+#if defined(DUSKNET_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DUSKNET_SIMD_INL_H
+#undef DUSKNET_SIMD_INL_H
+#else
+#define DUSKNET_SIMD_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/cpu/scratch.h"
+#include "kernels/cpu/tuned.h"
+
+// Arrays of vectors become registers only if every loop over them is unrolled.
+#define DUSK_UNROLL _Pragma("GCC unroll 9")
+
+HWY_BEFORE_NAMESPACE();
+namespace dusknet::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::CappedTag<float, kPanel>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vec = hn::Vec<Floats>;
+constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
+
+HWY_INLINE Vec splat(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE Vec zero() { return hn::Zero(Floats()); }
+
+// Always a whole vector: every tensor has slack after it, and lanes past its channels are never stored.
+HWY_INLINE Vec load(const float* from) { return hn::LoadU(Floats(), from); }
+HWY_INLINE Vec load_or(const float* values, int first, float absent) {
+  return values != nullptr ? load(values + first) : splat(absent);
+}
+
+template <class V, class T>
+HWY_INLINE void store(V value, T* to, int count = kLanes) {
+  const hn::DFromV<V> tag;
+  if (count >= kLanes) return hn::StoreU(value, tag, to);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  hn::BlendedStore(value, hn::FirstN(tag, count), tag, to);
+#else
+  T lanes[kLanes];
+  hn::StoreU(value, tag, lanes);
+  std::copy_n(lanes, count, to);
+#endif
+}
+
+HWY_INLINE Vec first_lanes(Vec value, int count) {
+  return hn::IfThenElseZero(hn::FirstN(Floats(), std::min(count, kLanes)), value);
+}
+
+// e^x = 2^k * e^r with |r| <= ln(2) / 2, and a Taylor series for e^r. NaN passes through.
+HWY_INLINE Vec exponential(Vec x, float most = 87) {
+  x = hn::IfThenElse(hn::Gt(x, splat(most)), splat(most), hn::IfThenElse(hn::Lt(x, splat(-87)), splat(-87), x));
+  // Adding 1.5 * 2^23 rounds to a whole number, which is left in the lowest bits; 127 is the exponent's bias.
+  const Vec rounder = splat(12582912 + 127), biased = hn::MulAdd(x, splat(1.44269504F), rounder),
+            k = hn::Sub(biased, rounder);
+  const Vec r = hn::MulAdd(k, splat(2.12194440e-4F), hn::MulAdd(k, splat(-0.693359375F), x));
+  Vec series = splat(1.0F / 720);
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = hn::MulAdd(series, r, splat(term));
+  return hn::Mul(series, hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Ints(), biased))));
+}
+
+HWY_INLINE Vec logistic(Vec x) { return hn::Div(splat(1), hn::Add(splat(1), exponential(hn::Neg(x)))); }
+
+// tanh(softplus(x)) = n / (n + 2), with n = e^x * (e^x + 2).
+HWY_INLINE Vec mish_gate(Vec e) {
+  const Vec n = hn::Mul(e, hn::Add(e, splat(2)));
+  return hn::Div(n, hn::Add(n, splat(2)));
+}
+
+// The rare activations, through their portable form.
+inline HWY_NOINLINE Vec lane_by_lane(float (*function)(Activation, float), Activation activation, Vec x) {
+  float lanes[kLanes];
+  store(x, lanes);
+  for (float& lane : lanes) lane = function(activation, lane);
+  return load(lanes);
+}
+
+// The activations of the form max(x, slope * x).
+struct Sloped {
+  float slope;
+
+  HWY_INLINE Vec operator()(Vec x) const { return hn::Max(x, hn::Mul(x, splat(slope))); }
+  HWY_INLINE Vec derivative(Vec x) const { return hn::IfThenElse(hn::Gt(x, zero()), splat(1), splat(slope)); }
+};
+
+// All the others.
+struct Curved {
+  Activation activation;
+
+  HWY_INLINE Vec operator()(Vec x) const {
+    switch (activation) {
+      case Activation::mish: return hn::Mul(x, mish_gate(exponential(x, 20)));
+      case Activation::swish: return hn::Mul(x, logistic(x));
+      case Activation::logistic: return logistic(x);
+      case Activation::relu6: return hn::IfThenElse(hn::Gt(x, splat(6)), splat(6), Sloped{0}(x));
+      default: return lane_by_lane(activate, activation, x);
+    }
+  }
+
+  HWY_INLINE Vec derivative(Vec x) const {
+    const Vec one = splat(1);
+    if (activation == Activation::mish) {
+      const Vec e = exponential(x, 20), gate = mish_gate(e);
+      return hn::MulAdd(hn::Mul(x, hn::NegMulAdd(gate, gate, one)), hn::Div(e, hn::Add(e, one)), gate);
+    }
+    if (activation == Activation::swish || activation == Activation::logistic) {
+      const Vec s = logistic(x), rest = hn::Sub(one, s);
+      return hn::Mul(s, activation == Activation::swish ? hn::MulAdd(x, rest, one) : rest);
+    }
+    if (activation == Activation::relu6)
+      return hn::IfThenElseZero(hn::And(hn::Gt(x, zero()), hn::Lt(x, splat(6))), one);
+    return lane_by_lane(dusknet::derivative, activation, x);
+  }
+};
+
+template <class Body>
+HWY_INLINE void with_activation(Activation activation, const Body& body) {
+  const float slope = slope_below_zero(activation);
+  if (slope >= 0) {
+    body(Sloped{slope});
+  } else {
+    body(Curved{activation});
+  }
+}
+
+// One vector of channels' scale and shift.
+struct Affine {
+  Vec scale, shift;
+
+  HWY_INLINE Affine(const Finish& finish, int c)
+      : scale(load_or(finish.scale, c, 1)), shift(load_or(finish.shift, c, 0)) {}
+  HWY_INLINE Vec operator()(Vec z) const { return hn::MulAdd(z, scale, shift); }
+};
+
+}  // namespace dusknet::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,71 @@
+// The weight gradient of a 3x3 convolution: summed over tiles at each of Winograd's 36 points, then transformed once.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/winograd_gradient.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/winograd_tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dusknet::HWY_NAMESPACE {
+namespace {
+
+// sums += the block's gradient over `tiles` tiles.
+void add_filter_gradient(const FilterShape& shape, const Stack& inputs, const Stack& gradients, int tiles, Block block,
+                         float* sums) {
+  const Stack products(Scratch::products, divide_up(block.filters, kPanel), block.panel_size());
+  const float* starts[kMostTiles];
+  for (int point = 0; point < kPoints; ++point) {
+    for (int tile = 0; tile < tiles; ++tile) starts[tile] = inputs.at(point, tile) + block.channel;
+    multiply_outer({{starts, tiles, 1, block.channels},
+                    gradients.at(point) + block.filter,
+                    gradients.row_size,
+                    block.filters,
+                    products.at(point),
+                    block.panel_size(),
+                    false});
+  }
+  const size_t tap_size = static_cast<size_t>(shape.channels) * kPanel, point_size = products.point_size;
+  for (int f = 0; f < block.filters; f += kLanes) {
+    float* to = sums + shape.index(block.filter + f, 0, block.channel);
+    for (int c = 0; c < block.channels; ++c, to += kPanel) {
+      const float* from = products.data + block.in_panels(f, c);
+      transform<FilterGradientTransform>(
+          [&](int point) { return load(from + point * point_size); },
+          [&](int tap, Vec value) {
+            store(hn::Add(load(to + tap * tap_size), first_lanes(value, block.filters - f)), to + tap * tap_size);
+          });
+    }
+  }
+}
+
+}  // namespace
+
+void winograd(const FilterGradient& kernel, ThreadPool& pool) {
+  constexpr int kChannels = 48, kFilters = 64;
+  const FilterShape& shape = kernel.geometry.filters;
+  const Tiling tiling(kernel.dy);
+  const int across = divide_up(shape.count, kFilters), down = divide_up(shape.channels, kChannels);
+  // Threads take different weights where there are enough, and otherwise different tiles.
+  const bool by_weights = across * down > 6 * pool.size();
+  const int slices = by_weights ? 1 : std::min(pool.size(), divide_up(tiling.count, 16));
+  const int most = shape.channels + shape.count <= 128 ? 32 : by_weights ? 128 : 64;
+  const int rounds = round_up(divide_up(tiling.count, most), slices);
+  sum_slices(slices, kernel.d_weights, shape.stored(), pool, [&](int slice, float* sums) {
+    for (int round = cut(rounds, slice, slices); round < cut(rounds, slice + 1, slices); ++round) {
+      const int first = cut(tiling.count, round, rounds), tiles = cut(tiling.count, round + 1, rounds) - first;
+      const Stack inputs = transform_inputs(kernel.x, kernel.geometry, tiling, first, tiles, pool);
+      const Stack gradients(Scratch::transformed, tiles, padded_row(shape.count));
+      pool.for_each(
+          tiles, [&](int i) { transform_patch<GradientTransform>(kernel.dy, tiling.corner(first + i), gradients, i); });
+      pool.for_each(across * down, [&](int task) {
+        const int filter = task / down * kFilters, channel = task % down * kChannels;
+        const Block block{filter, std::min(kFilters, shape.count - filter), channel,
+                          std::min(kChannels, shape.channels - channel)};
+        add_filter_gradient(shape, inputs, gradients, tiles, block, sums);
+      });
+    }
+  });
+}
+
+}  // namespace dusknet::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

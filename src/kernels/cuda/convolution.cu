@@ -1,0 +1,183 @@
+// Convolution as cuBLAS's matrix products, one for each group. In its column-major terms a pixel is a column:
+//   y = W X        dX = Wt dy        dW = dy Xt        W is filters x depth, and X is depth x pixels
+// X is the input itself for a 1x1 window, and is otherwise gathered through the index.
+
+#include "kernels/cuda/tuned.h"
+
+namespace dusknet::cuda {
+namespace {
+
+// Between panels and W.
+struct MoveFilters {
+  FilterShape shape;
+  const float* from;
+  float* to;
+  bool add_to_panels;
+
+  size_t count() const { return shape.values(); }
+  DUSK_PORTABLE void operator()(size_t i) const {
+    const int at = static_cast<int>(i);
+    const size_t in_panels = shape.index(at % shape.count, 0, at / shape.count);
+    if (add_to_panels) {
+      to[in_panels] += from[i];
+    } else {
+      to[i] = from[in_panels];
+    }
+  }
+};
+
+// The windows of some consecutive output pixels, as [pixel][group][tap][channel].
+struct Windows {
+  ConvolutionGeometry geometry;
+  Shape output;
+  int first, pixels;
+  float* values;
+
+  DUSK_PORTABLE int width() const { return geometry.filters.groups * geometry.filters.depth(); }
+  Matrix<float> matrix() const {
+    return {values, static_cast<size_t>(width()), static_cast<size_t>(geometry.filters.depth())};
+  }
+};
+
+struct GatherWindows {
+  Windows windows;
+  View x;
+
+  size_t count() const { return static_cast<size_t>(windows.pixels) * windows.width(); }
+  DUSK_PORTABLE void operator()(size_t i) const {
+    const FilterShape& filters = windows.geometry.filters;
+    const Shape& output = windows.output;
+    const int pixel = windows.first + static_cast<int>(i) / windows.width(), k = static_cast<int>(i) % windows.width();
+    const int tap = k / filters.channels % filters.taps();
+    const int row = windows.geometry.index.y.source(pixel / output.w % output.h, tap / filters.width);
+    const int column = windows.geometry.index.x.source(pixel % output.w, tap % filters.width);
+    const int channel = k / filters.depth() * filters.channels + k % filters.channels;
+    windows.values[i] = (row | column) < 0 ? 0 : x.row(pixel / (output.w * output.h), row, column)[channel];
+  }
+};
+
+// Each cell of the images that the windows lie in collects its gradient from those that read it.
+struct ReturnWindows {
+  Windows windows;
+  Sink dx;
+
+  size_t count() const {
+    return static_cast<size_t>(divide_up(windows.pixels, windows.output.h * windows.output.w)) * dx.per_sample();
+  }
+  DUSK_PORTABLE void operator()(size_t i) const {
+    const FilterShape& filters = windows.geometry.filters;
+    Cell at = dx.cell(i);
+    at.n += windows.first / (windows.output.h * windows.output.w);
+    const float* own = windows.values + (at.c / filters.channels * filters.depth() + at.c % filters.channels);
+    float sum = 0;
+    for_taps_reading(windows.geometry.index, at, [&](int tap, int y, int x) {
+      const int pixel = windows.output.pixel(at.n, y, x) - windows.first;
+      if (pixel >= 0 && pixel < windows.pixels) sum += own[pixel * windows.width() + tap * filters.channels];
+    });
+    dx.put(at, sum);
+  }
+};
+
+struct FinishSums {
+  View y, residual;
+  Finish finish;
+
+  size_t count() const { return y.count(); }
+  DUSK_PORTABLE void operator()(size_t i) const {
+    const int pixel = static_cast<int>(i) / y.c, c = static_cast<int>(i) % y.c;
+    y.row(pixel)[c] = finish(y.row(pixel)[c], c) + (residual ? residual.row(pixel)[c] : 0);
+  }
+};
+
+bool is_pointwise(const ConvolutionGeometry& geometry) {
+  const auto plain = [](const Axis& axis) { return axis.size == 1 && axis.stride == 1 && axis.before == 0; };
+  return plain(geometry.y) && plain(geometry.x);
+}
+
+Matrix<float> columns(const View& view, int groups, int first_pixel = 0) {
+  return {view.row(first_pixel), view.stride, static_cast<size_t>(view.c / groups)};
+}
+
+Matrix<const float> operand(const Matrix<float>& matrix, bool transposed = false) {
+  return {matrix.data, matrix.leading, matrix.step, transposed};
+}
+
+Matrix<float> filter_matrix(const FilterShape& shape, Device& device) {
+  return {device.workspace(Workspace::filters, shape.values()), static_cast<size_t>(shape.count),
+          static_cast<size_t>(shape.per_group())};
+}
+
+Matrix<float> unpacked(const FilterShape& shape, const float* panels, Device& device) {
+  const Matrix<float> matrix = filter_matrix(shape, device);
+  device.launch(MoveFilters{shape, panels, matrix.data, false});
+  return matrix;
+}
+
+// Calls body(windows) with as many whole images as the workspace holds, or else with parts of one.
+template <class Body>
+void for_windows(const ConvolutionGeometry& geometry, Shape output, Device& device, const Body& body) {
+  Windows windows{geometry, output, 0, 0, nullptr};
+  const int image = output.h * output.w;
+  const int most = static_cast<int>(clamped<size_t>(device.window_floats() / windows.width(), 1, output.pixels()));
+  windows.values = device.workspace(Workspace::windows, static_cast<size_t>(most) * windows.width());
+  for (; windows.first < output.pixels(); windows.first += windows.pixels) {
+    windows.pixels = most >= image ? std::min(most / image * image, output.pixels() - windows.first)
+                                   : std::min(most, image - windows.first % image);
+    body(windows);
+  }
+}
+
+// Calls body(X, its first pixel, its pixels) until all of the output is covered.
+template <class Body>
+void for_inputs(const ConvolutionGeometry& geometry, const View& x, Shape output, Device& device, const Body& body) {
+  if (is_pointwise(geometry)) return body(columns(x, geometry.filters.groups), 0, x.pixels());
+  for_windows(geometry, output, device, [&](const Windows& windows) {
+    device.launch(GatherWindows{windows, x});
+    body(windows.matrix(), windows.first, windows.pixels);
+  });
+}
+
+}  // namespace
+
+void run_tuned(const Convolve& kernel, Device& device) {
+  const FilterShape& shape = kernel.geometry.filters;
+  if (shape.depthwise()) return depthwise(kernel, device);
+  const Matrix<float> filters = unpacked(shape, kernel.weights, device);
+  for_inputs(kernel.geometry, kernel.x, kernel.y, device, [&](const Matrix<float>& inputs, int first, int pixels) {
+    device.multiply(shape.per_group(), pixels, shape.depth(), operand(filters), operand(inputs),
+                    columns(kernel.y, shape.groups, first), false, shape.groups);
+  });
+  if (kernel.finish.shift != nullptr || kernel.finish.activation != Activation::linear || kernel.residual)
+    device.launch(FinishSums{kernel.y, kernel.residual, kernel.finish});
+}
+
+void run_tuned(const ConvolveBackward& kernel, Device& device) {
+  const FilterShape& shape = kernel.geometry.filters;
+  if (shape.depthwise()) return depthwise(kernel, device);
+  const Matrix<const float> filters = operand(unpacked(shape, kernel.weights, device), true);
+  const auto multiply = [&](int first, int pixels, const Matrix<float>& to, bool add) {
+    device.multiply(shape.depth(), pixels, shape.per_group(), filters, operand(columns(kernel.dy, shape.groups, first)),
+                    to, add, shape.groups);
+  };
+  if (is_pointwise(kernel.geometry))
+    return multiply(0, kernel.dx.pixels(), columns(kernel.dx, shape.groups), kernel.dx.add);
+  for_windows(kernel.geometry, kernel.dy, device, [&](const Windows& windows) {
+    multiply(windows.first, windows.pixels, windows.matrix(), false);
+    Sink dx = kernel.dx;
+    dx.add |= windows.first % (kernel.dy.h * kernel.dy.w) != 0;
+    device.launch(ReturnWindows{windows, dx});
+  });
+}
+
+void run_tuned(const FilterGradient& kernel, Device& device) {
+  const FilterShape& shape = kernel.geometry.filters;
+  if (shape.depthwise()) return depthwise(kernel, device);
+  const Matrix<float> sums = filter_matrix(shape, device);
+  for_inputs(kernel.geometry, kernel.x, kernel.dy, device, [&](const Matrix<float>& inputs, int first, int pixels) {
+    device.multiply(shape.per_group(), shape.depth(), pixels, operand(columns(kernel.dy, shape.groups, first)),
+                    operand(inputs, true), sums, first > 0, shape.groups);
+  });
+  device.launch(MoveFilters{shape, sums.data, kernel.d_weights, true});
+}
+
+}  // namespace dusknet::cuda

@@ -1,0 +1,36 @@
+// [activation], and [empty], which is a linear one.
+#include "layers/finishing.h"
+#include "layers/table.h"
+
+namespace dusknet {
+namespace {
+
+class ActivationLayer final : public Layer {
+ public:
+  ActivationLayer(const LayerSource& source, Activation activation) : Layer(source), activation_(activation) {}
+
+  Extent measure(std::span<const Shape> x, bool /*training*/) const override {
+    return {x[0], activation_ == Activation::linear ? Role::slices : Role::computes};
+  }
+  void forward(LayerState& state, const Pass& pass) const override { finish(state.x[0], state, pass, activation_); }
+  void backward(LayerState& state, const Pass& pass) const override {
+    finish_backward(state.x[0], state, pass, activation_, state.dx[0]);
+  }
+  Term to_onnx(const OnnxLayer& layer) const override { return activated(layer.x[0], activation_); }
+
+  std::string summary() const override { return std::string(activation_name(activation_)); }
+
+ private:
+  Activation activation_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_activation(const LayerSource& source) {
+  return std::make_unique<ActivationLayer>(source, source.activation(Activation::linear));
+}
+std::unique_ptr<Layer> make_empty(const LayerSource& source) {
+  return std::make_unique<ActivationLayer>(source, Activation::linear);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,40 @@
+// [local_avgpool], and [avgpool], which is always global.
+#include "layers/gathering.h"
+#include "layers/pool_window.h"
+#include "layers/table.h"
+
+namespace dusknet {
+namespace {
+
+class AveragePooling final : public GatheringLayer {
+ public:
+  AveragePooling(const LayerSource& source, PoolWindow window, bool count_padding)
+      : GatheringLayer(source), window_(window), count_padding_(count_padding) {}
+
+  Extent measure(std::span<const Shape> x, bool /*training*/) const override { return {window_.output(x[0])}; }
+  void reshape(LayerState& state, const Backend& backend) const override {
+    window_.reshape(state, backend, count_padding_);
+  }
+  Term to_onnx(const OnnxLayer& layer) const override {
+    if (summary() == "global") return layer.x[0].then("GlobalAveragePool");
+    return pooled(layer.x[0], layer.shapes[0], window_.resolve(layer.shapes[0]),
+                  count_padding_ ? Pool::average_with_padding : Pool::average);
+  }
+
+  std::string summary() const override { return window_.summary(); }
+
+ private:
+  PoolWindow window_;
+  bool count_padding_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_avgpool(const LayerSource& source) {
+  return std::make_unique<AveragePooling>(source, PoolWindow::global(), false);
+}
+std::unique_ptr<Layer> make_local_avgpool(const LayerSource& source) {
+  return std::make_unique<AveragePooling>(source, PoolWindow::read(source.keys), source.keys.flag("count_include_pad"));
+}
+
+}  // namespace dusknet

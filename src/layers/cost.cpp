@@ -1,0 +1,28 @@
+// A loss on the previous layer's output, which it passes on unchanged.
+#include "layers/class_loss.h"
+#include "layers/table.h"
+
+namespace dusknet {
+namespace {
+
+class Cost final : public ClassLossLayer {
+ public:
+  explicit Cost(const LayerSource& source) : ClassLossLayer(source) {
+    kind_ = source.keys.training().choice("type", ClassLossKind::sse, {"sse", "masked", "smooth", "L1"});
+    scale_ = source.keys.training().real("scale", 1);
+    source.keys.skip({"ratio", "thresh"});
+  }
+
+  Extent measure(std::span<const Shape> x, bool training) const override {
+    return {.output = x[0], .role = Role::slices, .saved = saved_costs(x[0], training)};
+  }
+  void forward(LayerState& /*state*/, const Pass& /*pass*/) const override {}
+
+  Term to_onnx(const OnnxLayer& layer) const override { return layer.x[0]; }
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_cost(const LayerSource& source) { return std::make_unique<Cost>(source); }
+
+}  // namespace dusknet

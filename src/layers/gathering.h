@@ -1,0 +1,24 @@
+// The layers that only gather through an index: average pooling, padding and upsampling. Each builds its own tables.
+#pragma once
+
+#include "layers/layer.h"
+
+namespace dusknet {
+
+class GatheringLayer : public Layer {
+ public:
+  using Layer::Layer;
+
+  void forward(LayerState& state, const Pass& pass) const final {
+    pass.run(Gather<float>{state.index, volume<const float>(state.x[0]), volume(state.y), scale_, fill_});
+  }
+  void backward(LayerState& state, const Pass& pass) const final {
+    pass.run(GatherBackward<float>{state.index, volume<const float>(state.dy), volume(state.dx[0]), state.dx[0].add,
+                                   scale_});
+  }
+
+ protected:
+  float scale_ = 1, fill_ = 0;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,56 @@
+// What [yolo] and [region] share.
+#pragma once
+
+#include "layers/layer.h"
+#include "vision/detections.h"
+
+namespace dusknet {
+
+// Keys of a head that steer the loading of training images. The last head's count.
+struct HeadAugmentation {
+  float jitter, resize;
+  float random;  // the largest factor of multi-scale training, or 0
+  int most_truths;
+};
+
+class HeadLayer : public Layer {
+ public:
+  Extent measure(std::span<const Shape> x, bool training) const final;
+  void forward(LayerState& state, const Pass& pass) const final;
+  bool is_loss() const final { return true; }
+  std::string summary() const final;
+
+  int classes() const { return head_.classes; }
+  int slots_per_cell() const { return head_.slots_per_cell; }
+  int anchor_count() const { return static_cast<int>(anchors_.size()); }
+  bool is_region() const { return head_.region; }
+  // Those of a cell's slots and then all of them, as fractions of the network's input.
+  std::vector<Box> anchors(Shape network_input, Shape grid) const;
+  Head head(const View& x, const Box* anchors) const;
+
+  // [batch][slot][x, y, width, height] and [batch][slot][class].
+  struct Decoded {
+    Term boxes, scores;
+  };
+  Decoded decode_in_onnx(const Term& x, Shape network_input, Shape grid) const;
+  Term to_onnx(const OnnxLayer& layer) const final;
+
+  Suppression suppression;
+  HeadAugmentation augmentation;
+
+ protected:
+  HeadLayer(const LayerSource& source, bool region);
+
+  void reshape(LayerState& state, const Backend& backend) const override;
+  // Where a loss kernel puts its results: `saved` holds the gradient, then the slots' costs.
+  static View gradient(const LayerState& state) { return dense_view(state.x[0], state.saved); }
+  static Costs* costs(const LayerState& state) { return reinterpret_cast<Costs*>(state.saved + state.x[0].count()); }
+  // After the loss kernel.
+  void deliver(const LayerState& state, const Pass& pass, OverlapReport overlap = {}) const;
+
+  Head head_;
+  std::vector<Box> anchors_;  // as written: in pixels for [yolo], in cells for [region]
+  std::vector<int> mask_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,145 @@
+// A layer holds its options and nothing else, so its methods are const and threads can share it. Its parameters and
+// everything that changes during a run reach it through a LayerState.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/cfg.h"
+#include "kernels/backend.h"
+#include "layers/onnx_terms.h"
+
+namespace dusknet {
+
+constexpr int kNetworkInput = -1;  // as a layer number
+constexpr Range kPositive{1, kMaxSide}, kNotNegative{0, kMaxSide};
+
+struct WeightShape {
+  enum class Kind { none, convolutional, connected, batchnorm };
+  Kind kind = Kind::none;
+  FilterShape filters;
+  bool normalized = false;
+
+  size_t values() const { return filters.values() + filters.count * size_t{normalized ? 4U : 1U}; }
+  bool operator==(const WeightShape&) const = default;
+};
+
+// What the memory plan may do with a layer.
+enum class Role {
+  computes,
+  slices,        // its output is some channels of its first input, so it is a view and never runs forward
+  concatenates,  // its inputs can be written straight into its output
+  sums,          // its output is the plain sum of two inputs
+  convolves,     // it can add a residual as it stores
+};
+
+// All that follows from a layer's options and the shapes of its inputs.
+struct Extent {
+  Shape output;
+  Role role = Role::computes;
+  int first_channel = 0;  // of a slice
+  size_t saved = 0;       // floats kept from forward for backward
+  double flops = 0;
+  WeightShape weights;
+};
+
+// A layer's parameters, or their gradients. Under batch norm the bias is beta.
+struct Weights {
+  float *bias = nullptr, *gamma = nullptr, *mean = nullptr, *variance = nullptr, *filters = nullptr;
+};
+
+struct LayerState {
+  bool training = false;
+  Shape network_input;
+  std::vector<View> x;
+  View y, residual;
+  std::vector<Sink> dx;  // null where none is wanted; written in order, since two may be the same tensor
+  View dy;               // backward may overwrite it; null for a loss that nothing reads
+  float* saved = nullptr;
+  Weights weights, gradients;
+  float rolling_rate = 0;
+
+  // Built by reshape.
+  WindowIndex index;
+  Buffer<int> tables;
+  Buffer<float> channel_data;
+  Buffer<Box> anchors;
+};
+
+// What the layers share during one forward or backward pass.
+struct Pass {
+  const Backend& backend;
+  bool parameters_changed;
+  Draws draws;
+  std::uint64_t images_seen;
+  const float* targets;  // a classifier's: [sample][value]
+  TruthTable truths;     // a detector's
+
+  LossTally* tally;
+  double loss_weight;  // the reported loss is the mean over the loss layers
+  float share;         // of a subdivision, for which Darknet reports one mean overlap
+
+  void run(const Kernel& kernel) const { backend.run(kernel); }
+  void report(const Costs* costs, size_t count, OverlapReport overlap = {}) const {
+    overlap.box_scale *= share;
+    run(SumCosts{costs, count, tally});
+    run(AddLoss{tally, overlap, loss_weight});
+  }
+  // For a kernel that adds to only a part of `sink`.
+  View cleared(const Sink& sink) const {
+    if (!sink.add) run(Sum{sink});
+    return sink;
+  }
+};
+
+// A layer's section of the cfg, and its place in the list.
+struct LayerSource {
+  const Keys& keys;
+  int number;
+
+  // An earlier layer: absolute, or relative when negative.
+  int reference(std::string_view key, int written) const;
+  std::vector<int> references(std::string_view key) const;
+  Activation activation(Activation fallback) const;
+};
+
+class Layer {
+ public:
+  explicit Layer(const LayerSource& source);
+  virtual ~Layer() = default;
+
+  // Allocates nothing. Throws when the shapes do not suit the layer.
+  virtual Extent measure(std::span<const Shape> x, bool training) const = 0;
+  // Builds tables for the shapes in `state`.
+  virtual void reshape(LayerState& /*state*/, const Backend& /*backend*/) const {}
+  virtual void forward(LayerState& state, const Pass& pass) const = 0;
+  virtual void backward(LayerState& state, const Pass& pass) const = 0;
+  // The options, in a few words.
+  virtual std::string summary() const { return {}; }
+
+  // Whether backward starts here.
+  virtual bool is_loss() const { return false; }
+  // The same computation as in inference, in ONNX's operators.
+  virtual Term to_onnx(const OnnxLayer& layer) const = 0;
+
+  std::string_view kind;
+  Place place;
+  std::vector<int> inputs;
+  int weights_owner;  // another layer, under share_index
+  bool flipped = false, dont_load, dont_load_scales, only_forward;
+  float rate_factor;
+  int stop_backward;
+};
+
+// The sections' names, without their aliases.
+std::vector<std::string_view> layer_kinds();
+std::unique_ptr<Layer> make_layer(const Section& section, const LayerSource& source);
+
+std::string_view activation_name(Activation activation);
+// Copies the three axes' tables to the backend, and points state.index at them.
+void set_index(LayerState& state, const Backend& backend, const AxisTable& c, const AxisTable& y, const AxisTable& x);
+
+}  // namespace dusknet

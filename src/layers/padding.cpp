@@ -1,0 +1,52 @@
+#include "layers/gathering.h"
+#include "layers/table.h"
+
+namespace dusknet {
+namespace {
+
+class PaddingLayer final : public GatheringLayer {
+ public:
+  explicit PaddingLayer(const LayerSource& source) : GatheringLayer(source) {
+    const Keys& keys = source.keys;
+    constexpr Range kAmount{-kMaxSide, kMaxSide};
+    const int all = keys.integer("padding", 0, kAmount);
+    down_ = {keys.integer("pad_top", all, kAmount), keys.integer("pad_bottom", all, kAmount)};
+    across_ = {keys.integer("pad_left", all, kAmount), keys.integer("pad_right", all, kAmount)};
+    mode_ = keys.choice("mode", PadMode::constant, {std::begin(kModes), std::end(kModes)});
+    fill_ = keys.real("value", 0, {-0x1.fffffep127, 0x1.fffffep127});
+  }
+
+  Extent measure(std::span<const Shape> x, bool /*training*/) const override {
+    return {checked_shape(x[0].n, x[0].c, padded_length(down_, mode_, x[0].h, "height"),
+                          padded_length(across_, mode_, x[0].w, "width"))};
+  }
+  void reshape(LayerState& state, const Backend& backend) const override {
+    const Shape x = state.x[0];
+    set_index(state, backend, AxisTable::identity(x.c), AxisTable::padding(down_, mode_, x.h),
+              AxisTable::padding(across_, mode_, x.w));
+  }
+  Term to_onnx(const OnnxLayer& layer) const override {
+    if (mode_ == PadMode::constant)
+      return layer.x[0].padded({0, 0, down_.before, across_.before, 0, 0, down_.after, across_.after}, fill_);
+    const auto gather = [&](const Term& x, int axis, const AxisTable& table) {
+      const int* sources = table.index().sources;
+      return x.then("Gather", {x.graph->integers({sources, sources + table.outputs()})}, {{"axis", axis}});
+    };
+    return gather(gather(layer.x[0], 2, AxisTable::padding(down_, mode_, layer.shapes[0].h)), 3,
+                  AxisTable::padding(across_, mode_, layer.shapes[0].w));
+  }
+
+  std::string summary() const override { return std::string(kModes[static_cast<size_t>(mode_)]); }
+
+ private:
+  static constexpr std::string_view kModes[] = {"constant", "replicate", "reflect", "circular"};
+
+  PadAxis down_, across_;
+  PadMode mode_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_padding(const LayerSource& source) { return std::make_unique<PaddingLayer>(source); }
+
+}  // namespace dusknet

@@ -1,0 +1,192 @@
+#include "network/blueprint.h"
+
+#include <algorithm>
+
+#include "formats/file.h"
+#include "formats/text.h"
+
+namespace dusknet {
+
+namespace {
+
+// The same error, with more words before and after its message.
+[[noreturn]] void fail_with(const std::string& before, const Error& error, const std::string& after) {
+  const Place place{error.file(), error.line()};
+  fail(error.kind(), place, "{}{}{}", before, error.what() + located(place, "").size(), after);
+}
+
+}  // namespace
+
+Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size) : file_(file) {
+  const std::vector<Section> sections = parse_cfg(text, file, warn);
+  for (const Section& section : sections) {
+    const std::string name = lowered(section.name);
+    std::string content = formatted("{} {}", fingerprint_, name);
+    for (const Option& option : section.options) content += formatted(" {}={}", option.key, option.value);
+    fingerprint_ = std::hash<std::string>()(content);
+    std::vector<std::string_view> asked;
+    const Keys keys(section, asked, notes_, warn);
+    if (&section != sections.data()) {
+      const int number = this->size();
+      try {
+        layers_.push_back(make_layer(section, {keys, number}));
+      } catch (const Error& error) {
+        fail_with(formatted("layer {}, [{}]: ", number, section.name), error, "");
+      }
+    } else if (name == "net" || name == "network") {
+      read_net(keys, size);
+    } else {
+      fail(ErrorKind::cfg, section.place, "a cfg must begin with [net], not with [{}]", section.name);
+    }
+    if (name != section.name)
+      warn(located(section.place, formatted("read as [{}]; Darknet would not know [{}]", name, section.name)));
+    keys.warn_of_unknown_keys();
+  }
+  if (layers_.empty())
+    fail(ErrorKind::cfg, sections[0].place, "there are no layers after [net]; is the file cut short?");
+  link_layers();
+  settle_shapes(size);
+}
+
+Blueprint Blueprint::load(const std::string& path, const Warn& warn, Size size) {
+  return {read_file(path, kMaxCfgBytes), path, warn, size};
+}
+
+void Blueprint::read_net(const Keys& keys, Size size) {
+  input_ = {1, keys.integer("channels", 0, kPositive), keys.integer("height", size.height, kPositive),
+            keys.integer("width", size.width, kPositive)};
+  const int flat = keys.integer("inputs", 0, {1});
+  letterbox_ = keys.flag("letter_box");
+  if (input_.c == 0 && flat > 0) input_ = {1, flat, 1, 1};
+  recipe_ = read_recipe(keys.training(), std::max(input_.w, 1));
+  if (input_.c == 0 || input_.h == 0 || input_.w == 0) {
+    keys.warn_of_unknown_keys();
+    keys.reject("", "[net] needs width, height and channels, as in width=416");
+  }
+}
+
+void Blueprint::link_layers() {
+  for (int number = 0; number < size(); ++number) {
+    Layer& current = *layers_[number];
+    current.weights_owner = owner(current.weights_owner);  // which may itself share
+    for (const int source : current.inputs) {
+      if (std::ranges::count(heads_, source) == 0) continue;
+      notes_.errors.emplace_back(
+          ErrorKind::cfg,
+          formatted("layer {} reads a detection head, which passes no gradient; route from the layer before the head",
+                    number),
+          file_, current.place.line);
+    }
+    if (dynamic_cast<const HeadLayer*>(&current) == nullptr) continue;
+    heads_.push_back(number);
+    if (head(number).classes() != head(heads_[0]).classes()) {
+      fail(ErrorKind::cfg, current.place,
+           "this head has classes={}, but the one on line {} has classes={}; change them all", head(number).classes(),
+           head(heads_[0]).place.line, head(heads_[0]).classes());
+    }
+  }
+}
+
+void Blueprint::settle_shapes(Size size) {
+  const Shape asked = size.width > 0 ? Shape{1, input_.c, size.height, size.width} : input_;
+  // The cfg's own size decides the shapes of [connected] weights, since a weights file was made for it.
+  for (const Extent& extent : measure(fits(input_) ? input_ : asked)) weights_.push_back(extent.weights);
+  input_ = asked;
+  const std::vector<Extent> extents = measure(input_);
+  classes_ = is_detector() ? head(heads_.back()).classes() : extents[outputs()[0]].output.per_sample();
+}
+
+std::vector<Extent> Blueprint::measure_layers(Shape input, int first_training) const {
+  if (input.c != input_.c) fail(ErrorKind::cfg, {file_}, "the network takes {} channels, not {}", input_.c, input.c);
+  if (std::max(input.w, input.h) > kMaxSide) fail(ErrorKind::argument, {}, "a side may be at most {} pixels", kMaxSide);
+  checked_shape(input.n, input.c, input.h, input.w);
+  std::vector<Extent> extents;
+  std::vector<Shape> shapes;
+  for (int number = 0; number < size(); ++number) {
+    const Layer& current = layer(number);
+    shapes.clear();
+    for (const int source : current.inputs) shapes.push_back(source == kNetworkInput ? input : extents[source].output);
+    try {
+      extents.push_back(current.measure(shapes, number >= first_training));
+      const WeightShape& needed = extents.back().weights;
+      if (needed != extents[owner(number)].weights) {
+        fail(ErrorKind::cfg, {},
+             "share_index needs the same filters, size, groups, input channels and batch norm as layer {}",
+             owner(number));
+      }
+      if (!weights_.empty() && needed != weights_[number]) {
+        const FilterShape& made = weights_[number].filters;
+        fail(ErrorKind::cfg, {}, "its weights are for an input of {}x{}x{}, not {}", made.width, made.height,
+             made.channels, to_string(shapes[0]));
+      }
+    } catch (const Error& error) {
+      fail(ErrorKind::cfg, current.place, "layer {}, [{}]: {}", number, current.kind, error.what());
+    }
+  }
+  return extents;
+}
+
+bool Blueprint::fits(Shape input) const {
+  try {
+    measure_layers(input, size());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string Blueprint::sizes_that_work(Shape input) const {
+  if (fits({1, input.c, input.h, input.w})) return "";
+  std::string sizes;
+  for (const int direction : {-1, 1}) {
+    const auto nearest = [&](int side) {
+      for (const int unit : {32, 1}) {  // people know multiples of 32
+        for (int other = side; std::abs(other - side) <= 128; other += direction) {
+          if (other % unit == 0 && fits({1, input.c, other, other})) return other;
+        }
+      }
+      return 0;
+    };
+    const Shape other{1, input.c, nearest(input.h), nearest(input.w)};
+    if (fits(other)) sizes += formatted("{}{}x{}", sizes.empty() ? "" : " or ", other.w, other.h);
+  }
+  return sizes.empty() ? "" : formatted("; the network does not work at {}x{}, try {}", input.w, input.h, sizes);
+}
+
+std::vector<Extent> Blueprint::measure(Shape input, int first_training) const {
+  try {
+    return measure_layers(input, first_training);
+  } catch (const Error& error) {
+    fail_with("", error, sizes_that_work(input));
+  }
+}
+
+std::vector<int> Blueprint::outputs() const {
+  if (is_detector()) return heads_;
+  int last = size() - 1;
+  while (last > 0 && layer(last).kind == "cost") --last;
+  return {last};
+}
+
+std::vector<int> Blueprint::raw_outputs() const {
+  std::vector<int> numbers = outputs();
+  for (int& number : numbers) number -= is_detector() ? 1 : 0;
+  return numbers;
+}
+
+std::vector<int> Blueprint::class_layers() const {
+  std::vector<int> numbers;
+  for (int number : outputs()) {
+    while (number >= 0 && weights(number).filters.values() == 0) --number;
+    if (number >= 0) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+int Blueprint::first_unfrozen() const {
+  int number = size() - 1;
+  while (number > 0 && layer(number).stop_backward != 1) --number;
+  return number;
+}
+
+}  // namespace dusknet

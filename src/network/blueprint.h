@@ -1,0 +1,74 @@
+// A cfg, understood: the layers' options and every shape that follows from them. It allocates no tensors.
+#pragma once
+
+#include "layers/head.h"
+#include "network/recipe.h"
+
+namespace dusknet {
+
+struct Size {
+  int width = 0, height = 0;
+};
+
+class Blueprint {
+ public:
+  // `size` replaces the cfg's unless it is 0x0. `file` is for messages.
+  Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size = {});
+  static Blueprint load(const std::string& path, const Warn& warn, Size size = {});
+
+  // Every layer at one input shape; those from `first_training` on as in training.
+  // If the shape does not work, the error names the layer and the nearest sizes that do.
+  std::vector<Extent> measure(Shape input, int first_training) const;
+  std::vector<Extent> measure(Shape input) const { return measure(input, size()); }
+  bool fits(Shape input) const;
+
+  const std::string& file() const { return file_; }
+  // Of the sections and their keys, without comments or layout.
+  size_t fingerprint() const { return fingerprint_; }
+  Shape input(int batch = 1) const { return {batch, input_.c, input_.h, input_.w}; }
+  int size() const { return static_cast<int>(layers_.size()); }
+  const Layer& layer(int number) const { return *layers_[number]; }
+  const WeightShape& weights(int number) const { return weights_[number]; }
+  // The layer that stores this one's parameters.
+  int owner(int number) const { return layer(number).weights_owner; }
+  bool stores_weights(int number) const {
+    return owner(number) == number && weights(number).kind != WeightShape::Kind::none;
+  }
+
+  const std::vector<int>& heads() const { return heads_; }
+  const HeadLayer& head(int number) const { return static_cast<const HeadLayer&>(layer(number)); }
+  bool is_detector() const { return !heads_.empty(); }
+  // The heads, or else the last layer that is not a [cost].
+  std::vector<int> outputs() const;
+  // The same, but with the heads' inputs in place of the heads.
+  std::vector<int> raw_outputs() const;
+  int classes() const { return classes_; }
+  // The layers whose filters are counted by the classes: the last with weights before each output.
+  std::vector<int> class_layers() const;
+  // Layers before this one are frozen by stopbackward=1.
+  int first_unfrozen() const;
+
+  bool letterbox() const { return letterbox_; }
+  const Recipe& recipe() const { return recipe_; }
+  const TrainingNotes& training_notes() const { return notes_; }
+
+ private:
+  void read_net(const Keys& keys, Size size);
+  void link_layers();
+  void settle_shapes(Size size);
+  std::vector<Extent> measure_layers(Shape input, int first_training) const;
+  std::string sizes_that_work(Shape input) const;
+
+  std::string file_;
+  size_t fingerprint_ = 0;
+  Shape input_;
+  bool letterbox_ = false;
+  int classes_ = 0;
+  Recipe recipe_;
+  TrainingNotes notes_;
+  std::vector<std::unique_ptr<Layer>> layers_;
+  std::vector<WeightShape> weights_;
+  std::vector<int> heads_;
+};
+
+}  // namespace dusknet

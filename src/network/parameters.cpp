@@ -1,0 +1,108 @@
+#include "network/parameters.h"
+
+#include <cmath>
+
+namespace dusknet {
+namespace {
+
+using Part = ParameterTensor::Part;
+
+// Calls visit(index in a file, index in memory) for every weight, in an order that keeps both in cache.
+template <class Visit>
+void for_weights(const FilterShape& shape, const Visit& visit) {
+  const size_t taps = shape.taps(), channels = shape.channels;
+  for (int filter = 0; filter < shape.count; ++filter) {
+    const size_t in_file = filter * taps * channels, in_memory = shape.index(filter);
+    for (size_t tap = 0; tap < taps; ++tap) {
+      for (size_t c = 0; c < channels; ++c) visit(in_file + c * taps + tap, in_memory + (tap * channels + c) * kPanel);
+    }
+  }
+}
+
+}  // namespace
+
+std::string ParameterTensor::name() const {
+  constexpr const char* kParts[] = {"bias", "gamma", "rolling_mean", "rolling_variance", "weights"};
+  return formatted("layers.{}.{}", layer, kParts[static_cast<size_t>(part)]);
+}
+
+std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int layer) {
+  if (!blueprint.stores_weights(layer)) return {};
+  const WeightShape& shape = blueprint.weights(layer);
+  std::vector<Part> parts{Part::bias};
+  if (shape.kind == WeightShape::Kind::connected) parts.push_back(Part::filters);
+  if (shape.normalized) parts.insert(parts.end(), {Part::gamma, Part::mean, Part::variance});
+  if (shape.kind == WeightShape::Kind::convolutional) parts.push_back(Part::filters);
+  std::vector<ParameterTensor> tensors(parts.size());
+  for (size_t i = 0; i < parts.size(); ++i) tensors[i] = {layer, parts[i], shape.filters, 0};
+  return tensors;
+}
+
+Parameters::Parameters(const Blueprint& blueprint, const Backend& backend, int blocks)
+    : batches_averaged(blueprint.size(), kSettled), blueprint_(blueprint), backend_(backend), first_{0} {
+  for (int layer = 0; layer < blueprint.size(); ++layer) {
+    for (ParameterTensor tensor : stored_tensors(blueprint, layer)) {
+      tensor.offset = floats_;
+      floats_ += tensor.stored();
+      tensors_.push_back(tensor);
+    }
+    first_.push_back(tensors_.size());
+  }
+  if (blocks > 1) require_memory(blocks * floats_ * sizeof(float));
+  values_.reserve(backend, floats_);
+}
+
+Weights Parameters::of_layer(int layer, float* block) const {
+  constexpr float* Weights::*kMembers[] = {&Weights::bias, &Weights::gamma, &Weights::mean, &Weights::variance,
+                                           &Weights::filters};
+  Weights weights;
+  for (const ParameterTensor& tensor : tensors(blueprint_.owner(layer))) {
+    weights.*kMembers[static_cast<size_t>(tensor.part)] = block + tensor.offset;
+  }
+  return weights;
+}
+
+std::vector<float> Parameters::get(const ParameterTensor& tensor, const float* block) const {
+  std::vector<float> stored(tensor.part == Part::filters ? tensor.stored() : tensor.count());
+  backend_.download(stored.data(), block + tensor.offset, stored.size() * sizeof(float));
+  if (tensor.part != Part::filters) return stored;
+  std::vector<float> values(tensor.count());
+  for_weights(tensor.filters, [&](size_t in_file, size_t in_memory) { values[in_file] = stored[in_memory]; });
+  return values;
+}
+
+void Parameters::set(const ParameterTensor& tensor, float* block, std::span<const float> values) {
+  mark_changed();
+  if (tensor.part != Part::filters) return backend_.upload(block + tensor.offset, values.data(), values.size_bytes());
+  // A panel at a time, which stays in cache.
+  const FilterShape& shape = tensor.filters;
+  std::vector<float> panel(shape.panel_size());
+  for (int first = 0; first < shape.count;) {
+    const int end = shape.depthwise() ? shape.count : (first / shape.per_group() + 1) * shape.per_group();
+    const FilterShape part{std::min(kPanel, end - first), 1, shape.channels, shape.height, shape.width};
+    if (part.count < kPanel) std::fill(panel.begin(), panel.end(), 0.0F);
+    const float* from = &values[static_cast<size_t>(first) * shape.depth()];
+    for_weights(part, [&](size_t in_file, size_t in_memory) { panel[in_memory] = from[in_file]; });
+    backend_.upload(block + tensor.offset + shape.index(first), panel.data(), panel.size() * sizeof(float));
+    first += part.count;
+  }
+}
+
+void Parameters::initialize(int layer, std::uint64_t seed) {
+  batches_averaged[layer] = 0;
+  for (const ParameterTensor& tensor : tensors(layer)) {
+    std::vector<float> start(tensor.count(), tensor.part == Part::gamma || tensor.part == Part::variance ? 1 : 0);
+    if (tensor.part == Part::filters) {
+      Random random = Random(seed, 0, 0, Purpose::weights).branch(layer);
+      const float bound = std::sqrt(2 / static_cast<float>(tensor.filters.depth()));
+      for (float& value : start) value = random.uniform(-bound, bound);
+    }
+    set(tensor, values(), start);
+  }
+}
+
+void Parameters::initialize(std::uint64_t seed) {
+  for (int layer = 0; layer < blueprint_.size(); ++layer) initialize(layer, seed);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,204 @@
+#include "network/plan.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "network/packing.h"
+
+namespace dusknet {
+namespace {
+
+// Indexed by layer number, from kNetworkInput.
+template <class T>
+class PerTensor {
+ public:
+  PerTensor(int layers, T value) : values_(layers + 1, {value}) {}
+  T& operator[](int layer) { return values_[layer + 1].value; }
+
+ private:
+  struct Item {
+    T value;
+  };
+  std::vector<Item> values_;
+};
+
+// A tensor that is some channels of another's memory.
+struct Home {
+  int layer, first_channel;
+};
+
+// Time runs forward through the layers and then back: layer i is at i and at 2 * count - i.
+class Planner {
+ public:
+  Planner(const Blueprint& blueprint, Shape input, const Job& job)
+      : blueprint_(blueprint),
+        job_(job),
+        count_(blueprint.size()),
+        first_training_(job.training ? blueprint.first_unfrozen() : count_),
+        extents_(blueprint.measure(input, first_training_)),
+        readers_(count_, 0),
+        hosts_(count_, std::nullopt) {
+    plan_.layers.resize(count_);
+    plan_.tensors.push_back({input});
+    for (const Extent& extent : extents_) plan_.tensors.push_back({extent.output});
+  }
+
+  Plan make() {
+    choose_backward();
+    choose_forward();
+    fuse_shortcuts();
+    share_memory();
+    place_tensors();
+    return std::move(plan_);
+  }
+
+ private:
+  const std::vector<int>& inputs(int layer) const { return blueprint_.layer(layer).inputs; }
+  int backward_time(int layer) const { return 2 * count_ - layer; }
+
+  std::vector<int> kept() const {
+    std::vector<int> layers = job_.outputs;
+    for (int i = kNetworkInput; i < count_ && job_.keep_all; ++i) layers.push_back(i);
+    return layers;
+  }
+
+  // Backward runs on the paths from a loss to a parameter, and nowhere else.
+  void choose_backward() {
+    PerTensor<bool> wants(count_, false), receives(count_, false);
+    wants[kNetworkInput] = job_.input_gradient;
+    for (int i = first_training_; i < count_; ++i) {
+      const Layer& layer = blueprint_.layer(i);
+      const bool leads_on = std::ranges::any_of(inputs(i), [&](int source) { return wants[source]; });
+      wants[i] = layer.stop_backward != 1 && !layer.only_forward && (leads_on || extents_[i].weights.filters.count > 0);
+      plan_.layers[i].training = true;
+    }
+    for (const int output : job_.outputs) receives[output] = job_.training;
+    for (int i = count_ - 1; i >= 0; --i) {
+      PlannedLayer& layer = plan_.layers[i];
+      layer.backward = wants[i] && (receives[i] || blueprint_.layer(i).is_loss());
+      for (const int source : inputs(i)) {
+        using enum PlannedLayer::Flow;
+        layer.flows.push_back(!layer.backward || !wants[source] ? none : receives[source] ? adds : overwrites);
+        if (layer.flows.back() != none) receives[source] = true;
+      }
+    }
+  }
+
+  // A head's loss reads its input, so a head computes its output only when someone asks for it.
+  void choose_forward() {
+    for (const int layer : kept()) readers_[layer] += 2;  // twice, so that nothing is fused into it
+    for (int i = count_ - 1; i >= 0; --i) {
+      PlannedLayer& layer = plan_.layers[i];
+      layer.forward = readers_[i] > 0 || (layer.backward && std::ranges::count(blueprint_.heads(), i) == 0);
+      for (const int source : inputs(i)) readers_[source] += layer.forward || layer.backward ? 1 : 0;
+    }
+  }
+
+  void fuse_shortcuts() {
+    for (int i = 0; i < count_; ++i) {
+      if (extents_[i].role != Role::sums || !plan_.layers[i].forward) continue;
+      int source = inputs(i)[0];
+      // Look through layers that pass their input on, such as dropout.
+      while (source > 0 && readers_[source] == 1 && extents_[source].role == Role::slices &&
+             plan_.tensor(inputs(source)[0]).shape == extents_[i].output) {
+        source = inputs(source)[0];
+      }
+      if (source <= inputs(i)[1] || readers_[source] != 1 || extents_[source].role != Role::convolves ||
+          plan_.layers[source].residual)
+        continue;
+      plan_.layers[source].residual = inputs(i)[1];
+      extents_[i].role = Role::slices;
+    }
+  }
+
+  Home home(int layer) {
+    Home found{layer, 0};
+    while (const std::optional<Home> host = hosts_[found.layer])
+      found = {host->layer, found.first_channel + host->first_channel};
+    return found;
+  }
+
+  void share_memory() {
+    for (int i = 0; i < count_; ++i) {
+      if (!plan_.layers[i].forward) continue;
+      if (extents_[i].role == Role::slices) hosts_[i] = Home{inputs(i)[0], extents_[i].first_channel};
+      if (extents_[i].role != Role::concatenates) continue;
+      int first = 0;
+      for (const int source : inputs(i)) {
+        const int root = home(source).layer, channels = plan_.tensor(source).shape.c;
+        if (root != kNetworkInput && plan_.tensor(root).shape.c == channels) hosts_[root] = Home{i, first};
+        first += channels;
+      }
+    }
+  }
+
+  void place_tensors() {
+    PerTensor<Lifetime> values(count_, {}), gradients(count_, {});
+    std::vector<Lifetime> saved(count_);
+    const int end = backward_time(kNetworkInput);
+    const auto use = [&](PerTensor<Lifetime>& lives, int layer, int time) {
+      lives[layer].use(plan_.tensor(layer).shape.count(), time);
+    };
+    use(values, kNetworkInput, -1);
+    for (const int time : {count_, end}) {
+      if (job_.input_gradient) use(gradients, kNetworkInput, time);
+    }
+    for (const int layer : kept()) use(values, home(layer).layer, end);
+    for (const int output : job_.outputs) {
+      if (job_.training) use(gradients, output, count_);
+    }
+    for (int i = 0; i < count_; ++i) {
+      const PlannedLayer& layer = plan_.layers[i];
+      if (!layer.forward && !layer.backward) continue;
+      for (const int time : {i, layer.backward ? backward_time(i) : i}) {
+        if (layer.forward) use(values, home(i).layer, time);
+        for (const int source : inputs(i)) use(values, home(source).layer, time);
+        if (extents_[i].saved > 0) saved[i].use(extents_[i].saved, time);
+      }
+    }
+    for (int i = count_ - 1; i >= 0; --i) {
+      if (gradients[i].floats > 0) use(gradients, i, backward_time(i));
+      for (size_t j = 0; j < inputs(i).size(); ++j) {
+        if (plan_.layers[i].flows[j] != PlannedLayer::Flow::none) use(gradients, inputs(i)[j], backward_time(i));
+      }
+    }
+
+    std::vector<Lifetime*> all;
+    for (int i = kNetworkInput; i < count_; ++i) all.insert(all.end(), {&values[i], &gradients[i]});
+    for (Lifetime& life : saved) all.push_back(&life);
+    plan_.floats = pack(all);
+
+    for (int i = kNetworkInput; i < count_; ++i) {
+      PlannedTensor& tensor = plan_.tensor(i);
+      const auto [root, first_channel] = home(i);
+      if (values[root].floats > 0)
+        tensor.values = {values[root].offset + first_channel, static_cast<size_t>(plan_.tensor(root).shape.c)};
+      if (gradients[i].floats > 0) tensor.gradient = {gradients[i].offset, static_cast<size_t>(tensor.shape.c)};
+      if (i == kNetworkInput) continue;
+      if (saved[i].floats > 0) plan_.layers[i].saved = saved[i].offset;
+      if (extents_[i].role == Role::slices) plan_.layers[i].forward = false;
+    }
+  }
+
+  const Blueprint& blueprint_;
+  const Job& job_;
+  int count_, first_training_;
+  std::vector<Extent> extents_;
+  PerTensor<int> readers_;
+  PerTensor<std::optional<Home>> hosts_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const Blueprint& blueprint, Shape input, const Job& job) {
+  for (const int output : job.outputs) {
+    if (output < kNetworkInput || output >= blueprint.size()) {
+      fail(ErrorKind::argument, {blueprint.file()}, "there is no layer {}; they are numbered 0 to {}", output,
+           blueprint.size() - 1);
+    }
+  }
+  return Planner(blueprint, input, job).make();
+}
+
+}  // namespace dusknet

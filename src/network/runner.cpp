@@ -1,0 +1,169 @@
+#include "network/runner.h"
+
+#include <algorithm>
+#include "core/stopwatch.h"
+
+namespace dusknet {
+
+Runner::Runner(Parameters& parameters, Job job)
+    : parameters_(parameters),
+      blueprint_(parameters.blueprint()),
+      backend_(parameters.backend()),
+      job_(std::move(job)),
+      states_(blueprint_.size()) {
+  if (!job_.training) return;
+  gradients_.reserve(backend_, parameters.floats());
+  tally_.reserve(backend_, 1);
+}
+
+void Runner::resize(Shape input) {
+  if (!plan_.tensors.empty() && shape(kNetworkInput) == input) return;
+  plan_ = make_plan(blueprint_, input, job_);
+  version_seen_.reset();
+  recording_.reset();
+  try {
+    arena_.reserve(backend_, plan_.floats);
+    for (int layer = 0; layer < blueprint_.size(); ++layer) bind(layer);
+  } catch (...) {
+    plan_ = {};  // so that the next resize starts afresh
+    throw;
+  }
+}
+
+View Runner::place(int layer, const std::optional<Placement>& placement) const {
+  if (!placement) return {shape(layer)};
+  return {shape(layer), arena_.data() + placement->offset, placement->stride};
+}
+
+void Runner::bind(int layer) {
+  const PlannedLayer& planned = plan_.layers[layer];
+  if (!planned.forward && !planned.backward) return;
+  const std::vector<int>& inputs = blueprint_.layer(layer).inputs;
+  LayerState& state = states_[layer];
+  state.training = planned.training;
+  state.network_input = shape(kNetworkInput);
+  state.x.clear();
+  state.dx.clear();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    state.x.push_back(view(inputs[i]));
+    state.dx.push_back(planned.flows[i] == PlannedLayer::Flow::none
+                           ? Sink()
+                           : Sink{gradient(inputs[i]), planned.flows[i] == PlannedLayer::Flow::adds});
+  }
+  state.y = view(layer);
+  state.dy = gradient(layer);
+  state.residual = planned.residual ? view(*planned.residual) : View();
+  state.saved = planned.saved ? arena_.data() + *planned.saved : nullptr;
+  state.weights = parameters_.of_layer(layer, parameters_.values());
+  if (planned.backward) state.gradients = parameters_.of_layer(layer, gradients());
+  blueprint_.layer(layer).reshape(state, backend_);
+}
+
+void Runner::set_input(std::span<const float> channels_last) {
+  backend_.upload(view(kNetworkInput).data, channels_last.data(), shape(kNetworkInput).count() * sizeof(float));
+}
+
+void Runner::scatter(std::span<const float> channels_first, const View& to) {
+  const float* values = staging_.assign(backend_, channels_first);
+  backend_.run(Transpose{dusknet::channels_first(to, values), volume(to)});
+}
+
+void Runner::gather(const View& from, std::vector<float>& channels_first) {
+  channels_first.resize(from.count());
+  float* values = staging_.reserve(backend_, from.count());
+  backend_.run(Transpose{volume<const float>(from), dusknet::channels_first(from, values)});
+  backend_.download(channels_first.data(), values, from.count() * sizeof(float));
+}
+
+View Runner::copy_output(int layer, std::vector<float>& storage) const {
+  const View output = view(layer);
+  storage.resize((output.pixels() - 1) * output.stride + output.c);
+  backend_.download(storage.data(), output.data, storage.size() * sizeof(float));
+  return {output, storage.data(), output.stride};
+}
+
+Pass Runner::begin_pass(bool parameters_changed) const {
+  return {backend_,
+          parameters_changed,
+          {moment_.seed, static_cast<std::uint64_t>(moment_.step), moment_.first_sample},
+          moment_.images_seen,
+          targets_.data(),
+          {truths_.data(), first_truth_.data()},
+          tally_.data(),
+          0,
+          moment_.share};
+}
+
+void Runner::run(int layer, void (Layer::*verb)(LayerState&, const Pass&) const, Pass& pass) {
+  const Stopwatch stopwatch;
+  pass.draws.layer = layer;
+  (blueprint_.layer(layer).*verb)(states_[layer], pass);
+  if (seconds == nullptr) return;
+  backend_.wait();
+  (*seconds)[layer] += stopwatch.seconds();
+}
+
+void Runner::run_layers(Pass pass) {
+  for (int layer = 0; layer < blueprint_.size(); ++layer) {
+    if (!plan_.layers[layer].forward) continue;
+    if (plan_.layers[layer].training) {
+      // A plain mean of the batches so far, until there are enough for Darknet's rate of 1 in 100.
+      int& batches = parameters_.batches_averaged[blueprint_.owner(layer)];
+      batches = std::min(batches + 1, Parameters::kSettled);
+      states_[layer].rolling_rate = 1 / static_cast<float>(batches);
+    }
+    run(layer, &Layer::forward, pass);
+  }
+}
+
+void Runner::forward(const Moment& moment) {
+  moment_ = moment;
+  const Pass pass = begin_pass(version_seen_ != parameters_.version());
+  if (job_.training || pass.parameters_changed || seconds != nullptr) {
+    run_layers(pass);
+  } else {
+    backend_.repeat(recording_, [&] { run_layers(pass); });
+  }
+  version_seen_ = parameters_.version();
+  if (job_.training) parameters_.mark_changed();
+}
+
+void Runner::set_targets(const Targets& targets) {
+  target_values_ = targets.values.size();
+  targets_.assign(backend_, targets.values);
+  truths_.assign(backend_, targets.truths);
+  first_truth_.assign(backend_, targets.first_truth);
+}
+
+void Runner::backward(const BackwardOptions& options) {
+  int losses = 0;
+  for (int number = 0; number < blueprint_.size() && options.losses; ++number) {
+    const Layer& layer = blueprint_.layer(number);
+    if (!plan_.layers[number].backward || !layer.is_loss()) continue;
+    ++losses;
+    if (std::ranges::count(blueprint_.heads(), number) == 0 && shape(number).count() != target_values_) {
+      fail(ErrorKind::cfg, layer.place, "[{}] has {} values for each image, but the targets have {}", layer.kind,
+           shape(number).per_sample(), target_values_ / shape(number).n);
+    }
+  }
+  Pass pass = begin_pass(false);
+  if (job_.input_gradient && std::ranges::count(job_.outputs, kNetworkInput) == 0)
+    pass.cleared({gradient(kNetworkInput)});
+  pass.loss_weight = 1.0 / std::max(losses, 1);
+  for (int number = blueprint_.size() - 1; number >= 0; --number) {
+    const Layer& layer = blueprint_.layer(number);
+    if (layer.stop_backward > 1 && moment_.step < layer.stop_backward) break;
+    if (!plan_.layers[number].backward || (layer.is_loss() && !options.losses)) continue;
+    run(number, &Layer::backward, pass);
+    if (options.after_layer) options.after_layer(number);
+  }
+}
+
+Loss Runner::take_loss() {
+  Loss loss, none;
+  backend_.download(&loss, &tally_.data()->loss, sizeof loss);
+  backend_.upload(&tally_.data()->loss, &none, sizeof none);
+  return loss;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,38 @@
+// Makes minibatches in the background. Each is a pure function of its Moment, so a resumed run meets the same ones.
+#pragma once
+
+#include "network/runner.h"
+#include "train/dataset.h"
+
+namespace dusknet {
+
+struct Minibatch {
+  Moment moment;  // images_seen counts those before it
+  Shape shape;
+  std::vector<float> pixels;  // channels last
+  Targets targets;
+};
+
+// The example at `position` of an endless series of epochs, each in an order of its own.
+int example_at(std::uint64_t position, int examples, std::uint64_t seed);
+
+class Loader {
+ public:
+  Loader(const Split& split, const Blueprint& blueprint, int samples, ThreadPool& pool);
+
+  void start(const Moment& moment);
+  // Waits for the minibatch last started. It lasts until the next start().
+  const Minibatch& take();
+
+ private:
+  void make_sample(int sample);
+
+  const Split& split_;
+  const Blueprint& blueprint_;
+  ThreadPool& pool_;
+  Minibatch batch_;
+  std::vector<std::vector<Label>> truths_;
+  std::optional<BackgroundJob> job_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,79 @@
+#include "train/run_folder.h"
+
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+
+#include "formats/data_files.h"
+
+namespace dusknet {
+
+RunFolder RunFolder::own(const std::string& folder, const std::string& cfg, bool resume) {
+  return {folder.empty() ? formatted("runs/{}", std::filesystem::path(cfg).stem().string()) : folder, "",
+          resume ? Use::resumed : Use::fresh};
+}
+
+void RunFolder::check() const {
+  if (use_ == Use::resumed && !is_file(path("last.ckpt")))
+    fail(ErrorKind::training, {folder_}, "has no last.ckpt to resume from; name the run's folder with --out");
+  if (use_ == Use::fresh &&
+      (is_file(path("last.ckpt")) || is_file(path("last.weights")) || is_file(path("best.weights"))))
+    fail(ErrorKind::training, {folder_},
+         "holds an earlier run; continue it with --resume, or choose another folder with --out");
+}
+
+void RunFolder::lock() {
+  make_folder(folder_);
+  const std::string file = formatted("{}/.{}lock", folder_, prefix_);
+  lock_ = open_file(file, "ae");
+  // The system lets go when the process ends, however it does. Some network file systems have no locks.
+  if (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    fail(ErrorKind::training, {folder_}, "is in use by another run; wait for it, or choose another folder");
+  check();
+}
+
+void RunFolder::set_aside(const std::vector<std::string>& names, const Warn& warn) const {
+  if (names.empty()) return;
+  int number = 1;
+  const auto aside = [&](const std::string& name) { return path(formatted("earlier{}_{}", number, name)); };
+  while (std::ranges::any_of(names, is_file, aside)) ++number;
+  for (const std::string& name : names) {
+    if (std::rename(path(name).c_str(), aside(name).c_str()) != 0)
+      fail(ErrorKind::io, {path(name)}, "is from an earlier run, and cannot be renamed to make room");
+  }
+  warn(located({folder_}, formatted("an earlier run's files are kept as {}", aside("*"))));
+}
+
+void RunFolder::set_aside_earlier_run(int step, const Warn& warn) const {
+  if (resumes()) return;
+  constexpr std::string_view kNames[] = {"last.weights", "best.weights", "final.weights",
+                                         "last.ckpt",    "log.csv",      "chart.svg"};
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    std::string name = entry.path().filename();
+    if (!name.starts_with(prefix_)) continue;
+    name.erase(0, prefix_.size());
+    const bool later_step =
+        use_ == Use::shared && name.ends_with(".weights") && parse_number(name.substr(0, name.rfind('.'))) > step;
+    if (later_step || std::ranges::count(kNames, name) > 0) names.push_back(name);
+  }
+  set_aside(names, warn);
+}
+
+void RunFolder::record_names(const std::vector<std::string>& names, const Warn& warn) const {
+  const std::string file = path("classes.names");
+  if (is_file(file)) {
+    if (read_names(file) == names) return;
+    if (resumes())
+      fail(ErrorKind::training, {file},
+           "differs from the data's classes or their order; resume with the run's own data, or delete this file");
+    set_aside({"classes.names"}, warn);
+  }
+  std::string lines;
+  for (const std::string& name : names) lines += name + '\n';
+  write_file(file, lines);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,79 @@
+// A whole training run: steps, validation, logs and checkpoints.
+#pragma once
+
+#include "network/engine.h"
+#include "network/weights_file.h"
+#include "train/checkpoint.h"
+#include "train/evaluation.h"
+#include "train/history.h"
+#include "train/learner.h"
+#include "train/run_folder.h"
+
+namespace dusknet {
+
+struct TrainingOptions {
+  std::uint64_t seed = 0;
+  int last_step = 0;       // 0 means max_batches
+  int validate_every = 0;  // 0 chooses a number that keeps validation cheap
+  int save_every = 100;
+  int keep_every = 0;  // when positive, also writes <step>.weights that often and final.weights, as Darknet does
+  DetectionRules rules;
+};
+
+// One member's part of every step's batch.
+struct BatchShare {
+  // Refuses a batch that the team cannot divide.
+  BatchShare(const Blueprint& blueprint, const Team& team);
+
+  int first_sample, passes, minibatch;
+};
+
+// From `weights` as far as they go, and fresh elsewhere. `trained_with` is their cfg. Either path may be empty.
+LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const std::string& weights,
+                               const std::string& trained_with, const Warn& warn);
+
+class Trainer {
+ public:
+  Trainer(Engine& engine, const Dataset& data, RunFolder folder, const TrainingOptions& options, Warn warn,
+          Team& team = alone());
+
+  // For the leader, instead of starting at step 0: from the folder's checkpoint, or from an image count.
+  void resume();
+  void skip_to(std::uint64_t images_seen);
+
+  const RunState& state() const { return state_; }
+  int last_step() const { return last_step_; }
+  // Until the last step, or until `should_stop`, which is asked after each step and during validation. Either way it
+  // ends with a checkpoint.
+  void run(const std::function<void(const StepRecord&)>& on_step, const std::function<bool()>& should_stop);
+
+ private:
+  void follow_leader();
+  Moment moment(int pass) const;
+  void feed(int pass);
+  StepRecord train_step();
+  bool validation_due() const;
+  void validate(StepRecord& record, const std::function<bool()>& should_stop);
+  void start_files();
+  void save();
+  void write_weights(const std::string& name);
+  void require_finite_parameters() const;
+  [[noreturn]] void fail_as_diverged(const char* what, int step) const;
+
+  Engine& engine_;
+  const Recipe& recipe_;
+  const Dataset& data_;
+  RunFolder folder_;
+  TrainingOptions options_;
+  Warn warn_;
+  Team& team_;
+  BatchShare share_;
+  int last_step_, saved_step_ = 0;
+  Learner learner_;
+  Loader loader_;
+  Predictor predictor_;
+  RunState state_;
+  std::vector<StepRecord> history_;
+};
+
+}  // namespace dusknet

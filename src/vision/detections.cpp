@@ -1,0 +1,125 @@
+#include "vision/detections.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace dusknet {
+namespace {
+
+// Squashed values at or below `probability` come from raw ones below this, so most slots need no exponential.
+float raw_bound(const Head& head, float probability) {
+  if (head.new_coords) return probability;
+  return probability > 0.999F ? 6 : std::log(probability / (1 - probability)) - 1e-3F;
+}
+
+// The boxes of one class that have been kept, edge by edge, so that the compiler can test several at a time.
+class KeptBoxes {
+ public:
+  void add(const Box& box) {
+    const Edges sides = edges(box);
+    left_.push_back(sides.left);
+    right_.push_back(sides.right);
+    top_.push_back(sides.top);
+    bottom_.push_back(sides.bottom);
+    boxes_.push_back(box);
+  }
+
+  // DIoU is never above IoU, so only blocks in which some IoU is near the threshold need the exact measure.
+  bool hide(const Box& box, Suppression suppression, float threshold) const {
+    constexpr size_t kBlock = 32;
+    const Edges sides = edges(box);
+    const float own_area = area(box), nearly = threshold * 0.999F;
+    for (size_t first = 0; first < boxes_.size(); first += kBlock) {
+      const size_t end = std::min(first + kBlock, boxes_.size());
+      int near = 0;
+      for (size_t i = first; i < end; ++i) {
+        const Edges other{left_[i], right_[i], top_[i], bottom_[i]}, both = common(sides, other);
+        const float shared = both.width() * both.height();
+        near |= static_cast<int>(both.width() > 0) &
+                static_cast<int>(shared > nearly * (own_area + other.width() * other.height() - shared));
+      }
+      for (size_t i = first; i < end && near != 0; ++i) {
+        if (iou(box, boxes_[i]) <= threshold) continue;
+        if (suppression.kind == NmsKind::plain) return true;
+        if (diou(box, boxes_[i], suppression.kind == NmsKind::greedy ? 0.6F : suppression.beta) > threshold)
+          return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  std::vector<float> left_, right_, top_, bottom_;
+  std::vector<Box> boxes_;
+};
+
+// Only boxes that touch can hide each other, so a class with many is kept by the cells of a grid over the image.
+class KeptGrid {
+ public:
+  explicit KeptGrid(int candidates)
+      : side_(clamped(static_cast<int>(std::sqrt(candidates / 128)), 1, 32)),
+        cells_(static_cast<size_t>(side_) * side_) {}
+
+  // Keeps the box unless an earlier one hides it.
+  bool admit(const Box& box, Suppression suppression, float threshold) {
+    const auto cell = [&](float place) {
+      return static_cast<int>(clamped(place, 0.0F, 0.999F) * static_cast<float>(side_));
+    };
+    const auto [left, right, top, bottom] = edges(box);
+    for (const bool adding : {false, true}) {
+      for (int y = cell(top); y <= cell(bottom); ++y) {
+        for (int x = cell(left); x <= cell(right); ++x) {
+          KeptBoxes& kept = cells_[y * side_ + x];
+          if (!adding && kept.hide(box, suppression, threshold)) return false;
+          if (adding) kept.add(box);
+        }
+      }
+    }
+    return true;
+  }
+
+ private:
+  int side_;
+  std::vector<KeptBoxes> cells_;
+};
+
+}  // namespace
+
+void decode_head(const Head& head, int image, float threshold, std::vector<Detection>& found) {
+  // [region]'s raw classes may exceed 1, so there a low objectness rules nothing out.
+  const bool bounded = !head.region || head.softmax;
+  const float least = bounded ? raw_bound(head, threshold) : -INFINITY;
+  const int cells = head.x.h * head.x.w;
+  for (int pixel = image * cells; pixel < (image + 1) * cells; ++pixel) {
+    for (int anchor = 0; anchor < head.slots_per_cell; ++anchor) {
+      if (!(head.x.row(pixel)[anchor * head.entries() + kObjectness] > least)) continue;
+      const Slot slot = head.slot(static_cast<size_t>(pixel) * head.slots_per_cell + anchor);
+      const float objectness = head.squash(slot.raw[kObjectness]), normalizer = head.normalizer(slot);
+      const Box box = head.box(slot);
+      if (objectness < head.least_objectness || !std::isfinite(box.x + box.y + area(box))) continue;
+      const float least_class = head.region ? -INFINITY : raw_bound(head, threshold / objectness);
+      for (int c = 0; c < head.classes; ++c) {
+        if (slot.raw[kFirstClass + c] < least_class) continue;
+        const float score = objectness * head.probability(slot, c, normalizer);
+        if (score > threshold) found.push_back({c, score, box});
+      }
+    }
+  }
+}
+
+std::vector<Detection> suppress(std::vector<Detection> found, Suppression suppression, float threshold) {
+  std::ranges::stable_sort(found, std::greater(), &Detection::score);
+  if (found.empty() || threshold >= 1) return found;
+  std::vector<int> counts(std::ranges::max(found, {}, &Detection::class_id).class_id + 1);
+  for (const Detection& detection : found) ++counts[detection.class_id];
+  std::vector<std::optional<KeptGrid>> kept(counts.size());
+  std::vector<Detection> survivors;
+  for (const Detection& detection : found) {
+    std::optional<KeptGrid>& grid = kept[detection.class_id];
+    if (!grid) grid.emplace(counts[detection.class_id]);
+    if (grid->admit(detection.box, suppression, threshold)) survivors.push_back(detection);
+  }
+  return survivors;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,24 @@
+// From a head's numbers to a list of objects.
+#pragma once
+
+#include <vector>
+
+#include "kernels/portable/head.h"
+
+namespace dusknet {
+
+// Darknet's "greedynms" is DIoU too, with a fixed power.
+enum class NmsKind { plain, greedy, diou };
+
+struct Suppression {
+  NmsKind kind = NmsKind::plain;
+  float beta = 0.6F;
+};
+
+// Appends every box and class of one image whose score is above `threshold`. The head's tensor is on the host.
+void decode_head(const Head& head, int image, float threshold, std::vector<Detection>& found);
+
+// Within each class, drops the boxes that overlap a better one by more than `threshold`. The rest come best first.
+std::vector<Detection> suppress(std::vector<Detection> found, Suppression suppression, float threshold);
+
+}  // namespace dusknet

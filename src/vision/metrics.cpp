@@ -1,0 +1,117 @@
+#include "vision/metrics.h"
+
+#include <algorithm>
+
+namespace dusknet {
+namespace {
+
+constexpr int kCocoLevels = 10, kCocoPoints = 101, kCocoMostPerClass = 100;
+
+// `hits` says for each detection, best first, whether it is a true positive.
+double average_precision(const std::vector<bool>& hits, int truths, int points) {
+  if (truths == 0) return 0;
+  std::vector<double> precisions;  // at each true positive, and then the best from there on
+  for (size_t rank = 0; rank < hits.size(); ++rank) {
+    if (hits[rank]) precisions.push_back(static_cast<double>(precisions.size() + 1) / static_cast<double>(rank + 1));
+  }
+  for (size_t i = precisions.size(); i > 1; --i) precisions[i - 2] = std::max(precisions[i - 2], precisions[i - 1]);
+  double sum = 0;
+  if (points == 0) {
+    for (const double precision : precisions) sum += precision;
+    return sum / truths;
+  }
+  size_t i = 0;
+  for (int point = 0; point < points; ++point) {
+    const double recall = point * (1.0 / (points - 1));  // rounded as COCO's tools round it
+    while (i < precisions.size() && static_cast<double>(i + 1) / truths < recall) ++i;
+    if (i < precisions.size()) sum += precisions[i];
+  }
+  return sum / points;
+}
+
+}  // namespace
+
+void DetectionMeter::add(const std::vector<Detection>& detections, const std::vector<Label>& truths) {
+  for (const Label& truth : truths) ++truths_[truth.class_id];
+  std::vector<bool> claimed(truths.size());
+  std::vector<unsigned> matched(truths.size());
+  std::map<int, int> seen;
+  for (const Detection& detection : detections) {
+    Outcome outcome{detection.score, 0, ++seen[detection.class_id] <= kCocoMostPerClass, 0};
+    // The truth that a box overlaps most and by at least `least`, among those that `open` allows.
+    const auto best_truth = [&](const Box& box, float least, auto open) {
+      int best = -1;
+      for (int i = 0; i < std::ssize(truths); ++i) {
+        if (truths[i].class_id != detection.class_id || !open(i) || iou(box, truths[i].box) < least) continue;
+        least = iou(box, truths[i].box);
+        best = i;
+      }
+      return best;
+    };
+    // Darknet takes the best truth even if it is claimed; COCO takes the best free one, and boxes cut to the image.
+    const int nearest = best_truth(detection.box, std::nextafter(rules_.darknet_iou, 2.0F), [](int) { return true; });
+    if (nearest >= 0 && !claimed[nearest]) {
+      claimed[nearest] = true;
+      outcome.darknet_iou = iou(detection.box, truths[nearest].box);
+    }
+    for (int level = 0; level < kCocoLevels && outcome.counts_for_coco; ++level) {
+      const unsigned bit = 1U << level;
+      const int free = best_truth(clipped(detection.box), 0.5F + 0.05F * static_cast<float>(level),
+                                  [&](int i) { return (matched[i] & bit) == 0; });
+      if (free < 0) continue;
+      matched[free] |= bit;
+      outcome.coco_hits |= bit;
+    }
+    outcomes_[detection.class_id].push_back(outcome);
+  }
+}
+
+DetectionScores DetectionMeter::scores() const {
+  DetectionScores scores;
+  const double present =
+      std::max(1.0, static_cast<double>(std::ranges::count_if(truths_, [](int count) { return count > 0; })));
+  int positives = 0;
+  for (size_t c = 0; c < truths_.size(); ++c) {
+    std::vector<Outcome> ranked = outcomes_[c];
+    std::ranges::stable_sort(ranked, std::greater(), &Outcome::score);
+    DetectionScores::OfClass result{truths_[c]};
+    std::vector<bool> hits;
+    for (const Outcome& outcome : ranked) {
+      hits.push_back(outcome.darknet_iou > 0);
+      if (outcome.score <= rules_.score_threshold) continue;
+      ++(hits.back() ? result.true_positives : result.false_positives);
+      ++positives;
+      scores.mean_iou += outcome.darknet_iou;
+    }
+    result.ap_darknet = average_precision(hits, truths_[c], rules_.darknet_points);
+    for (int level = 0; level < kCocoLevels; ++level) {
+      hits.clear();
+      for (const Outcome& outcome : ranked) {
+        if (outcome.counts_for_coco) hits.push_back((outcome.coco_hits >> level & 1) != 0);
+      }
+      const double precision = average_precision(hits, truths_[c], kCocoPoints);
+      if (level == 0) result.ap50 = precision;
+      result.ap50_95 += precision / kCocoLevels;
+    }
+    scores.map50 += result.ap50 / present;
+    scores.map50_95 += result.ap50_95 / present;
+    scores.map_darknet += result.ap_darknet / static_cast<double>(truths_.size());
+    scores.classes.push_back(result);
+  }
+  scores.mean_iou /= std::max(positives, 1);
+  return scores;
+}
+
+void ClassScores::add(const std::vector<Classification>& ranked, int truth) {
+  ++images;
+  ++classes[truth].images;
+  right_in_top += static_cast<int>(std::ranges::count(ranked, truth, &Classification::class_id));
+  if (ranked[0].class_id == truth) {
+    ++right;
+    ++classes[truth].right;
+  } else {
+    ++confusions[{truth, ranked[0].class_id}];
+  }
+}
+
+}  // namespace dusknet

@@ -1,0 +1,82 @@
+// The one place where stb's code is compiled. Its symbols stay private, so a host program may have its own.
+#include "vision/stb.h"
+
+#define STB_IMAGE_STATIC
+#define STB_IMAGE_IMPLEMENTATION
+#define STBI_ONLY_JPEG
+#define STBI_ONLY_PNG
+#define STBI_ONLY_BMP
+#define STBI_ONLY_PNM
+#define STBI_NO_STDIO
+#define STB_IMAGE_WRITE_STATIC
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#define STBI_WRITE_NO_STDIO
+#pragma GCC diagnostic ignored "-Wunused-function"
+#include <stb_easy_font.h>
+#include <stb_image.h>
+#include <stb_image_write.h>
+
+#include <memory>
+
+namespace dusknet::stb {
+namespace {
+
+const stbi_uc* start(std::string_view bytes) { return reinterpret_cast<const stbi_uc*>(bytes.data()); }
+
+void append(void* text, void* bytes, int count) {
+  static_cast<std::string*>(text)->append(static_cast<char*>(bytes), count);
+}
+
+}  // namespace
+
+bool read_header(std::string_view bytes, Bitmap& bitmap) {
+  const int size = static_cast<int>(bytes.size());
+  bitmap.wide = stbi_is_16_bit_from_memory(start(bytes), size) != 0;
+  const bool known = stbi_info_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &bitmap.channels) != 0;
+  if (bitmap.height < 0) bitmap.height = static_cast<int>(-static_cast<unsigned>(bitmap.height));  // a top-down BMP
+  return known;
+}
+
+const char* read_pixels(std::string_view bytes, int channels, Bitmap& bitmap) {
+  const int size = static_cast<int>(bytes.size());
+  int stored = 0;
+  const std::unique_ptr<void, decltype(&stbi_image_free)> pixels(
+      bitmap.wide ? static_cast<void*>(
+                        stbi_load_16_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &stored, channels))
+                  : stbi_load_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &stored, channels),
+      stbi_image_free);
+  if (!pixels) return stbi_failure_reason() != nullptr ? stbi_failure_reason() : "no reason given";
+  bitmap.channels = channels > 0 ? channels : stored;
+  const auto* first = static_cast<const std::uint8_t*>(pixels.get());
+  bitmap.bytes.assign(first, first + bitmap.row_bytes() * bitmap.height);
+  return nullptr;
+}
+
+std::string encode(const Bitmap& bitmap, bool jpeg) {
+  std::string bytes;
+  if (jpeg) {
+    stbi_write_jpg_to_func(append, &bytes, bitmap.width, bitmap.height, bitmap.channels, bitmap.bytes.data(), 92);
+  } else {
+    stbi_write_png_to_func(append, &bytes, bitmap.width, bitmap.height, bitmap.channels, bitmap.bytes.data(), 0);
+  }
+  return bytes;
+}
+
+std::vector<Edges> text_strokes(std::string text) {
+  for (char& letter : text) {
+    if (letter < ' ' || letter > '~') letter = '?';  // the font has only ASCII
+  }
+  struct Vertex {
+    float x, y, z;
+    unsigned char colour[4];
+  };
+  std::vector<Vertex> vertices(text.size() * 64);
+  const int quads = stb_easy_font_print(0, 0, text.data(), nullptr, vertices.data(),
+                                        static_cast<int>(vertices.size() * sizeof(Vertex)));
+  std::vector<Edges> strokes(quads);
+  for (size_t i = 0; i < strokes.size(); ++i)
+    strokes[i] = {vertices[4 * i].x, vertices[4 * i + 2].x, vertices[4 * i].y, vertices[4 * i + 2].y};
+  return strokes;
+}
+
+}  // namespace dusknet::stb

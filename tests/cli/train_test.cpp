@@ -1,0 +1,121 @@
+// Training, through the command.
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "support/folder.h"
+
+namespace dusknet {
+namespace {
+
+using nlohmann::json;
+
+void wait_for(const Folder& folder, const std::string& name) {
+  for (int i = 0; i < 60000 && !folder.has(name); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+TEST_CASE("a classifier learns, and the same seed gives the same weights") {
+  const Folder folder;
+  folder.add_classifier();
+  for (const char* flags : {"--out a", "--out b", "--out c --seed 1"})
+    folder.output(formatted("train net.cfg data {}", flags));
+  CHECK(folder.read("a/last.weights") == folder.read("b/last.weights"));
+  CHECK(folder.read("a/last.weights") != folder.read("c/last.weights"));
+  CHECK(json::parse(folder.output("eval net.cfg a/best.weights data --json"))["top1"] == 1.0);
+  CHECK_HAS(folder.output("predict net.cfg a/last.weights data/valid/light/17.png --top 1"), "  light");
+  CHECK_HAS(folder.read("a/log.csv"), "\n40,");
+  CHECK_HAS(folder.read("a/chart.svg"), "</svg>");
+}
+
+TEST_CASE("a detector learns") {
+  const Folder folder;
+  folder.add_detector("", "iou_loss=ciou iou_normalizer=.07");
+  CHECK_HAS(folder.output("train net.cfg data"), "objectness");
+  const json scores =
+      json::parse(folder.output("eval net.cfg runs/net/best.weights data --json --coco-json coco.json"));
+  CHECK(scores["map50"] > 0.9);
+  CHECK(scores["classes"][1]["name"] == "green");
+  CHECK(json::parse(folder.read("coco.json"))[0]["bbox"].size() == 4);
+}
+
+TEST_CASE("resuming gives the same bytes as never stopping") {
+  const Folder folder;
+  SUBCASE("SGD with mosaic and random sizes") {
+    folder.add_detector("mosaic=1 subdivisions=2 hue=.1 max_batches=40", "random=1");
+  }
+  SUBCASE("Adam with dropout and mixup") { folder.add_classifier("adam=1 mixup=1"); }
+  folder.output("train net.cfg data --out whole");
+  for (const char* flags : {"--steps 13", "--steps 27 --resume", "--resume"})
+    folder.output(formatted("train net.cfg data --out parts {}", flags));
+  for (const std::string name : {"/last.weights", "/best.weights", "/last.ckpt"})
+    CHECK(folder.read("whole" + name) == folder.read("parts" + name));
+}
+
+TEST_CASE("a run survives signals, and its checkpoint loads after kill -9") {
+  const Folder folder;
+  folder.add_classifier("max_batches=1000000");
+  const int first = folder.start("train net.cfg data --out run");
+  wait_for(folder, "run/last.ckpt");
+  kill(first, SIGTERM);
+  CHECK_HAS(folder.wait(first).err, "stopped and saved at step");
+  Random random = seeded(1);
+  for (int i = 0; i < 50; ++i) {
+    const int process = folder.start("train net.cfg data --out run --resume --save-every 1");
+    std::this_thread::sleep_for(std::chrono::microseconds(random.below(50000)));
+    kill(process, SIGKILL);
+    CHECK(folder.wait(process).status == -SIGKILL);
+    folder.output("train net.cfg data --out run --resume --steps 1");
+  }
+}
+
+TEST_CASE("an earlier run is never overwritten or mixed with another network") {
+  const Folder folder;
+  folder.add_classifier();
+  folder.output("train net.cfg data --out run --steps 2");
+  const std::string saved = folder.read("run/last.ckpt");
+  CHECK_HAS(folder.run("train net.cfg data --out run").err, "holds an earlier run");
+  std::string cfg = folder.read("net.cfg");
+  folder.write("other.cfg", cfg.replace(cfg.find("leaky"), 5, "swish"));
+  CHECK_HAS(folder.run("train other.cfg data --out run --resume").err, "is from another network");
+  folder.add_classifier("learning_rate=1e30");
+  const Finished diverged = folder.run("train net.cfg data --out run --resume");
+  CHECK(diverged.status == 1);
+  CHECK_HAS(diverged.err, "not finite at step");
+  CHECK(folder.read("run/last.ckpt") == saved);
+  CHECK_HAS(folder.run("train net.cfg data --out net.cfg/run").err, "cannot create this folder");
+}
+
+TEST_CASE("check lists every problem, and train refuses them before its first step") {
+  const Folder folder;
+  folder.add_detector();
+  CHECK_HAS(folder.output("check net.cfg data"), "errors: 0, warnings: 0");
+  folder.write("data/train/labels/1.txt", "0 .5 .5 .1 .1\n7 .5 .5 .1 .1");
+  folder.write("data/valid/images/33.png", "");
+  const Finished checked = folder.run("check net.cfg data --json"), trained = folder.run("train net.cfg data");
+  CHECK((checked.status == 1 && trained.status == 1 && !folder.has("runs/net/last.ckpt")));
+  CHECK(json::parse(checked.out)["errors"].size() == 2);
+  CHECK_HAS(trained.err, "labels/1.txt:2: class 7");
+  CHECK_HAS(trained.err, "images/33.png: ");
+}
+
+TEST_CASE("new fits a cfg to the data, and fine-tuning says which layers are fresh") {
+  const Folder folder;
+  folder.add_detector();
+  folder.output("train net.cfg data --out old --steps 1");
+  folder.write("data/colours.names", "red\ngreen\nblue\n");
+  CHECK_HAS(folder.run("train net.cfg data").err, "'dusknet new'");
+  folder.output("new net.cfg data three.cfg");
+  CHECK_HAS(folder.read("three.cfg"), "filters=8\n");
+  CHECK_HAS(folder.read("three.cfg"), "anchors=13,13\n");
+  CHECK(folder.output("anchors net.cfg data") == "anchors=13,13\n");
+  folder.output("partial net.cfg old/last.weights first.weights 2");
+  CHECK_HAS(folder.run("train three.cfg data --out a --steps 1 --weights first.weights").err, "fresh layers: 2-3\n");
+  CHECK_HAS(folder.run("train three.cfg data --out b --steps 1 --weights old/last.weights --weights-cfg net.cfg").err,
+            "fresh layers: 3\n");
+  folder.output("train three.cfg data --preview shown");
+  CHECK(folder.has("shown/step3_7.png"));
+}
+
+}  // namespace
+}  // namespace dusknet

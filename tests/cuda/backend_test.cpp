@@ -1,0 +1,135 @@
+// The CUDA backend against the CPU. It runs on the stand-in, and on a real GPU under `make check-gpu`.
+
+#include <thread>
+
+#include "dusknet/dusknet.h"
+#include "formats/safetensors.h"
+#include "support/folder.h"
+#include "support/rig.h"
+
+namespace dusknet {
+namespace {
+
+void check_gpu(const Case& tested) {
+  INFO(tested.input.n, " of ", to_string(tested.input), ": ", tested.layers);
+  Rig found(tested, gpu), expected(tested, portable_backend);
+  check_same(found, expected, 1e-4);
+  const Values x = found.random_input(5);
+  for (int replay = 0; replay < 2; ++replay) CHECK(difference(found.predict(x), expected.predict(x)) <= 1e-4);
+}
+
+TEST_SUITE_BEGIN("cuda");
+
+TEST_CASE("every layer case, on the GPU") {
+  for (const Case& tested : layer_cases()) check_gpu(tested);
+}
+
+TEST_CASE("every layer case, with the portable switch") {
+  setenv("DUSKNET_CUDA_PORTABLE", "1", 1);
+  for (const Case& tested : layer_cases()) check_gpu(tested);
+  unsetenv("DUSKNET_CUDA_PORTABLE");
+}
+
+TEST_CASE("the GPU's gradients match finite differences") {
+  for (const Case& tested : layer_cases()) check_gradients(tested, gpu);
+}
+
+TEST_CASE("random convolutions, views, and long sums on the GPU") {
+  Random random = seeded(1);
+  for (int i = 0; i < 60; ++i) check_gpu(random_convolution(random, i));
+  for (const Case& tested : view_cases()) check_gpu(tested);
+  check_gpu({{3, 4, 37, 41},
+             "[conv] filters=4 groups=4 size=3 batch_normalize=1 activation=tanh [avgpool] [scale_channels] from=0"});
+}
+
+TEST_CASE("whole networks on the GPU, and windows that overflow its workspace" *
+          doctest::skip(whole_networks() == nullptr)) {
+  ThreadPool pool(1);
+  if (gpu(pool)->name().starts_with("stand-in")) return;  // it would take hours, and its workspace is small
+  check_whole_networks(gpu, cpu_backend);
+  const Case large{{2, 32, 1030, 1000}, "[conv] filters=2 size=3 activation=linear"};
+  Rig found(large, gpu), expected(large, cpu_backend);
+  check_same(found, expected, 1e-4);
+}
+
+TEST_CASE("the losses and their gradients on the GPU") {
+  const Targets boxes{{}, {{1, {0.6F, 0.5F, 0.3F, 0.8F}}, {0, {0.2F, 0.3F, 0.1F, 0.2F}}}, {0, 2, 2}},
+      classes{random_values(420, 3, 0, 1)};
+  for (const char* head :
+       {"[yolo] classes=2 num=2 anchors=1,1,2,3 iou_loss=ciou", "[yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1",
+        "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1", "[softmax] groups=2", "[cost] type=smooth"}) {
+    INFO(head);
+    const Case tested{{2, 14, 3, 5}, head};
+    Rig found(tested, gpu), expected(tested, portable_backend);
+    const Targets& targets = found.blueprint.is_detector() ? boxes : classes;
+    const Values x = found.random_input();
+    Loss a, b;
+    CHECK(difference(found.predict(x), expected.predict(x)) < 1e-4);
+    CHECK(difference(found.learn(x, targets, &a), expected.learn(x, targets, &b)) < 1e-4);
+    CHECK(a.total() == doctest::Approx(b.total()).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("a resized network on the GPU equals a fresh one, and older graphs outlive a larger workspace") {
+  const std::string layers =
+      "[conv] filters=5 size=3 pad=1 batch_normalize=1 activation=mish [maxpool] size=2 stride=2 [padding] padding=1";
+  Rig resized({{1, 3, 4, 4}, layers}, gpu);
+  for (const Shape shape : {Shape{1, 3, 4, 4}, {3, 3, 9, 14}, {2, 3, 5, 2}}) {
+    Rig fresh({shape, layers}, gpu);
+    resized.input = shape;
+    for (int run = 0; run < 3; ++run)
+      CHECK(resized.predict(fresh.random_input(run)) == fresh.predict(fresh.random_input(run)));
+    Runner larger(resized.parameters, {{0}});
+    larger.resize({shape.n + 1, 3, shape.h, shape.w});
+    larger.forward();
+    CHECK(resized.predict(fresh.random_input()) == fresh.predict(fresh.random_input()));
+  }
+}
+
+TEST_CASE("a short training follows the CPU's, repeats exactly, and resumes on the other device") {
+  const Folder folder;
+  folder.add_detector("adam=1 eps=.01");
+  const auto run = [&](const char* out, const char* device, int steps, bool resume = false) {
+    train(folder / "net.cfg", folder / "data", {.out = folder / out, .resume = resume, .steps = steps},
+          {.device = device, .precision = "float32"});
+    return read_safetensors(folder / out + "/last.ckpt").tensors["layers.0.weights"].values;
+  };
+  const Values on_gpu = run("a", "cuda", 4);
+  REQUIRE(!on_gpu.empty());
+  CHECK(run("b", "cuda", 4) == on_gpu);
+  CHECK(difference(run("c", "cpu", 4), on_gpu) < 1e-4);
+  run("d", "cpu", 1);
+  run("d", "cuda", 3, true);
+  CHECK(difference(run("d", "cpu", 4, true), on_gpu) < 1e-4);
+}
+
+TEST_CASE("threads share a model on the GPU") {
+  const Model model = Model::from_memory(cfg_text("[net] width=9 height=7 channels=2 [maxpool] size=3 [avgpool]"), {},
+                                         {.device = "cuda"});
+  const Tensor input{{1, 2, 7, 9}, random_values(126, 1)};
+  const Values expected = model.forward(input)[0].values;
+  std::atomic<int> same = 0;
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int i = 0; i < 10; ++i) same += model.forward(input)[0].values == expected ? 1 : 0;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(same == 40);
+}
+
+TEST_CASE("a GPU that is missing or full is a clear error, after which it still works") {
+  CHECK_FAILS(cuda_backend(99, false), "there is no cuda:99");
+  const std::unique_ptr<Backend> backend = cuda_backend(0, false);
+  Buffer<float> buffer;
+  CHECK_FAILS(buffer.reserve(*backend, size_t{1} << 38), "1048576 MB more are needed");
+  float value = 1;
+  backend->download(&value, buffer.reserve(*backend, 1), sizeof value);
+  CHECK(value == 0);
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace dusknet

@@ -1,0 +1,79 @@
+// What only the stand-in can show: how the backend uses the device, and that the stand-in catches misuse.
+
+#include <cublas_v2.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "support/rig.h"
+#include "train/learner.h"
+
+namespace dusknet {
+namespace {
+
+using stand_in::machine;
+
+TEST_CASE("inference replays a graph, and a training step neither allocates nor waits") {
+  Rig rig({{2, 3, 8, 8}, "[conv] filters=6 size=3 batch_normalize=1 [maxpool] size=2 [yolo] classes=1 anchors=2,2"},
+          gpu);
+  machine = {};
+  for (int i = 0; i < 3; ++i) rig.predict(rig.random_input());
+  CHECK(machine.graph_launches == 2);
+
+  Learner learner(rig.parameters, rig.input);
+  for (int step = 1; step <= 10; ++step) {
+    machine = {};
+    learner.load({{.step = step}, rig.input, rig.random_input(), {{}, {{0, {0.5F, 0.5F, 0.2F, 0.2F}}}, {0, 1, 1}}});
+    learner.finish_step(2);
+  }
+  CHECK(machine.allocations + machine.waits == 0);
+  CHECK(learner.network.take_loss().total() > 0);
+}
+
+TEST_CASE("tf32 is used only when asked for") {
+  const Case tested{{1, 9, 5, 5}, "[conv] filters=4 size=3 activation=linear"};
+  Rig coarse(tested, [](ThreadPool&) { return cuda_backend(0, true); }), fine(tested, gpu);
+  const double error = difference(coarse.predict(fine.random_input()), fine.predict(fine.random_input()));
+  CHECK((error > 1e-5 && error < 1e-2));
+}
+
+TEST_CASE("with no driver, asking for the GPU is an error") {
+  machine.gpus = 0;
+  CHECK_FAILS(cuda_backend(0, false), "no GPU can be used");
+  machine = {};
+}
+
+TEST_CASE("the stand-in refuses host access, allocation during capture, and a short leading dimension") {
+  const std::unique_ptr<Backend> backend = cuda_backend(0, false);
+  Buffer<float> buffer;
+  float* values = buffer.reserve(*backend, 16);
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGSEGV, [](int) { _exit(7); });
+    _exit(*static_cast<volatile float*>(values) == 0 ? 0 : 1);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK(WEXITSTATUS(status) == 7);
+
+  std::unique_ptr<Recording> recording;
+  for (const bool allocates : {true, false}) {
+    std::vector<std::string> outcomes;  // during capture, and then run directly
+    backend->repeat(recording, [&] {
+      outcomes.push_back(error_of([&] { allocates ? void(Buffer<int>().reserve(*backend, 1)) : backend->wait(); }));
+    });
+    CHECK(outcomes == std::vector<std::string>{"CUDA failed: not permitted during capture", "(no error)"});
+  }
+
+  cublasHandle_t blas = nullptr;
+  cublasCreate(&blas);
+  REQUIRE(cublasSetWorkspace(blas, values, 4) == CUBLAS_STATUS_SUCCESS);
+  const float one = 1;
+  CHECK(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 1, &one, values, 1, values, 1, &one, values + 4, 2) ==
+        CUBLAS_STATUS_INVALID_VALUE);
+  cublasDestroy(blas);
+}
+
+}  // namespace
+}  // namespace dusknet

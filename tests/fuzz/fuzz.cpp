@@ -1,0 +1,107 @@
+// libFuzzer targets for the parsers that dusknet has of its own. DUSKNET_FUZZ names one.
+// A dusknet::Error is a right answer; anything else that leaves a target is a finding.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "formats/data_files.h"
+#include "formats/exif.h"
+#include "formats/idx.h"
+#include "formats/npy.h"
+#include "network/engine.h"
+#include "network/export.h"
+#include "network/predictor.h"
+#include "network/weights_file.h"
+#include "train/checkpoint.h"
+#include "train/learner.h"
+
+namespace dusknet {
+namespace {
+
+std::string as_file(std::string_view bytes) {
+  static const int descriptor = memfd_create("fuzz", 0);
+  if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, bytes.data(), bytes.size(), 0) != std::ssize(bytes))
+    std::abort();
+  return formatted("/proc/self/fd/{}", descriptor);
+}
+
+Engine fixture_engine() {
+  return {Blueprint::load(DUSKNET_SOURCE "/tests/fixtures/net.cfg", ignore_warning), {.threads = 1}};
+}
+
+bool is_quick(const Blueprint& blueprint) {
+  constexpr double kMost = 20000;
+  double work = static_cast<double>(blueprint.input().count());
+  for (const Extent& extent : blueprint.measure(blueprint.input()))
+    work += static_cast<double>(extent.output.count() + extent.weights.values()) + extent.flops / 100;
+  return work < kMost;
+}
+
+// Networks that are small enough also predict, learn and are exported.
+void fuzz_cfg(std::string_view text) {
+  Blueprint network(text, "net.cfg", ignore_warning);
+  make_plan(network, network.input(), {.training = true});
+
+  if (!is_quick(network)) return;
+  Engine engine(std::move(network), {.threads = 1});
+  const Blueprint& blueprint = engine.blueprint;
+  engine.parameters.initialize(0);
+  const std::vector<float> pixels(blueprint.input().count(), 0.5F);
+  Predictor predictor(engine.parameters);
+  predictor.run(std::array{PreparedImage{pixels, {}}});
+  blueprint.is_detector() ? void(predictor.detections(0, 0.2F, 0.45F)) : void(predictor.classes(0, 3));
+  export_onnx(engine.parameters, blueprint.input(), false, "/dev/null");
+  if (!blueprint.training_notes().errors.empty()) return;
+  Learner learner(engine.parameters, blueprint.input());
+  learner.load({{.step = 1},
+                blueprint.input(),
+                pixels,
+                {std::vector<float>(blueprint.classes()), {{0, {0.5F, 0.5F, 0.3F, 0.2F}}}, {0, 1}}});
+  learner.finish_step(1);
+}
+
+void fuzz_weights(std::string_view bytes) {
+  static Engine engine = fixture_engine();
+  InputFile some("w", std::as_bytes(std::span(bytes))), all("w", std::as_bytes(std::span(bytes)));
+  load_some_weights(engine.parameters, some, engine.blueprint, ignore_warning);
+  load_weights(engine.parameters, all, ignore_warning);
+}
+
+void fuzz_data(std::string_view text) {
+  const std::string path = as_file(text), yaml = "fuzz.yaml";
+  [[maybe_unused]] static const int linked = symlink(path.c_str(), yaml.c_str());
+  read_names(yaml);
+  read_names(path);
+  data_number(read_data_file(path, ignore_warning), "classes", 1);
+}
+
+void fuzz_checkpoint(std::string_view bytes) {
+  static Engine engine = fixture_engine();
+  static Optimizer optimizer(engine.parameters);
+  load_checkpoint(as_file(bytes), engine.parameters, optimizer);
+}
+
+const std::map<std::string, void (*)(std::string_view)> kTargets{
+    {"cfg", fuzz_cfg},
+    {"weights", fuzz_weights},
+    {"data", fuzz_data},
+    {"checkpoint", fuzz_checkpoint},
+    {"labels", [](std::string_view text) { read_labels(as_file(text), 3); }},
+    {"idx", [](std::string_view bytes) { read_idx(as_file(bytes)); }},
+    {"npy", [](std::string_view bytes) { read_npy(as_file(bytes)); }},
+    {"exif", [](std::string_view bytes) { exif_orientation(bytes); }}};
+
+}  // namespace
+}  // namespace dusknet
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
+  static const auto target = dusknet::kTargets.at(std::getenv("DUSKNET_FUZZ"));
+  try {
+    target({bytes, size});
+  } catch (const dusknet::Error&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,114 @@
+// The tuned kernels against the portable ones, on every instruction set that this machine has.
+
+#include "support/rig.h"
+
+namespace dusknet {
+namespace {
+
+void on_each_instruction_set(const std::function<void()>& action) {
+  for (const std::string& name : instruction_sets()) {
+    INFO(name);
+    use_instruction_set(name);
+    action();
+  }
+  use_instruction_set("");
+}
+
+void check_tuned(const Case& tested, double tolerance, int threads = 3) {
+  INFO(tested.input.n, " of ", to_string(tested.input), ": ", tested.layers);
+  on_each_instruction_set([&] {
+    Rig tuned(tested, cpu_backend, threads), portable(tested, portable_backend);
+    check_same(tuned, portable, tolerance);
+  });
+}
+
+std::string random_window(Random& random) {
+  if (random.below(4) == 0) {
+    constexpr const char* kModes[] = {"constant", "replicate", "reflect", "circular"};
+    return formatted("[padding] mode={} pad_left={} pad_right={} pad_top={} pad_bottom={}", kModes[random.below(4)],
+                     random.below(4) - 1, random.below(4) - 1, random.below(3), random.below(3));
+  }
+  const int wide = 1 + random.below(3), high = 1 + random.below(3);
+  return formatted(
+      "{} size_x={} size_y={} stride_x={} stride_y={} pad_left={} pad_right={} pad_top={} pad_bottom={} "
+      "ceil_mode={} count_include_pad={}",
+      random.coin() ? "[maxpool]" : "[local_avgpool]", wide, high, 1 + random.below(3), 1 + random.below(3),
+      random.below(wide), random.below(wide), random.below(high), random.below(high), random.below(2), random.below(2));
+}
+
+TEST_SUITE_BEGIN("kernels");
+
+TEST_CASE("every layer case") {
+  for (const Case& tested : layer_cases()) check_tuned(tested, 1e-4);
+}
+
+TEST_CASE("random convolutions") {
+  Random random = seeded(1);
+  for (int i = 0; i < 60; ++i) check_tuned(random_convolution(random, i), 1e-4, 1 + i % 4);
+}
+
+TEST_CASE("each division of Winograd's work") {
+  for (const auto& [input, filters] :
+       {std::pair{Shape{3, 17, 29, 22}, 19}, {{2, 70, 13, 10}, 43}, {{1, 70, 9, 6}, 83}, {{3, 130, 3, 5}, 150}}) {
+    for (const int padding : {0, 1, 3})
+      check_tuned({input, formatted("[conv] filters={} size=3 padding={} activation=tanh", filters, padding)}, 1e-4,
+                  1 + padding);
+  }
+}
+
+TEST_CASE("views of wider tensors, and gradients that add") {
+  for (const Case& tested : view_cases()) check_tuned(tested, 1e-4);
+}
+
+TEST_CASE("random pooling and padding: tuned equals portable, and backward is forward's adjoint") {
+  Random random = seeded(2);
+  for (int i = 0; i < 200; ++i) {
+    const Case tested{random_shape(random, 37), random_window(random)};
+    check_tuned(tested, 1e-6);
+    Rig rig(tested);
+    const Values x = rig.random_input(), dy = random_values(rig.predict(x).size(), i);
+    const Results results = rig.train(x, dy);
+    CHECK(dot(results.y, dy) == doctest::Approx(dot(x, results.dx)).epsilon(1e-4));
+    rig.input = random_shape(random, 1);
+    rig.input.c = tested.input.c;
+    Rig fresh({rig.input, tested.layers});
+    check_same(rig, fresh, 0);
+  }
+}
+
+TEST_CASE("max pooling picks the same winners among ties, infinities and NaNs") {
+  Random random = seeded(3);
+  for (const char* window : {"size=2 stride=2", "size=3 stride=2", "size=5", "size=13", "size=0"}) {
+    const Case tested{{2, 19, 11, 14}, formatted("[maxpool] {}", window)};
+    constexpr float kRare[] = {NAN, INFINITY, -INFINITY, 2};
+    Values x(tested.input.count());
+    for (float& value : x) value = random.below(30) == 0 ? kRare[random.below(4)] : static_cast<float>(random.below(3));
+    const Results expected = Rig(tested, portable_backend).train(x);
+    on_each_instruction_set([&] {
+      CHECK(difference(Rig(tested).predict(x), expected.y) == 0);
+      CHECK(difference(Rig(tested).train(x).dx, expected.dx) < 1e-6);
+    });
+  }
+}
+
+TEST_CASE("activations keep NaN, and stay right far from 0") {
+  const Values x{-1e4F, -90, -20, -1e-6F, 0, 1e-6F, 20, 90, 1e4F, NAN};
+  for (const char* name : {"leaky", "relu", "logistic", "swish", "mish", "relu6"}) {
+    const Case tested{{1, 10, 1, 1}, formatted("[activation] activation={}", name)};
+    const Values expected = Rig(tested, portable_backend).predict(x);
+    on_each_instruction_set([&] {
+      const Values found = Rig(tested).predict(x);
+      for (size_t i = 0; i < x.size(); ++i)
+        CHECK_MESSAGE(difference({found[i]}, {expected[i]}) < 1e-6, name, " of ", x[i]);
+    });
+  }
+}
+
+TEST_CASE("whole networks at their own size" * doctest::skip(whole_networks() == nullptr)) {
+  check_whole_networks(cpu_backend, portable_backend);
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace dusknet

@@ -1,0 +1,32 @@
+import sys
+from pathlib import Path
+
+import dusknet
+from conftest import cfg_text, run, square
+
+SOURCE = Path(__file__).parents[2]
+
+
+def test_the_detectors(build, folder):
+    model, image = [folder / "net.cfg", folder / "run/last.weights"], folder / "data/valid/33.ppm"
+    assert "class 1" in run(build / "examples/detect_in_c", *model, image)
+    assert "class 1" in run(sys.executable, SOURCE / "examples/detect.py", *model, image)
+    assert run(build / "examples/threads", *model, image, image).count(": 1 objects") == 2
+    frames = b"".join(square(seed)[0][..., ::-1].tobytes() for seed in (32, 33))
+    output = run(build / "examples/detect_pixels", *model, 40, 40, input=frames)
+    assert "frame 0: class 0" in output
+    assert "frame 1: class 1" in output
+
+
+def test_the_classifier(build, folder, tmp_path):
+    (tmp_path / "net.cfg").write_text(cfg_text("[net] width=8 height=8 channels=3 [avgpool]"))
+    dusknet.Network.from_file(tmp_path / "net.cfg").save_weights(tmp_path / "w")
+    assert run(
+        build / "examples/classify", tmp_path / "net.cfg", tmp_path / "w", folder / "data/valid/33.ppm"
+    ).startswith("class 1")
+
+
+def test_the_trainers_and_pooling(build, folder, tmp_path):
+    assert "step 30:" in run(build / "examples/train", folder / "net.cfg", folder / "data", tmp_path, 0.5)
+    assert "step 500" in run(build / "examples/training_loop")
+    assert "batch 2 of 2x2" in run(build / "examples/pooling")

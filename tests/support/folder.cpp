@@ -1,0 +1,104 @@
+#include "support/folder.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "formats/file.h"
+#include "formats/text.h"
+#include "support/rig.h"
+
+namespace dusknet {
+
+namespace fs = std::filesystem;
+
+Folder::Folder() : root_(fs::temp_directory_path() / "dusknet-XXXXXX") { REQUIRE(mkdtemp(root_.data()) != nullptr); }
+
+Folder::~Folder() {
+  std::error_code ignored;
+  fs::remove_all(root_, ignored);
+}
+
+bool Folder::has(const std::string& name) const { return fs::exists(*this / name); }
+
+std::string Folder::read(const std::string& name) const { return read_file(*this / name, 1 << 30); }
+
+std::string Folder::write(const std::string& name, std::string_view bytes) const {
+  make_folder(fs::path(*this / name).parent_path());
+  std::ofstream(*this / name, std::ios::binary) << bytes;
+  return *this / name;
+}
+
+std::string Folder::write(const std::string& name, const Bitmap& image) const {
+  save_bitmap(image, write(name, ""));
+  return *this / name;
+}
+
+Bitmap noise(int width, int height, int channels, int seed, int low, int high) {
+  Bitmap image{width, height, channels, false, {}};
+  Random random = seeded(seed);
+  for (int i = 0; i < width * height * channels; ++i) image.bytes.push_back(low + random.below(high - low));
+  return image;
+}
+
+void Folder::add_classifier(const std::string& net_keys) const {
+  write("net.cfg",
+        cfg_text(formatted("[net] {} width=12 height=12 channels=3 batch=8 max_batches=40 learning_rate=.05 "
+                           "max_crop=14 [conv] filters=8 size=3 pad=1 batch_normalize=1 activation=leaky "
+                           "[avgpool] [dropout] probability=.1 [connected] output=2 activation=linear [softmax]",
+                           net_keys)));
+  for (int i = 0; i < 24; ++i) {
+    write(formatted("data/{}/{}/{}.png", i < 16 ? "train" : "valid", i % 2 == 0 ? "dark" : "light", i),
+          noise(14, 13, 3, i, i % 2 * 100, i % 2 * 100 + 150));
+  }
+}
+
+void Folder::add_detector(const std::string& net_keys, const std::string& head_keys) const {
+  const std::string halve = "[conv] filters=16 size=3 stride=2 pad=1 batch_normalize=1 activation=leaky ";
+  write("net.cfg", cfg_text(formatted("[net] {0} width=32 height=32 channels=3 batch=8 max_batches=300 burn_in=20 "
+                                      "learning_rate=.01 policy=poly power=1 resize_step=8 {1}{1}{1}"
+                                      "[conv] filters=7 activation=linear [yolo] {2} classes=2 anchors=12,12 jitter=.1",
+                                      net_keys, halve, head_keys)));
+  write("data/colours.names", "red\ngreen\n");
+  for (int i = 0; i < 40; ++i) {
+    Random random = seeded(i);
+    const int left = random.below(24), top = random.below(24);
+    Bitmap image = noise(40, 40, 3, i, 0, 60);
+    for (int cell = 0; cell < 256; ++cell) image.bytes[((top + cell / 16) * 40 + left + cell % 16) * 3 + i % 2] = 255;
+    const char* split = i < 32 ? "train" : "valid";
+    write(formatted("data/{}/images/{}.png", split, i), image);
+    write(formatted("data/{}/labels/{}.txt", split, i),
+          formatted("{} {} {} 0.4 0.4\n", i % 2, (left + 8) / 40.0, (top + 8) / 40.0));
+  }
+}
+
+int Folder::start(const std::string& words, const std::string& input, const std::function<void()>& prepare) const {
+  std::vector<std::string> line{DUSKNET_COMMAND};
+  for (const std::string_view word : split(words, " ")) std::ranges::replace(line.emplace_back(word), '~', ' ');
+  std::vector<char*> arguments(line.size() + 1);
+  for (size_t i = 0; i < line.size(); ++i) arguments[i] = line[i].data();
+  const std::string streams[] = {write(".in", input), write(".out", ""), write(".err", "")};
+  const int process = fork();
+  if (process != 0) return process;
+  for (int stream = 0; stream < 3; ++stream) dup2(open(streams[stream].c_str(), O_RDWR), stream);
+  prepare();
+  if (chdir(root_.c_str()) == 0) execv(arguments[0], arguments.data());
+  _exit(127);
+}
+
+Finished Folder::wait(int process) const {
+  int status = 0;
+  waitpid(process, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read(".out"), read(".err")};
+}
+
+std::string Folder::output(const std::string& words) const {
+  const Finished finished = run(words);
+  REQUIRE_MESSAGE(finished.status == 0, words, ": ", finished.err);
+  return finished.out;
+}
+
+}  // namespace dusknet

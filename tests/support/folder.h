@@ -1,0 +1,50 @@
+// A temporary folder, with small datasets to put in it and the command to run in it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/checks.h"
+#include "vision/bitmap.h"
+
+namespace dusknet {
+
+struct Finished {
+  int status;
+  std::string out, err;
+};
+
+class Folder {
+ public:
+  Folder();
+  Folder(const Folder&) = delete;
+  ~Folder();
+
+  std::string operator/(const std::string& name) const { return root_ + '/' + name; }
+  bool has(const std::string& name) const;
+  std::string read(const std::string& name) const;
+  // These make any folders on the way, and return the path.
+  std::string write(const std::string& name, std::string_view bytes) const;
+  std::string write(const std::string& name, const Bitmap& image) const;
+
+  // net.cfg, and data/ with class folders "dark" and "light".
+  void add_classifier(const std::string& net_keys = "") const;
+  // net.cfg, and data/ with images/ and labels/ of a red or green square on noise.
+  void add_detector(const std::string& net_keys = "", const std::string& head_keys = "") const;
+
+  // Runs the command here. `words` are split at spaces, and a '~' stands for a space within one.
+  Finished run(const std::string& words, const std::string& input = "") const { return wait(start(words, input)); }
+  // `prepare` runs in the new process.
+  int start(
+      const std::string& words, const std::string& input = "", const std::function<void()>& prepare = [] {}) const;
+  Finished wait(int process) const;
+  // Requires success, and returns the standard output.
+  std::string output(const std::string& words) const;
+
+ private:
+  std::string root_;
+};
+
+Bitmap noise(int width, int height, int channels, int seed, int low = 0, int high = 256);
+
+}  // namespace dusknet

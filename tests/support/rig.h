@@ -1,0 +1,70 @@
+// A network from a line of text, with random parameters, run on plain arrays.
+#pragma once
+
+#include "core/thread_pool.h"
+#include "network/runner.h"
+#include "support/checks.h"
+
+namespace dusknet {
+
+// Every space becomes a line break.
+std::string cfg_text(std::string words);
+
+Blueprint blueprint_of(const std::string& words, const Warn& warn = ignore_warning);
+
+// Layers on an input, and the batch to run.
+struct Case {
+  Shape input;
+  std::string layers;
+};
+
+// Every layer that is not a loss, with each of its options.
+std::vector<Case> layer_cases();
+
+// Layers on views of wider tensors, with gradients that add.
+std::vector<Case> view_cases();
+Shape random_shape(Random& random, int most_channels);
+// Plain, depthwise and grouped ones in turn.
+Case random_convolution(Random& random, int turn);
+
+struct Results {
+  Values y, dx, d_parameters;
+};
+
+using MakeBackend = std::unique_ptr<Backend> (*)(ThreadPool&);
+
+inline std::unique_ptr<Backend> gpu(ThreadPool& /*pool*/) { return cuda_backend(0, false); }
+
+struct Rig {
+  explicit Rig(const Case& tested, MakeBackend make = cpu_backend, int threads = 3);
+  Rig(Blueprint network, Shape shape, MakeBackend make, int threads);
+
+  int last() const { return blueprint.size() - 1; }
+  Values predict(const Values& x);
+  Values forward(const Values& x);
+  // Forward and backward as in training; without `dy`, the last layer's gradient is random.
+  Results train(const Values& x, Values dy = {});
+  // Runs the losses, and returns the input's gradient.
+  Values learn(const Values& x, const Targets& targets, Loss* loss = nullptr, std::uint64_t images_seen = 0);
+  Values random_input(int seed = 1) const { return random_values(input.count(), seed); }
+
+  Shape input;
+  Blueprint blueprint;
+  ThreadPool pool;
+  std::unique_ptr<Backend> backend;
+  Parameters parameters;
+  Runner predicting, training;
+};
+
+// Both must have been built from one case. Compares prediction, training and every gradient.
+void check_same(Rig& found, Rig& expected, double tolerance);
+// Lists cfg files, between colons. The portable kernels take minutes on large ones.
+inline const char* whole_networks() { return std::getenv("DUSKNET_WHOLE_NETWORKS"); }
+// Each one's raw outputs at its own size, with batches of 1 and 3.
+void check_whole_networks(MakeBackend tested, MakeBackend reference);
+// Compares a few of `gradients` with central differences of objective(values), passing over kinks.
+void check_gradients(Values values, const float* gradients, const std::function<double(const Values&)>& objective);
+// The same for a case's input and parameters.
+void check_gradients(const Case& tested, MakeBackend make);
+
+}  // namespace dusknet

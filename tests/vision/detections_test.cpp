@@ -1,0 +1,62 @@
+#include "vision/detections.h"
+
+#include "support/checks.h"
+#include "vision/metrics.h"
+
+namespace dusknet {
+namespace {
+
+TEST_CASE("each kind of suppression equals its plain definition") {
+  Random random = seeded(1);
+  std::vector<Detection> found(6000);
+  for (size_t i = 0; i < found.size(); ++i) {
+    found[i] = {random.below(3),
+                1 - static_cast<float>(i) / 10000,
+                {random.uniform(0, 1), random.uniform(0, 1), random.uniform(0.01F, 0.4F), random.uniform(0.01F, 0.4F)}};
+  }
+  for (const NmsKind kind : {NmsKind::plain, NmsKind::greedy, NmsKind::diou}) {
+    std::vector<Detection> expected;
+    for (const Detection& candidate : found) {
+      const auto hides = [&](const Detection& kept) {
+        const float measure = kind == NmsKind::plain
+                                  ? iou(kept.box, candidate.box)
+                                  : diou(kept.box, candidate.box, kind == NmsKind::diou ? 0.9F : 0.6F);
+        return kept.class_id == candidate.class_id && measure > 0.45F;
+      };
+      if (std::ranges::none_of(expected, hides)) expected.push_back(candidate);
+    }
+    CHECK(expected.size() < found.size());
+    CHECK(std::ranges::equal(suppress({found.rbegin(), found.rend()}, {kind, 0.9F}, 0.45F), expected, {},
+                             &Detection::score, &Detection::score));
+  }
+}
+
+TEST_CASE("a slot decodes to a box, with a score for each class above the threshold") {
+  Values raw{0, 0, 0, 0, -9, 0, 0, 0, std::log(3.0F), std::log(2.0F), 0, 0, 9, -1};
+  const Box anchor{0, 0, 0.25F, 0.5F};
+  std::vector<Detection> found;
+  decode_head({.classes = 2,
+               .slots_per_cell = 1,
+               .scale_x_y = 1.2F,
+               .anchors = &anchor,
+               .x = dense_view({1, 7, 1, 2}, raw.data())},
+              0, 0.25F, found);
+  REQUIRE(found.size() == 1);
+  const auto [class_id, score, box] = found[0];
+  CHECK(class_id == 0);
+  CHECK(difference({score, box.x, box.y, box.width, box.height}, {0.5F, 0.75F, 0.8F, 0.5F, 0.5F}) < 1e-4);
+}
+
+TEST_CASE("mean average precision, by COCO's method and by Darknet's") {
+  const Box a{0.2F, 0.2F, 0.2F, 0.2F}, b{0.7F, 0.7F, 0.2F, 0.2F};
+  DetectionMeter meter(2, {});
+  meter.add({{0, 0.9F, a}, {0, 0.8F, a}, {0, 0.7F, b}}, {{0, a}, {0, b}});  // a hit, its repeat, a hit
+  const DetectionScores scores = meter.scores();
+  CHECK(scores.map50 == doctest::Approx((51 + 50 * 2.0 / 3) / 101));
+  CHECK(scores.map50_95 == doctest::Approx(scores.map50));
+  CHECK(scores.map_darknet == doctest::Approx((0.5 + 0.5 * 2 / 3) / 2));  // over both classes
+  CHECK(scores.classes[0].recall() == 1);
+}
+
+}  // namespace
+}  // namespace dusknet

@@ -1,0 +1,89 @@
+#include <zlib.h>
+
+#include "support/folder.h"
+#include "vision/resample.h"
+
+namespace dusknet {
+namespace {
+
+Values fitted(const Bitmap& bitmap, Fit fit, Shape shape) {
+  Values values(shape.count());
+  fit_image(bitmap, fit, dense_view(shape, values.data()));
+  return values;
+}
+
+std::string png_chunk(const std::string& body) {
+  const auto big_endian = [](size_t value) {
+    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16), static_cast<char>(value >> 8),
+                       static_cast<char>(value)};
+  };
+  return big_endian(body.size() - 4) + body +
+         big_endian(crc32(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
+}
+
+// One row of two pixels.
+std::string png(char depth, char colour_type, const std::string& row, const std::string& palette = "") {
+  std::string packed(100, '\0'), line = '\0' + row;
+  uLongf size = packed.size();
+  compress(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(line.data()), line.size());
+  return "\x89PNG\r\n\x1A\n" +
+         png_chunk(std::string("IHDR\0\0\0\2\0\0\0\1", 12) + depth + colour_type + std::string(3, '\0')) +
+         (palette.empty() ? "" : png_chunk("PLTE" + palette)) + png_chunk("IDAT" + packed.substr(0, size)) +
+         png_chunk("IEND");
+}
+
+TEST_CASE("grey, palette, alpha and 16-bit images become the network's channels") {
+  const auto read = [](const std::string& bytes, int channels) {
+    return fitted(decode_bitmap(bytes, "a.png", 0), Fit::stretch, {1, channels, 1, 2});
+  };
+  CHECK(difference(read(png(8, 0, "\x33\xFF"), 3), {0.2F, 0.2F, 0.2F, 1, 1, 1}) < 1e-6);
+  CHECK(difference(read(png(8, 0, "\x33\xFF"), 4), {0.2F, 0.2F, 0.2F, 1, 1, 1, 1, 1}) < 1e-6);
+  CHECK(difference(read(png(8, 3, std::string("\1\0", 2), "\x33\x66\x99\xFF\xFF\x33"), 3),
+                   {1, 1, 0.2F, 0.2F, 0.4F, 0.6F}) < 1e-6);
+  CHECK(difference(read(png(8, 6, "\x33\x66\x99\x01\xFF\xFF\xFF\x01"), 3), {0.2F, 0.4F, 0.6F, 1, 1, 1}) < 1e-6);
+  CHECK(difference(read(png(16, 0, "\x01\x01\x01\x02"), 1), {257 / 65535.0F, 258 / 65535.0F}) < 1e-7);
+}
+
+TEST_CASE("each EXIF orientation is turned upright") {
+  const Folder folder;
+  Bitmap stored{32, 16, 1, false, std::vector<std::uint8_t>(512)};
+  for (int i = 0; i < 64; ++i) stored.bytes[i / 8 * 32 + i % 8] = 255;  // the top left corner
+  folder.write("a.jpg", stored);
+  // Where that corner must end up, in reading order.
+  constexpr int kCorners[] = {0, 1, 3, 2, 0, 1, 3, 2};
+  for (char orientation = 1; orientation <= 8; ++orientation) {
+    const std::string exif = std::string(
+                                 "\xFF\xE1\0\x22"
+                                 "Exif\0\0MM\0\x2A\0\0\0\x08\0\1\x01\x12\0\3\0\0\0\1\0",
+                                 29) +
+                             orientation + std::string(6, '\0');
+    const Bitmap image = decode_bitmap(folder.read("a.jpg").insert(2, exif), "a.jpg", 1);
+    CHECK(image.width == (orientation > 4 ? 16 : 32));
+    const Values corners = fitted(image, Fit::stretch, {1, 1, 2, 2});
+    CHECK(std::ranges::max_element(corners) - corners.begin() == kCorners[orientation - 1]);
+  }
+}
+
+TEST_CASE("damaged images are named") {
+  const Folder folder;
+  for (const char* name : {"a.jpg", "a.png"}) {
+    folder.write(name, noise(40, 40, 3, 1));
+    const std::string bytes = folder.read(name);
+    CHECK_FAILS(decode_bitmap(bytes.substr(0, bytes.size() / 2), name, 3), name);
+  }
+  CHECK_FAILS(decode_bitmap("", "a.jpg", 3), "a.jpg: ");
+  CHECK_FAILS(decode_bitmap("P5 4 4 255 abc", "a.pgm", 3), "a.pgm: ");
+  CHECK_FAILS(decode_bitmap("P5 30000 30000 255 abc", "a.pgm", 3), "limit");
+}
+
+TEST_CASE("stretch keeps corners on corners, letterbox pads with grey, and a classifier takes the centre") {
+  const Bitmap wide{4, 2, 1, false, {0, 51, 102, 153, 102, 153, 204, 255}};
+  CHECK(difference(fitted(wide, Fit::stretch, {1, 1, 3, 2}), {0, 0.6F, 0.2F, 0.8F, 0.4F, 1}) < 1e-6);
+  CHECK(difference(fitted(wide, Fit::letterbox, {1, 1, 4, 4}),
+                   {0.5F, 0.5F, 0.5F, 0.5F, 0, 0.2F, 0.4F, 0.6F, 0.4F, 0.6F, 0.8F, 1, 0.5F, 0.5F, 0.5F, 0.5F}) < 1e-6);
+  CHECK(difference(fitted(wide, Fit::centre_crop, {1, 1, 2, 2}), {0.2F, 0.4F, 0.6F, 0.8F}) < 1e-6);
+  CHECK(Frame{1, 0.5F}.to_image({0.5F, 0.25F, 1, 0.5F}).y == 0);
+}
+
+}  // namespace
+}  // namespace dusknet
