@@ -1,3 +1,4 @@
+set(CMAKE_UNITY_BUILD ON)  # alone, each file would spend most of its time on the same headers
 add_subdirectory(fuzz)
 
 find_path(DUSKNET_DOCTEST doctest/doctest.h)

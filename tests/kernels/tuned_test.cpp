@@ -16,9 +16,11 @@ void on_each_instruction_set(const std::function<void()>& action) {
 
 void check_tuned(const Case& tested, double tolerance, int threads = 3) {
   INFO(tested.input.n, " of ", to_string(tested.input), ": ", tested.layers);
+  Rig portable(tested, portable_backend);
+  const Behaviour expected(portable);
   on_each_instruction_set([&] {
-    Rig tuned(tested, cpu_backend, threads), portable(tested, portable_backend);
-    check_same(tuned, portable, tolerance);
+    Rig tuned(tested, cpu_backend, threads);
+    check_same(tuned, expected, tolerance);
   });
 }
 

@@ -79,14 +79,18 @@ Values Rig::learn(const Values& x, const Targets& targets, Loss* loss, std::uint
   return dx;
 }
 
-void check_same(Rig& found, Rig& expected, double tolerance) {
-  const Values x = expected.random_input();
-  CHECK(difference(found.predict(x), expected.predict(x)) <= tolerance);
-  const Results a = found.train(x), b = expected.train(x);
-  CHECK(difference(a.y, b.y) <= tolerance);
-  CHECK(difference(a.dx, b.dx) <= tolerance);
-  CHECK(difference(a.d_parameters, b.d_parameters) <= tolerance);
-  CHECK(difference(found.predict(x), expected.predict(x)) <= tolerance);  // with the rolling statistics moved
+Behaviour::Behaviour(Rig& rig)
+    : before(rig.predict(rig.random_input())),
+      trained(rig.train(rig.random_input())),
+      after(rig.predict(rig.random_input())) {}
+
+void check_same(Rig& found, const Behaviour& expected, double tolerance) {
+  const Behaviour seen(found);
+  CHECK(difference(seen.before, expected.before) <= tolerance);
+  CHECK(difference(seen.trained.y, expected.trained.y) <= tolerance);
+  CHECK(difference(seen.trained.dx, expected.trained.dx) <= tolerance);
+  CHECK(difference(seen.trained.d_parameters, expected.trained.d_parameters) <= tolerance);
+  CHECK(difference(seen.after, expected.after) <= tolerance);
 }
 
 void check_whole_networks(MakeBackend tested, MakeBackend reference) {

@@ -56,8 +56,19 @@ struct Rig {
   Runner predicting, training;
 };
 
-// Both must have been built from one case. Compares prediction, training and every gradient.
-void check_same(Rig& found, Rig& expected, double tolerance);
+// A prediction, a training pass, and another prediction with the rolling statistics moved.
+struct Behaviour {
+  explicit Behaviour(Rig& rig);
+  Values before;
+  Results trained;
+  Values after;
+};
+
+// Both must come from one case. Compares prediction, training and every gradient.
+void check_same(Rig& found, const Behaviour& expected, double tolerance);
+inline void check_same(Rig& found, Rig& expected, double tolerance) {
+  check_same(found, Behaviour(expected), tolerance);
+}
 // Lists cfg files, between colons. The portable kernels take minutes on large ones.
 inline const char* whole_networks() { return std::getenv("DUSKNET_WHOLE_NETWORKS"); }
 // Each one's raw outputs at its own size, with batches of 1 and 3.
