@@ -105,12 +105,18 @@ def test_decoded_boxes(head, tmp_path):
         )
 
 
+def is_bulky(case):
+    return sum(count for count, _, _ in case["blocks"]) > 30e6
+
+
 def conformance_cases():
     """DUSKNET_CORPUS is a folder of cfg files, with a case for each under expected/."""
     corpus = Path(os.environ.get("DUSKNET_CORPUS", "absent"))
     cases = {path.stem: json.loads(path.read_text()) for path in sorted(corpus.glob("expected/*/*.json"))}
     return [
-        pytest.param(corpus / case["cfg"], case, id=name) for name, case in cases.items() if case["check"] == "layers"
+        pytest.param(corpus / case["cfg"], case, id=name, marks=[pytest.mark.bulky] if is_bulky(case) else [])
+        for name, case in cases.items()
+        if case["check"] == "layers"
     ]
 
 
