@@ -1,5 +1,5 @@
-// Results of release 260f817, which later ones must repeat. To record more, build that release and run these tests with
-// DUSKNET_RELEASED_COMMAND naming its binary.
+// Results of earlier releases, which later ones must repeat: runs.json is from a0c33e5, and the others from 260f817. To
+// record more, build the release and run one of these tests with DUSKNET_RELEASED_COMMAND naming its binary.
 #pragma once
 
 #include <filesystem>
