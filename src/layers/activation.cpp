@@ -20,7 +20,6 @@ class ActivationLayer final : public Layer {
   }
 
   LayerOptions options() const override { return ActivationOptions{activation_}; }
-  std::string summary() const override { return std::string(activation_name(activation_)); }
 
  private:
   Activation activation_;

@@ -17,7 +17,6 @@ class AveragePooling final : public WindowAverageLayer {
   }
 
   LayerOptions options() const override { return AveragePoolOptions{window_, count_padding_}; }
-  std::string summary() const override { return window_.summary(); }
 
  private:
   PoolWindow window_;

@@ -11,8 +11,6 @@ class Connected final : public ConvolutionBase {
     options_.connected = true;
     options_.filters = source.keys.integer("output", 1, kPositive);
   }
-
-  std::string summary() const override { return formatted("{} {}", options_.filters, epilogue_summary()); }
 };
 
 }  // namespace

@@ -34,14 +34,6 @@ class Convolutional final : public ConvolutionBase {
     options_.y.stride = keys.integer("stride_y", stride, kPositive);
     options_.x.stride = keys.integer("stride_x", stride, kPositive);
   }
-
-  std::string summary() const override {
-    std::string text = formatted("{} {}x{}/{}", options_.filters, options_.x.size, options_.y.size, options_.x.stride);
-    if (options_.y.stride != options_.x.stride) text += formatted("x{}", options_.y.stride);
-    if (options_.y.dilation > 1) text += formatted(" dilation {}", options_.y.dilation);
-    if (options_.groups > 1) text += formatted(" groups {}", options_.groups);
-    return text + " " + epilogue_summary();
-  }
 };
 
 }  // namespace

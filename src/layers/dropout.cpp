@@ -22,7 +22,6 @@ class DropoutLayer final : public Layer {
   }
 
   LayerOptions options() const override { return IdentityOptions{}; }
-  std::string summary() const override { return formatted("{}", probability_); }
 
  private:
   float probability_;

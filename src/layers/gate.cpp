@@ -40,7 +40,6 @@ class Gate final : public Layer {
   }
 
   LayerOptions options() const override { return GateOptions{activation_}; }
-  std::string summary() const override { return std::string(activation_name(activation_)); }
 
  private:
   Per per_;

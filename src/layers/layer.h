@@ -124,8 +124,8 @@ class Layer {
   virtual void forward(LayerState& state, const Pass& pass) const = 0;
   virtual void backward(LayerState& state, const Pass& pass) const = 0;
   virtual LayerOptions options() const = 0;
-  // The options in a few words, for people. No code may depend on them.
-  virtual std::string summary() const { return {}; }
+  // The options that decide what its weights mean, in a few words: for `info`, and for matching a checkpoint.
+  std::string description() const;
 
   // Whether backward starts here.
   virtual bool is_loss() const { return false; }

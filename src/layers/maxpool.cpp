@@ -25,7 +25,6 @@ class MaxPooling final : public Layer {
   }
 
   LayerOptions options() const override { return MaxPoolOptions{window_}; }
-  std::string summary() const override { return window_.summary(); }
 
  private:
   template <class Int>

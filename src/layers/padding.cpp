@@ -12,7 +12,7 @@ class PaddingLayer final : public WindowAverageLayer {
     const int all = keys.integer("padding", 0, kAmount);
     down_ = {keys.integer("pad_top", all, kAmount), keys.integer("pad_bottom", all, kAmount)};
     across_ = {keys.integer("pad_left", all, kAmount), keys.integer("pad_right", all, kAmount)};
-    mode_ = keys.choice("mode", PadMode::constant, {std::begin(kModes), std::end(kModes)});
+    mode_ = keys.choice("mode", PadMode::constant, {"constant", "replicate", "reflect", "circular"});
     fill_ = keys.real("value", 0, {-0x1.fffffep127, 0x1.fffffep127});
   }
 
@@ -27,11 +27,8 @@ class PaddingLayer final : public WindowAverageLayer {
   }
 
   LayerOptions options() const override { return PaddingOptions{down_, across_, mode_, fill_}; }
-  std::string summary() const override { return std::string(kModes[static_cast<size_t>(mode_)]); }
 
  private:
-  static constexpr std::string_view kModes[] = {"constant", "replicate", "reflect", "circular"};
-
   PadAxis down_, across_;
   PadMode mode_;
 };

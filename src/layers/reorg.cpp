@@ -56,7 +56,6 @@ class Reorg final : public Layer {
   }
 
   LayerOptions options() const override { return ReorgOptions{stride_, reverse_, by_output_}; }
-  std::string summary() const override { return formatted("{}{}", reverse_ ? 'x' : '/', stride_); }
 
  private:
   int stride_;

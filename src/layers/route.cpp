@@ -48,7 +48,6 @@ class Route final : public Layer {
   }
 
   LayerOptions options() const override { return RouteOptions{groups_, group_}; }
-  std::string summary() const override { return groups_ > 1 ? formatted("part {} of {}", group_ + 1, groups_) : ""; }
 
  private:
   View part(const View& whole) const { return whole.channels(whole.c / groups_ * group_, whole.c / groups_); }

@@ -57,7 +57,6 @@ class Shortcut final : public Layer {
   }
 
   LayerOptions options() const override { return ShortcutOptions{activation_, alpha_, beta_}; }
-  std::string summary() const override { return std::string(activation_name(activation_)); }
 
  private:
   bool adds_whole(Shape output, Shape added) const { return output == added && alpha_ == 1 && beta_ == 1; }

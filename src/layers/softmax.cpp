@@ -33,7 +33,6 @@ class SoftmaxLayer final : public ClassLossLayer {
   bool is_loss() const override { return has_loss_; }
 
   LayerOptions options() const override { return SoftmaxOptions{groups_, temperature_}; }
-  std::string summary() const override { return groups_ > 1 ? formatted("groups {}", groups_) : ""; }
 
  private:
   int groups_;

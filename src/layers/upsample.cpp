@@ -28,7 +28,6 @@ class Upsample final : public WindowAverageLayer {
   }
 
   LayerOptions options() const override { return UpsampleOptions{stride_, scale_}; }
-  std::string summary() const override { return formatted("{}{}", stride_ > 0 ? 'x' : '/', std::abs(stride_)); }
 
  private:
   Axis block() const { return {-stride_, -stride_}; }

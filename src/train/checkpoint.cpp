@@ -5,7 +5,6 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "formats/safetensors.h"
-#include "train/network_identity.h"
 
 namespace dusknet {
 namespace {
@@ -54,6 +53,22 @@ void check_origin(Metadata& metadata, const Blueprint& blueprint, const std::str
 }
 
 }  // namespace
+
+std::string network_identity(const Blueprint& blueprint) {
+  std::string text;
+  for (int number = 0; number < blueprint.size(); ++number) {
+    const Layer& layer = blueprint.layer(number);
+    text += formatted("layer {} [{}] {} from", number, layer.kind, layer.description());
+    for (const int source : layer.inputs) text += formatted(" {}", source);
+    if (const auto* head = dynamic_cast<const HeadLayer*>(&layer)) {
+      constexpr Shape kAsWritten{.n = 1, .c = 1, .h = 1, .w = 1};
+      for (const Box& anchor : head->anchors(kAsWritten, kAsWritten))
+        text += formatted(" {}x{}", anchor.width, anchor.height);
+    }
+    text += '\n';
+  }
+  return text;
+}
 
 void save_checkpoint(const std::string& path, const Parameters& parameters, const Optimizer& optimizer,
                      const RunState& state) {

@@ -12,6 +12,9 @@ struct RunState {
   double best_score = -1;
 };
 
+// A line for each layer. A checkpoint stores it, and fits only a network that gives the same. The size may differ.
+std::string network_identity(const Blueprint& blueprint);
+
 void save_checkpoint(const std::string& path, const Parameters& parameters, const Optimizer& optimizer,
                      const RunState& state);
 // Whether there is a whole one.

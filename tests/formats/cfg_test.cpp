@@ -6,7 +6,7 @@ namespace {
 std::string meaning(const std::string& text, Warnings& warnings) {
   const Blueprint blueprint(text, "net.cfg", warnings.collect());
   std::string words = to_string(blueprint.input());
-  for (int i = 0; i < blueprint.size(); ++i) words += " " + blueprint.layer(i).summary();
+  for (int i = 0; i < blueprint.size(); ++i) words += " " + blueprint.layer(i).description();
   return words;
 }
 

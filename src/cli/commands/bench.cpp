@@ -100,7 +100,7 @@ std::string profile(const Blueprint& blueprint, Shape input, const Timings& timi
       append_item(rows, formatted(R"({{"index": {}, "type": "{}", "ms": {:.4f}, "gflops": {:.1f}}})", i, layer.kind, ms,
                                   speed));
     } else {
-      rows += formatted("{:>5}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n", i, layer.kind, layer.summary(),
+      rows += formatted("{:>5}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n", i, layer.kind, layer.description(),
                         to_string(infos[i].output), ms, speed > 0 ? formatted(" {:>7.1f} GFLOP/s", speed) : "");
     }
   }

@@ -63,7 +63,7 @@ void print_table(const Blueprint& blueprint, const std::vector<LayerInfo>& infos
   for (int i = 0; i < blueprint.size(); ++i) {
     const Layer& layer = blueprint.layer(i);
     std::string options = layer.inputs == std::vector{i - 1} ? "" : formatted("from {}", sources(layer));
-    if (!layer.summary().empty()) append_item(options, layer.summary(), " ");
+    if (!layer.description().empty()) append_item(options, layer.description(), " ");
     const size_t parameters = parameter_count(blueprint, i);
     print(kRow, i, layer.kind, options, to_string(infos[i].output), parameters > 0 ? std::to_string(parameters) : "",
           infos[i].flops > 0 ? formatted("{:.1f}", infos[i].flops / 1e6) : "");

@@ -58,8 +58,4 @@ void ConvolutionBase::backward(LayerState& state, const Pass& pass) const {
     pass.run(ConvolveBackward{windows, state.weights.filters, state.dy, state.dx[0], state.filter_matrix});
 }
 
-std::string ConvolutionBase::epilogue_summary() const {
-  return formatted("{}{}", options_.normalized ? "bn " : "", activation_name(options_.activation));
-}
-
 }  // namespace dusknet

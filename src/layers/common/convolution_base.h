@@ -16,8 +16,6 @@ class ConvolutionBase : public Layer {
   LayerOptions options() const final { return options_; }
 
  protected:
-  std::string epilogue_summary() const;
-
   ConvolutionOptions options_;
 };
 

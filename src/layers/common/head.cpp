@@ -92,6 +92,4 @@ void HeadLayer::deliver(const LayerState& state, const Pass& pass) const {
   pass.report(costs(state), head(state.x[0], nullptr).slots());
 }
 
-std::string HeadLayer::summary() const { return formatted("{} classes, {} anchors", classes(), slots_per_cell()); }
-
 }  // namespace dusknet

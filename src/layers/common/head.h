@@ -18,7 +18,6 @@ class HeadLayer : public Layer {
   void forward(LayerState& state, const Pass& pass) const final;
   bool is_loss() const final { return true; }
   LayerOptions options() const final { return head_; }
-  std::string summary() const final;
 
   int classes() const { return head_.classes; }
   int slots_per_cell() const { return head_.slots_per_cell; }

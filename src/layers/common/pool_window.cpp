@@ -42,14 +42,4 @@ void PoolWindow::reshape(LayerState& state, const Backend& backend, bool count_p
             AxisTable::window(down, input.h, count_padding), AxisTable::window(across, input.w, count_padding));
 }
 
-std::string PoolWindow::summary() const {
-  if (is_global()) return "global";
-  const auto side = [](const PoolAxis& axis) {
-    return axis.size == 0 ? std::string("all") : std::to_string(axis.size);
-  };
-  std::string text = formatted("{}x{}/{}", side(x), side(y), x.stride);
-  if (y.stride != x.stride) text += formatted("x{}", y.stride);
-  return c.size == 1 && c.stride == 1 ? text : text + formatted(" channels {}/{}", side(c), c.stride);
-}
-
 }  // namespace dusknet

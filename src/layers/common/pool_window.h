@@ -24,7 +24,6 @@ struct PoolWindow {
   std::array<Axis, 3> resolve(Shape input) const;
   Shape output(Shape input) const;
   void reshape(LayerState& state, const Backend& backend, bool count_padding = false) const;
-  std::string summary() const;
 };
 
 }  // namespace dusknet
