@@ -92,7 +92,7 @@ demo-detect:
 bench: CFGS ?= cfg/fashion.cfg cfg/small-detector.cfg cfg/fashion.cfg:128
 bench:
 	@scripts/install-packages $(PACKAGES) python3-venv python3-dev
-	$(call build,dusknet_command time_stages scaling gpu_traffic)
+	$(call build,dusknet_command time_stages gpu_traffic)
 	test -d $(BUILD)/peers || python3 -m venv $(BUILD)/peers
 	$(BUILD)/peers/bin/pip install --quiet --requirement bench/requirements.txt
 	$(BUILD)/peers/bin/python bench/compare.py $(DUSKNET) $(CFGS) $(BENCH_FLAGS)

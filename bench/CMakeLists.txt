@@ -1,4 +1,4 @@
-foreach(program gpu_traffic scaling time_stages)
+foreach(program gpu_traffic time_stages)
   add_executable(${program} ${program}.cpp ${dusknet_objects})
   dusknet_use_internals(${program})
   target_link_libraries(${program} PRIVATE ${dusknet_libraries})

@@ -1,7 +1,6 @@
 #include "core/text.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <sstream>
@@ -74,17 +73,13 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double value = 0;
-#ifdef __cpp_lib_to_chars
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool whole = error == std::errc() && end == text.data() + text.size();
-#else  // libc++, as on macOS, whose from_chars read only integers until version 20
+  if (text.find_first_not_of("+-.0123456789eE") != std::string_view::npos) return std::nullopt;
+  // A stream, since macOS's std::from_chars reads only integers.
   std::istringstream stream{std::string(text)};
   stream.imbue(std::locale::classic());
-  const bool whole = text.find_first_not_of("+-.0123456789eE") == text.npos && stream >> value && stream.eof();
-#endif
-  return whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
+  double value = 0;
+  if (stream >> value && stream.eof()) return value;
+  return std::nullopt;
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string_view>& names) {

@@ -80,11 +80,6 @@ void ThreadPool::run(int count, Call call, const void* context) {
     for (int index = 0; index < count; ++index) call(context, index);
     return;
   }
-  if (stand_in) {
-    stand_in(count, [&](int index) { call(context, index); });
-    in_use_ = false;
-    return;
-  }
   call_ = call;
   context_ = context;
   for (int thread = 0; thread < size(); ++thread) {
@@ -150,7 +145,7 @@ BackgroundJob::~BackgroundJob() {
   std::unique_lock lock(pool_.mutex_);
   pool_.queued_ -= count_ - next_;
   next_ = count_;
-  wait(lock);
+  idle_.wait(lock, [&] { return running_ == 0; });
   std::erase(pool_.jobs_, this);
 }
 
@@ -173,23 +168,15 @@ bool BackgroundJob::run_next(std::unique_lock<std::mutex>& lock) {
     failure_ = failure;
     failed_task_ = index;
   }
-  --running_;
+  if (--running_ == 0) idle_.notify_all();
   return true;
-}
-
-void BackgroundJob::wait(std::unique_lock<std::mutex>& lock) const {
-  while (running_ > 0) {
-    lock.unlock();
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-    lock.lock();
-  }
 }
 
 void BackgroundJob::finish() {
   std::unique_lock lock(pool_.mutex_);
   while (run_next(lock)) {
   }
-  wait(lock);
+  idle_.wait(lock, [&] { return running_ == 0; });
   if (failure_) std::rethrow_exception(failure_);
 }
 

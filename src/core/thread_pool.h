@@ -45,10 +45,7 @@ class ThreadPool {
     for_each(static_cast<int>(pieces), [&](int i) { task(count * i / pieces, count * (i + 1) / pieces); });
   }
 
-  // When set, it runs each outermost loop in the threads' place. bench/scaling.cpp times the tasks through it.
-  std::function<void(int count, const std::function<void(int)>& task)> stand_in;
-
- private:
+  private:
   friend class BackgroundJob;
   static constexpr std::size_t kPiecesPerThread = 8;  // so that a slow thread holds up an eighth of its share at most
   using Call = void (*)(const void*, int);
@@ -106,11 +103,11 @@ class BackgroundJob {
 
   // Runs one task, if any is left. Holds the lock before and after.
   bool run_next(std::unique_lock<std::mutex>& lock);
-  void wait(std::unique_lock<std::mutex>& lock) const;
 
   ThreadPool& pool_;
   std::function<void(int)> task_;
   int count_, next_ = 0, running_ = 0, failed_task_ = 0;
+  std::condition_variable idle_;  // signalled when no task is running
   std::exception_ptr failure_;
 };
 
