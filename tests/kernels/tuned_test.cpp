@@ -88,11 +88,16 @@ TEST_CASE("activations keep NaN, and stay right far from 0") {
   const Values x{-1e4F, -90, -20, -1e-6F, 0, 1e-6F, 20, 90, 1e4F, NAN};
   for (const char* name : {"leaky", "relu", "logistic", "swish", "mish", "relu6"}) {
     const Case tested{{1, 10, 1, 1}, formatted("[activation] activation={}", name)};
-    const Values expected = TestNetwork(tested, portable_backend).predict(x);
+    const Values ones(x.size(), 1);
+    const Results expected = TestNetwork(tested, portable_backend).train(x, ones);
     on_each_instruction_set([&] {
-      const Values found = TestNetwork(tested).predict(x);
-      for (size_t i = 0; i < x.size(); ++i)
-        CHECK_MESSAGE(difference({found[i]}, {expected[i]}) < 1e-6, name, " of ", x[i]);
+      const Results found = TestNetwork(tested).train(x, ones);
+      for (size_t i = 0; i < x.size(); ++i) {
+        // Each value against its own size. Below 1e-30, the tuned exponential stops falling.
+        const auto agree = [](float a, float b) { return std::abs(a - b) < 1e-30F || difference({a}, {b}) < 1e-6; };
+        CHECK_MESSAGE(agree(found.y[i], expected.y[i]), name, " of ", x[i]);
+        if (!std::isnan(x[i])) CHECK_MESSAGE(agree(found.dx[i], expected.dx[i]), name, "'s slope at ", x[i]);
+      }
     });
   }
 }

@@ -13,7 +13,7 @@ Values random_values(size_t count, int seed, float low, float high) {
 
 double difference(const Values& found, const Values& expected) {
   if (found.size() != expected.size()) return INFINITY;
-  float largest = 1, worst = 0;
+  float largest = 1e-30F, worst = 0;
   for (size_t i = 0; i < found.size(); ++i) {
     if (std::isfinite(expected[i])) largest = std::max(largest, std::abs(expected[i]));
     if (found[i] == expected[i] || (std::isnan(found[i]) && std::isnan(expected[i]))) continue;

@@ -43,7 +43,7 @@ inline Random seeded(int seed) { return {static_cast<std::uint64_t>(seed), 0, 0,
 
 Values random_values(size_t count, int seed, float low = -1, float high = 1);
 
-// The largest difference, as a share of the largest expected value or of 1. Infinite if sizes or NaNs differ.
+// The largest difference, as a share of the largest expected value. Infinite if sizes or NaNs differ.
 double difference(const Values& found, const Values& expected);
 
 double dot(const Values& a, const Values& b);

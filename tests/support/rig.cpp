@@ -91,7 +91,17 @@ void check_same(TestNetwork& found, const Behaviour& expected, double tolerance)
   CHECK(difference(seen.before, expected.before) <= tolerance);
   CHECK(difference(seen.trained.y, expected.trained.y) <= tolerance);
   CHECK(difference(seen.trained.dx, expected.trained.dx) <= tolerance);
-  CHECK(difference(seen.trained.d_parameters, expected.trained.d_parameters) <= tolerance);
+  // Layer by layer, so that one with small gradients cannot hide behind another. Within a layer, a bias before batch
+  // norm has a true gradient of 0, which has no scale of its own.
+  for (ptrdiff_t first = 0, layer = 0; layer < found.blueprint.size(); ++layer) {
+    ptrdiff_t end = first;
+    for (const ParameterTensor& tensor : found.parameters.tensors(static_cast<int>(layer)))
+      end += static_cast<ptrdiff_t>(tensor.count());
+    const auto own = [&](const Values& all) { return Values(all.begin() + first, all.begin() + end); };
+    CHECK_MESSAGE(difference(own(seen.trained.d_parameters), own(expected.trained.d_parameters)) <= tolerance, "layer ",
+                  layer);
+    first = end;
+  }
   CHECK(difference(seen.after, expected.after) <= tolerance);
 }
 

@@ -42,7 +42,7 @@ TEST_CASE("grey, palette, alpha and 16-bit images become the network's channels"
   CHECK(difference(read(png(8, 3, std::string("\1\0", 2), "\x33\x66\x99\xFF\xFF\x33"), 3),
                    {1, 1, 0.2F, 0.2F, 0.4F, 0.6F}) < 1e-6);
   CHECK(difference(read(png(8, 6, "\x33\x66\x99\x01\xFF\xFF\xFF\x01"), 3), {0.2F, 0.4F, 0.6F, 1, 1, 1}) < 1e-6);
-  CHECK(difference(read(png(16, 0, "\x01\x01\x01\x02"), 1), {257 / 65535.0F, 258 / 65535.0F}) < 1e-7);
+  CHECK(difference(read(png(16, 0, "\x01\x01\x01\x02"), 1), {257 / 65535.0F, 258 / 65535.0F}) < 2e-7);
 }
 
 TEST_CASE("each EXIF orientation is turned upright") {
