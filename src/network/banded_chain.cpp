@@ -25,6 +25,13 @@ BandedChain::BandedChain(const Layer& layer, std::vector<Stage> stages, int unit
   for (int band = 0; band < bands; ++band) bands_.push_back(pieces_of(top(band), top(band + 1)));
 }
 
+// Works back from a band of the chain's output to the rows that each stage must read. A stage is one layer of the
+// chain, and a piece is one stage's share of one band. For output rows [top, bottom) and a 3x3 window:
+//
+//   low = top * stride - before  ->  - - - - -   padding, if low < 0: it becomes the piece's own `before`
+//                         begin  ->  x x x x x   the rows that the stage before must make,
+//                                    x x x x x   and so that stage's [top, bottom)
+//                     end, high  ->              high is one past the last window's last row
 std::vector<BandedChain::Piece> BandedChain::pieces_of(int top, int bottom) const {
   std::vector<Piece> pieces;
   for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {

@@ -40,7 +40,15 @@ struct Prefetch {
   std::uintptr_t address = 0, stride = 0;
 };
 
-// Rows [begin, end), kRows at a time, for the kVectors vectors of filters from `filter` on.
+// Rows [begin, end), kRows at a time, for the kVectors vectors of filters from `filter` on. A tile's sums stay in
+// registers for the whole depth:
+//
+//              depth = runs x length         kVectors x kLanes filters
+//            +-----------------------+      +-----------+              +-----------+
+//   kRows    | one window on a row   |  x   | weights   | depth   =    | sums      | kRows
+//   pixels   +-----------------------+      |           |              +-----------+
+//                                           +-----------+
+// Each step of the depth loads kVectors vectors of weights, broadcasts kRows inputs, and makes their products.
 template <Arithmetic kArithmetic, int kRows, int kVectors>
 HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int end, Prefetch& prefetch) {
   constexpr bool kInt16 = kArithmetic != Arithmetic::float32;
