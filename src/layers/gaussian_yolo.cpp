@@ -22,6 +22,10 @@ class GaussianYolo final : public HeadLayer {
                         "max_delta", "label_smooth_eps", "objectness_smooth", "counters_per_class"});
   }
 
+  void require_trainable() const override {
+    fail(ErrorKind::cfg, place,
+         "[Gaussian_yolo] can predict, but not be trained; use [yolo], with 4 fewer filters for each anchor before it");
+  }
   void backward(LayerState& /*state*/, const Pass& /*pass*/) const override { require_trainable(); }
 };
 

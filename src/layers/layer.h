@@ -51,6 +51,13 @@ struct Weights {
   float *bias = nullptr, *gamma = nullptr, *mean = nullptr, *variance = nullptr, *filters = nullptr;
 };
 
+// What a layer's activation was last given. A head whose loss works on logits reads it.
+struct Preactivation {
+  View sums;
+  Epilogue affine;                 // from the sums to the activation's argument
+  bool receives_gradient = false;  // the layer's dy is the gradient of this, and not of its output
+};
+
 struct LayerState {
   bool training = false;
   Shape network_input;
@@ -62,6 +69,8 @@ struct LayerState {
   Weights weights, gradients;
   const float* filter_matrix = nullptr;  // where the backend keeps one
   float rolling_rate = 0;
+  Preactivation preactivation;
+  LayerState* previous = nullptr;  // that of the layer before
 
   // Built by reshape.
   WindowIndex index;

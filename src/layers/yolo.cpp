@@ -56,8 +56,17 @@ class Yolo final : public HeadLayer {
   void backward(LayerState& state, const Pass& pass) const override {
     const Box* boxes = state.anchors.data();
     if (matched) {
-      pass.run(MatchedLoss{head(state.x[0], boxes), rules_.iou_normalizer, rules_.obj_normalizer, rules_.cls_normalizer,
-                           pass.truths, gradient(state), costs(state)});
+      Preactivation& logits = state.previous->preactivation;
+      pass.run(MatchedLoss{.head = head(state.x[0], boxes),
+                           .sums = logits.sums,
+                           .affine = logits.affine,
+                           .box_weight = rules_.iou_normalizer,
+                           .objectness_weight = rules_.obj_normalizer,
+                           .class_weight = rules_.cls_normalizer,
+                           .table = pass.truths,
+                           .dx = gradient(state),
+                           .costs = costs(state)});
+      logits.receives_gradient = true;
       return deliver(state, pass);
     }
     pass.run(YoloLoss{head(state.x[0], boxes), rules_, boxes + slots_per_cell(), anchor_count(), state.tables.data(),

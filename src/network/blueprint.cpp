@@ -15,6 +15,14 @@ namespace {
   fail(error.kind(), place, "{}{}{}", before, error.what() + located(place, "").size(), after);
 }
 
+bool ends_in_logistic(const Layer& layer) {
+  const auto is_logistic = [](const auto& options) {
+    if constexpr (requires { options.activation; }) return options.activation == Activation::logistic;
+    return false;
+  };
+  return std::visit(is_logistic, layer.options());
+}
+
 }  // namespace
 
 Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size,
@@ -74,16 +82,23 @@ void Blueprint::link_layers() {
   for (int number = 0; number < size(); ++number) {
     Layer& current = *layers_[number];
     current.weights_owner = owner(current.weights_owner);  // which may itself share
+    const auto refuse_training = [&](const std::string& reason) {
+      notes_.errors.emplace_back(ErrorKind::cfg, reason, file_, current.place.line);
+    };
     for (const int source : current.inputs) {
-      if (std::ranges::count(heads_, source) == 0) continue;
-      notes_.errors.emplace_back(
-          ErrorKind::cfg,
-          formatted("layer {} reads a detection head, which passes no gradient; route from the layer before the head",
-                    number),
-          file_, current.place.line);
+      if (std::ranges::binary_search(heads_, source))
+        refuse_training(formatted(
+            "layer {} reads a detection head, which passes no gradient; route from the layer before the head", number));
+      if (std::ranges::binary_search(heads_, source + 1) && head(source + 1).matched)
+        refuse_training(
+            formatted("layer {} reads the input of a head with loss=matched, which must be that head's alone; route "
+                      "from the layer before that",
+                      number));
     }
     if (dynamic_cast<const HeadLayer*>(&current) == nullptr) continue;
     heads_.push_back(number);
+    if (head(number).matched && (number == 0 || !ends_in_logistic(layer(number - 1))))
+      refuse_training("loss=matched reads probabilities, so the layer before needs activation=logistic");
     if (head(number).classes() != head(heads_[0]).classes()) {
       fail(ErrorKind::cfg, current.place,
            "this head has classes={}, but the one on line {} has classes={}; change them all", head(number).classes(),

@@ -48,6 +48,7 @@ void Runner::bind(int layer, const std::vector<int>& inputs, int output) {
   const PlannedLayer& planned = plan_.layers[layer];
   LayerState& state = states_[layer];
   state.training = planned.training;
+  state.previous = layer > 0 ? &states_[layer - 1] : nullptr;
   state.network_input = shape(kNetworkInput);
   state.x.clear();
   state.dx.clear();

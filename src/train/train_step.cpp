@@ -7,18 +7,6 @@
 
 namespace dusknet {
 
-namespace {
-
-bool ends_in_logistic(const Blueprint& blueprint, int layer) {
-  const auto is_logistic = [](const auto& options) {
-    if constexpr (requires { options.activation; }) return options.activation == Activation::logistic;
-    return false;
-  };
-  return layer >= 0 && std::visit(is_logistic, blueprint.layer(layer).options());
-}
-
-}  // namespace
-
 void check_trainable(const Blueprint& blueprint, const Warn& warn) {
   for (const int head : blueprint.heads()) blueprint.head(head).require_trainable();
   const TrainingNotes& notes = blueprint.training_notes();
@@ -27,11 +15,6 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
   const TrainConfig config = train_config(blueprint);
   if (blueprint.is_detector() && config.augmentation.cutmix)
     warn(located({blueprint.file()}, "cutmix is for classifiers, and is ignored"));
-  for (const int head : blueprint.heads()) {
-    if (!blueprint.head(head).matched || ends_in_logistic(blueprint, head - 1)) continue;
-    fail(ErrorKind::cfg, blueprint.layer(head).place,
-         "loss=matched reads probabilities, so the layer before needs activation=logistic");
-  }
   check_scales(blueprint, config);
   if (std::ranges::none_of(make_plan(blueprint, blueprint.input(), {.training = true}).layers,
                            &PlannedLayer::backward)) {

@@ -41,6 +41,19 @@ TEST_CASE("a truth matches its own cell and the two nearer neighbours, in anchor
   CHECK(Values(&dx[156], dx.data() + 168) == Values(12));
 }
 
+TEST_CASE("a slot that is sure and wrong is pulled back, by every backend") {
+  for (const MakeBackend backend : {cpu_backend, portable_backend}) {
+    for (const float logit : {18.0F, 60.0F, 200.0F}) {
+      TestNetwork net({{1, 14, 1, 1}, kMatchedHead}, backend);
+      Values x(14, -100);
+      x[kObjectness] = logit;
+      Loss loss;
+      CHECK(net.learn(x, {{}, {}, {0, 0}}, &loss)[kObjectness] == doctest::Approx(1));
+      CHECK(loss.objectness == doctest::Approx(logit));
+    }
+  }
+}
+
 TEST_CASE("a matched head starts by expecting few objects") {
   TestNetwork net({{1, 3, 2, 2}, "[conv] filters=8 [yolo] classes=3 anchors=1,1 new_coords=1 loss=matched"});
   net.parameters.initialize(0);

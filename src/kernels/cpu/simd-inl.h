@@ -139,7 +139,8 @@ struct AnyActivation {
       return hn::MulAdd(hn::Mul(x, hn::NegMulAdd(gate, gate, one)), hn::Div(e, hn::Add(e, one)), gate);
     }
     if (activation == Activation::swish || activation == Activation::logistic) {
-      const Vec s = logistic(x), rest = hn::Sub(one, s);
+      // 1 - s, without the subtraction that would leave 0 past x = 17.
+      const Vec e = exponential(hn::Neg(x)), s = hn::Div(one, hn::Add(one, e)), rest = hn::Mul(e, s);
       return hn::Mul(s, activation == Activation::swish ? hn::MulAdd(x, rest, one) : rest);
     }
     if (activation == Activation::relu6)

@@ -4,7 +4,8 @@
 // truth's own or the nearer neighbour along x or y. Of several, it takes the one whose centre is nearest. Its loss is
 //   box_weight * (1 - CIoU) + class_weight * sum(BCE(class, is the truth's))     if it matches
 //   + objectness_weight * BCE(objectness, max(CIoU, 0) or else 0)                with that target held constant
-// The head has new_coords, so its input holds probabilities. One element is one slot. dx is overwritten.
+// The head's input holds probabilities, which round to 1 past a logit of 17. So the loss reads the logits behind them,
+// and dx, which is overwritten, is the gradient of those. One element is one slot.
 #pragma once
 
 #include "kernels/portable/box_rule.h"
@@ -36,6 +37,8 @@ struct MatchedLoss {
   static constexpr float kMostRatio = 4;  // a size is at most (2 * 1)^2 anchors
 
   Head head;
+  View sums;        // of the layer before
+  Epilogue affine;  // from those to the logits
   float box_weight, objectness_weight, class_weight;
   TruthTable table;
   View dx;
@@ -44,23 +47,29 @@ struct MatchedLoss {
   size_t count() const { return head.slots(); }
   DUSK_PORTABLE void operator()(size_t i) const {
     const Slot slot = head.slot(i);
-    float* g = dx.row(slot.n, slot.row, slot.column) + static_cast<size_t>(slot.anchor) * head.entries();
+    const int first = slot.anchor * head.entries();
+    const auto logit = [&](int entry) {
+      return affine.affine(sums.row(slot.n, slot.row, slot.column)[first + entry], first + entry);
+    };
+    float* g = dx.row(slot.n, slot.row, slot.column) + first;
     for (int entry = 0; entry < head.entries(); ++entry) g[entry] = 0;
     Costs cost;
     float quality = 0;
     if (const Label* truth = match(slot)) {
       const Dual fit = complete_iou(in_cells(head.box(slot)), in_cells(truth->box));
       const Box anchor = in_cells(head.anchors[slot.anchor]);
+      // How x, y, width and height move with their probabilities; a size is (2p)^2 anchors.
       const float by_input[] = {head.scale_x_y, head.scale_x_y, 8 * slot.raw[2] * anchor.width,
                                 8 * slot.raw[3] * anchor.height};
-      for (int entry = 0; entry < kObjectness; ++entry) g[entry] = -box_weight * fit.slopes[entry] * by_input[entry];
+      for (int entry = 0; entry < kObjectness; ++entry)
+        g[entry] = -box_weight * fit.slopes[entry] * by_input[entry] * derivative(Activation::logistic, logit(entry));
       cost.box = box_weight * (1 - fit.value);
       quality = greater(fit.value, 0.0F);
       for (int c = 0; c < head.classes; ++c)
         cost.classes +=
-            cross_entropy(slot.raw[kFirstClass + c], c == truth->class_id ? 1 : 0, class_weight, g[kFirstClass + c]);
+            cross_entropy(logit(kFirstClass + c), c == truth->class_id ? 1 : 0, class_weight, g[kFirstClass + c]);
     }
-    cost.objectness = cross_entropy(slot.raw[kObjectness], quality, objectness_weight, g[kObjectness]);
+    cost.objectness = cross_entropy(logit(kObjectness), quality, objectness_weight, g[kObjectness]);
     costs[i] = cost;
   }
 
@@ -89,12 +98,10 @@ struct MatchedLoss {
     return found;
   }
 
-  // The logistic before the head multiplies the gradient by p (1 - p) again, which leaves p - target.
-  DUSK_PORTABLE static float cross_entropy(float p, float target, float weight, float& gradient) {
-    constexpr float kTiny = 1e-20F;
-    gradient = weight * (p - target) / greater(p * (1 - p), kTiny);
-    const float hit = target > 0 ? target * std::log(greater(p, kTiny)) : 0;
-    return -weight * (hit + (1 - target) * std::log(greater(1 - p, kTiny)));
+  // -t log(p) - (1 - t) log(1 - p) = softplus(logit) - t logit, whose slope is p - t.
+  DUSK_PORTABLE static float cross_entropy(float logit, float target, float weight, float& gradient) {
+    gradient = weight * (logistic(logit) - target);
+    return weight * (softplus(logit) - target * logit);
   }
 };
 

@@ -31,7 +31,7 @@ void reserve_epilogue(LayerState& state, const Backend& backend) {
   if (state.weights.gamma != nullptr) state.channel_data.reserve(backend, kRows * row_size(state));
 }
 
-void apply_epilogue(const View& z, const LayerState& state, const Pass& pass, Activation activation) {
+void apply_epilogue(const View& z, LayerState& state, const Pass& pass, Activation activation) {
   if (changes_nothing(state, activation) && z.data == state.y.data) return;
   const Weights& weights = state.weights;
   if (weights.gamma != nullptr && state.training) {
@@ -42,10 +42,12 @@ void apply_epilogue(const View& z, const LayerState& state, const Pass& pass, Ac
   } else if (weights.gamma != nullptr) {
     fold(state, pass, weights.mean, weights.variance);
   }
+  state.preactivation = {.sums = z, .affine = current_epilogue(state, Activation::linear)};
   pass.run(Activate{z, state.y, current_epilogue(state, activation)});
 }
 
 void epilogue_backward(const View& z, const LayerState& state, const Pass& pass, Activation activation, Sink dz) {
+  if (state.preactivation.receives_gradient) activation = Activation::linear;
   const Epilogue stage = current_epilogue(state, activation);
   float *slope = row(state, kSlope), *offset = row(state, kOffset);
   if (state.weights.bias != nullptr) {

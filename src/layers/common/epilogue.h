@@ -19,7 +19,7 @@ inline size_t saved_sums(Shape output, Activation activation, bool training) {
 void reserve_epilogue(LayerState& state, const Backend& backend);
 
 // state.y from z. In training, batch norm uses this batch's statistics and moves the rolling ones.
-void apply_epilogue(const View& z, const LayerState& state, const Pass& pass, Activation activation);
+void apply_epilogue(const View& z, LayerState& state, const Pass& pass, Activation activation);
 
 // Adds the bias's and gamma's gradients, and turns state.dy into dz, in place unless `dz` is given.
 void epilogue_backward(const View& z, const LayerState& state, const Pass& pass, Activation activation, Sink dz = {});

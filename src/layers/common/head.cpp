@@ -39,7 +39,7 @@ HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) 
 }
 
 LayerInfo HeadLayer::infer_shape(std::span<const Shape> x, bool training) const {
-  const std::int64_t needed = std::int64_t{slots_per_cell()} * head_.entries();
+  const std::int64_t needed = channels_for(classes());
   if (x[0].c != needed) {
     fail(ErrorKind::cfg, {},
          "the layer before it has {} channels but needs filters={}: {} anchors x ({} classes + {}) = {}", x[0].c,
@@ -56,12 +56,6 @@ std::vector<Box> HeadLayer::anchors(Shape network_input, Shape grid) const {
   boxes.insert(boxes.end(), anchors_.begin(), anchors_.end());
   for (Box& box : boxes) box = {0, 0, box.width / static_cast<float>(unit.w), box.height / static_cast<float>(unit.h)};
   return boxes;
-}
-
-void HeadLayer::require_trainable() const {
-  if (head_.gaussian)
-    fail(ErrorKind::cfg, place,
-         "[Gaussian_yolo] can predict, but not be trained; use [yolo], with 4 fewer filters for each anchor before it");
 }
 
 // Few slots hold an object, and the classes share 0.6. Starting there spares the first steps from learning it.

@@ -1,4 +1,5 @@
-// What [yolo] and [region] share.
+// A detection head, as the rest of the program sees one. It reads the layer before it, which must have channels_for()
+// its classes; head() decodes that into boxes and scores; and backward() is its loss.
 #pragma once
 
 #include "layers/layer.h"
@@ -27,8 +28,12 @@ class HeadLayer : public Layer {
   std::vector<Box> anchors(Shape network_input, Shape grid) const;
   Head head(const View& x, const Box* anchors) const;
 
+  // That the layer before needs, were the head to have that many classes.
+  std::int64_t channels_for(int class_count) const {
+    return std::int64_t{slots_per_cell()} * (head_.first_class() + class_count);
+  }
   // Throws for a head that has no loss.
-  void require_trainable() const;
+  virtual void require_trainable() const {}
   // What the layer before the head starts with in one of its channels.
   float initial_bias(int channel) const;
 
