@@ -7,9 +7,9 @@
 #include "data/augment/augment.h"
 #include "dusknet/dusknet.h"
 #include "inference/predictor.h"
+#include "model/train_config.h"
 #include "network/engine.h"
 #include "network/weights_file.h"
-#include "train/config.h"
 
 namespace dusknet {
 namespace {

@@ -15,7 +15,8 @@ int main(int argc, char** argv) {
 
   dusknet_status status = dusknet_model_load(argv[1], argv[2], "cpu", 0, &model);
   if (status == DUSKNET_OK) status = dusknet_image_load(argv[3], &image);
-  if (status == DUSKNET_OK) status = dusknet_detect(model, image, 0.25F, 0.45F, DUSKNET_FIT_AS_CFG, &objects, &count);
+  if (status == DUSKNET_OK)
+    status = dusknet_detect(model, image, dusknet_model_threshold(model), 0.45F, DUSKNET_FIT_AS_CFG, &objects, &count);
   if (status != DUSKNET_OK) fprintf(stderr, "%s\n", dusknet_last_error());
   for (size_t i = 0; i < count; ++i) {
     printf("class %d, score %.2f, centre %.3f %.3f\n", objects[i].class_id, objects[i].score, objects[i].x,

@@ -55,6 +55,18 @@ DUSKNET_API void dusknet_image_free(dusknet_image* image);
 
 typedef struct dusknet_model dusknet_model;
 
+/* Set the members that you need in one that is all zeros. */
+typedef struct dusknet_options {
+  const char* weights;   /* after a cfg */
+  const char* names;     /* a file with a class on each line; by default the model's own */
+  const char* device;    /* as below */
+  const char* precision; /* "float32" or "int16" */
+  int threads;
+  int width, height; /* of the network's input */
+} dusknet_options;
+
+/* `path` is a run's folder, an .onnx file, "yolox-nano" once it is in the cache, or a cfg. `options` may be null. */
+DUSKNET_API dusknet_status dusknet_model_open(const char* path, const dusknet_options* options, dusknet_model** model);
 /* `device` is "cpu", "cuda", "cuda:N", or null for the CPU. 0 threads means the CPUs that this process may use. */
 DUSKNET_API dusknet_status dusknet_model_load(const char* cfg_path, const char* weights_path, const char* device,
                                               int threads, dusknet_model** model);
@@ -67,6 +79,10 @@ DUSKNET_API dusknet_status dusknet_model_resize(const dusknet_model* model, int 
 DUSKNET_API const char* dusknet_model_warnings(const dusknet_model* model);
 DUSKNET_API int dusknet_model_is_detector(const dusknet_model* model);
 DUSKNET_API int dusknet_model_classes(const dusknet_model* model);
+/* It lasts as long as the model. Null if the model has no names, or no such class. */
+DUSKNET_API const char* dusknet_model_name(const dusknet_model* model, int class_id);
+/* The threshold that the command would use: a run's own, or else 0.25. */
+DUSKNET_API float dusknet_model_threshold(const dusknet_model* model);
 DUSKNET_API int dusknet_model_width(const dusknet_model* model);
 DUSKNET_API int dusknet_model_height(const dusknet_model* model);
 DUSKNET_API int dusknet_model_channels(const dusknet_model* model);
@@ -80,7 +96,8 @@ typedef struct dusknet_object {
 
 typedef enum dusknet_fit { DUSKNET_FIT_AS_CFG, DUSKNET_FIT_STRETCH, DUSKNET_FIT_LETTERBOX } dusknet_fit;
 
-/* Both give `count` objects, best first. The usual thresholds are 0.25 and 0.45. `fit` is a dusknet_fit. */
+/* Both give `count` objects, best first. The usual thresholds are dusknet_model_threshold() and 0.45.
+ * `fit` is a dusknet_fit. */
 DUSKNET_API dusknet_status dusknet_detect(const dusknet_model* model, const dusknet_image* image, float threshold,
                                           float nms_threshold, int fit, dusknet_object** objects, size_t* count);
 DUSKNET_API dusknet_status dusknet_classify(const dusknet_model* model, const dusknet_image* image, int top,

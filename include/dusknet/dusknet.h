@@ -1,6 +1,7 @@
 // The whole of dusknet's C++ interface. Failures are thrown as dusknet::Error; the library never prints or exits.
 #pragma once
 
+#include "dusknet/counter.h"
 #include "dusknet/error.h"
 #include "dusknet/image.h"
 #include "dusknet/model.h"

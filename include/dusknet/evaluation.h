@@ -13,7 +13,7 @@ namespace dusknet {
 struct EvaluateOptions {
   std::string split = "valid";  ///< Or "train", or "test".
   double holdout = 0;           ///< The share to score, where the data has no split. A run knows its own.
-  std::string format = {};      ///< "yolo", "voc" or "coco", where the data has annotations of several kinds.
+  std::string format = {};      ///< "yolo", "voc", "coco" or "labelme", where the data has several.
   std::optional<float> threshold = std::nullopt;  ///< For precision and recall; by default the suggested one.
   float min_score = 0.005F;                       ///< Boxes must be above it to count towards mAP.
   int max_boxes = 0;                              ///< The best of each image; 0 keeps all.
@@ -22,6 +22,8 @@ struct EvaluateOptions {
   bool tile = false;  ///< These two are as in DetectOptions.
   int tile_size = 0;
   std::function<void(const std::string&)> on_warning = nullptr;
+  /// Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
+  std::optional<bool> background = std::nullopt;
 };
 
 struct ClassEvaluation {
@@ -45,6 +47,7 @@ struct CheckOptions {
   double holdout = 0;
   std::string format = {};
   int threads = 0;
+  std::optional<bool> background = std::nullopt;  ///< As in EvaluateOptions.
 };
 
 struct ClassCount {

@@ -33,6 +33,8 @@ class DUSKNET_API Image {
   int height() const noexcept;
   /// A copy of the pixels, as interleaved 8-bit RGB.
   std::vector<std::uint8_t> rgb() const;
+  /// As JPEG if the name ends so, and otherwise as PNG, in 8-bit RGB.
+  void save(const std::string& path) const;
 
  private:
   friend class Model;

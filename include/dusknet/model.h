@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dusknet/counter.h"
 #include "dusknet/evaluation.h"
 #include "dusknet/image.h"
 #include "dusknet/options.h"
@@ -13,9 +14,9 @@
 namespace dusknet {
 
 struct DetectOptions {
-  float threshold = 0.25F;                       ///< Scores must be above it.
-  float nms_threshold = 0.45F;                   ///< Of two boxes of a class that overlap more, the worse is dropped.
-  std::optional<bool> letterbox = std::nullopt;  ///< Keep the aspect ratio; by default as the cfg's letter_box says.
+  std::optional<float> threshold = std::nullopt;  ///< Scores must be above it; by default the suggested one.
+  float nms_threshold = 0.45F;                    ///< Of two boxes of a class that overlap more, the worse is dropped.
+  std::optional<bool> letterbox = std::nullopt;   ///< Keep the aspect ratio; by default as the cfg's letter_box says.
   bool tile = false;              ///< Also look at overlapping tiles, which finds small objects in a large picture.
   int tile_size = 0;              ///< Their side in the picture's pixels; 0 chooses it.
   bool agnostic = false;          ///< A box suppresses those of other classes too.
@@ -31,8 +32,9 @@ struct OutputLayer {
 class DUSKNET_API Model {
  public:
   static Model load(const std::string& cfg_path, const std::string& weights_path, const Options& options = {});
-  /// The best model in a training run's folder. Name the options' type, as in Options{.device = "cuda"}.
-  static Model load(const std::string& run_folder, const Options& options = {});
+  /// A training run's folder, or any folder with one cfg and its weights; an .onnx file; or "yolox-nano".
+  /// Name the options' type, as in Options{.device = "cuda"}.
+  static Model load(const std::string& model, const Options& options = {});
   /// Keeps no reference to either. `weights` may be empty for a network with no parameters.
   static Model from_memory(std::string_view cfg, std::span<const std::byte> weights, const Options& options = {});
 
@@ -46,7 +48,9 @@ class DUSKNET_API Model {
   int channels() const noexcept;
   /// From Options::names, or those that training left. Empty if there are neither.
   const std::vector<std::string>& names() const noexcept;
-  /// For DetectOptions: the threshold with the best F1 on a run's validation set, or else the usual one.
+  /// The class of that name, in any letter case. Throws if there is none.
+  int class_id(const std::string& name) const;
+  /// The threshold with the best F1 on a run's validation set, or else the usual one.
   float suggested_threshold() const noexcept;
 
   /// The same weights, shared, at another input size.
@@ -58,6 +62,13 @@ class DUSKNET_API Model {
   /// For a classifier: the `top` best classes, best first.
   std::vector<Classification> classify(const Image& image, int top = 5) const;
   std::vector<std::vector<Classification>> classify(std::span<const Image> images, int top = 5) const;
+
+  /// detect() for the next frame of a video, by the rules of `dusknet predict --track`. `frames` have passed.
+  std::vector<TrackedObject> track(Tracker& tracker, const Image& frame, const DetectOptions& options = {},
+                                   int frames = 1) const;
+  /// A copy of the image with labelled boxes, as `dusknet predict --draw` makes it; and with a counter's totals.
+  Image draw(const Image& image, std::span<const Detection> objects) const;
+  Image draw(const Image& image, std::span<const TrackedObject> objects, const Counter* counter = nullptr) const;
 
   /// Runs at the input's own size, and returns each detection head's output, or else the last layer's.
   std::vector<Tensor> forward(TensorView input) const;

@@ -2,8 +2,18 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace dusknet {
+
+/// One GET request, which follows redirects.
+struct Download {
+  std::string address;
+  std::string authorization = {};  ///< That header's value, if any. It is secret, and is for this address's host alone.
+  std::string path = {};           ///< The file to write the body to.
+};
+/// Returns the HTTP status, or throws Error if there was no whole answer.
+using Fetch = std::function<int(const Download&)>;
 
 /// Where and at what size a network runs. Here and in the other option structs, set members by name, as in
 /// {.threads = 2}: later releases may add some at the end.
@@ -15,6 +25,9 @@ struct Options {
   /// Called only during the call that takes these options, and on its thread.
   std::function<void(const std::string&)> on_warning = nullptr;
   std::string names = {};  ///< For a Model: a file with a class on each line. By default, the one that training left.
+  std::vector<std::string> class_names = {};  ///< Or else the names themselves.
+  /// How to get a pretrained model that is not in the cache. The library has no way of its own.
+  Fetch fetch = nullptr;
 };
 
 }  // namespace dusknet

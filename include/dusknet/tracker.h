@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,18 +10,30 @@
 namespace dusknet {
 
 struct TrackerOptions {
-  float threshold = 0.25F;  ///< A detection above it may start a track. One below it can only continue one.
-  int patience = 30;        ///< The frames for which an unseen object keeps its track.
+  /// A detection above it may start a track, and one below it can only continue one. By default it is the threshold
+  /// that Model::track works with, or else 0.25.
+  std::optional<float> threshold = std::nullopt;
+  int patience = 30;  ///< The frames for which an unseen object keeps its track.
 };
 
-/// Follows objects from frame to frame, in the manner of ByteTrack (Zhang and others, 2022). Give it detections down to
-/// a score of about 0.1: they carry a track through partial occlusion.
+struct TrackedObject : Detection {
+  int track = 0;  ///< From 1.
+};
+
+/// Follows objects from frame to frame, in the manner of ByteTrack (Zhang and others, 2022). Model::track
+/// feeds it. To do that yourself, give it detections down to kWeakestScore: they carry a track through partial
+/// occlusion.
 class DUSKNET_API Tracker {
  public:
+  static constexpr float kWeakestScore = 0.1F;
+
   explicit Tracker(const TrackerOptions& options = {});
 
   /// Returns each detection's track, numbered from 1, or 0 if it is in none. `frames` have passed since the last call.
   std::vector<int> update(std::span<const Detection> detections, int frames = 1);
+  /// The same, but gives the detections that are in tracks. `usual_threshold` stands for one that the options lack.
+  std::vector<TrackedObject> follow(std::span<const Detection> detections, int frames = 1,
+                                    float usual_threshold = 0.25F);
 
  private:
   // A Kalman filter for one coordinate and its speed.

@@ -34,7 +34,13 @@ struct TrainOptions {
   double minutes = 0;       ///< Fit the whole schedule into this time.
   double epochs = 0;        ///< As `steps`, in passes over the training set.
   double holdout = 0;       ///< The share to validate on, where the data has no split. Without a cfg, 0 means 0.2.
-  std::string format = {};  ///< "yolo", "voc" or "coco", where the data has annotations of several kinds.
+  std::string format = {};  ///< "yolo", "voc", "coco" or "labelme", where the data has several.
+  /// Gets the lines that the command prints about what was found, chosen and done.
+  std::function<void(const std::string&)> on_note = nullptr;
+  std::optional<bool> flip =
+      std::nullopt;  ///< Mirror photos; by default only for a detector of one class, or as the cfg says.
+  /// Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
+  std::optional<bool> background = std::nullopt;
 };
 
 /// `data` is a folder, a .data file, a data.yaml or a COCO file. The callbacks run on the caller's thread. Returns the
@@ -42,9 +48,9 @@ struct TrainOptions {
 DUSKNET_API TrainProgress train(const std::string& cfg_path, const std::string& data, const TrainOptions& run = {},
                                 const Options& options = {});
 
-/// The same with a network, size and schedule chosen for the data. The library downloads nothing: the pretrained
-/// weights must be in `run.weights`, or in the cache where the command keeps them. Name the options' type, as in
-/// TrainOptions{.out = "a"}: GCC would otherwise try the braces as a path too.
+/// The same with a network, size and schedule chosen for the data. The pretrained
+/// weights must be in `run.weights` or in the command's cache, unless `options` has a fetch. Name the options' type, as
+/// in TrainOptions{.out = "a"}: GCC would otherwise try the braces as a path too.
 DUSKNET_API TrainProgress train(const std::string& data, const TrainOptions& run = {}, const Options& options = {});
 
 }  // namespace dusknet

@@ -6,15 +6,17 @@
 #include "data/dataset.h"
 #include "dusknet/options.h"
 #include "dusknet/tensor.h"
+#include "model/train_config.h"
 #include "network/engine.h"
 #include "network/runner.h"
-#include "train/config.h"
 
 namespace dusknet {
 
 inline Warn warner(const Options& options) { return options.on_warning ? options.on_warning : ignore_warning; }
 
-inline Hardware hardware(const Options& options) { return {options.device, options.threads, options.precision}; }
+inline Hardware hardware(const Options& options) {
+  return {.device = options.device, .threads = options.threads, .precision = options.precision};
+}
 
 inline Size input_size(const Options& options) {
   if (options.width < 0 || options.height < 0 || (options.width == 0) != (options.height == 0)) {
@@ -24,12 +26,15 @@ inline Size input_size(const Options& options) {
   return {options.width, options.height};
 }
 
-inline DataChoices data_choices(double holdout, const std::string& format) {
+inline DataChoices data_choices(double holdout, const std::string& format, std::optional<bool> background) {
   if (!(holdout >= 0 && holdout < 1)) fail(ErrorKind::argument, {}, "holdout must be from 0 to under 1");
-  if (format.empty()) return {holdout};
+  if (format.empty()) return {.holdout = holdout, .unlabelled_are_background = background};
   const auto word = std::ranges::find(kFormatWords, format);
-  if (word == kFormatWords.end()) fail(ErrorKind::argument, {}, "'{}' is not a format; use yolo, voc or coco", format);
-  return {holdout, static_cast<Format>(word - kFormatWords.begin())};
+  if (word == kFormatWords.end())
+    fail(ErrorKind::argument, {}, "'{}' is not a format; use yolo, voc, coco or labelme", format);
+  return {.holdout = holdout,
+          .format = static_cast<Format>(word - kFormatWords.begin()),
+          .unlabelled_are_background = background};
 }
 
 inline void require_thresholds(std::initializer_list<float> thresholds) {

@@ -22,7 +22,8 @@ Image Image::from_pixels(std::span<const std::uint8_t> pixels, int width, int he
     fail(ErrorKind::argument, {}, "an image must have 1 to 2^28 pixels, not {}x{}", width, height);
   }
   const bool has_alpha = format == PixelFormat::rgba || format == PixelFormat::bgra;
-  Bitmap bitmap{width, height, format == PixelFormat::grey ? 1 : has_alpha ? 4 : 3, false, {}};
+  Bitmap bitmap{.width = width, .height = height, .channels = has_alpha ? 4 : 3};
+  if (format == PixelFormat::grey) bitmap.channels = 1;
   const size_t row = bitmap.row_bytes(), stride = row_stride > 0 ? row_stride : row;
   if (stride < row || pixels.size() < row || (pixels.size() - row) / stride + 1 < static_cast<size_t>(height)) {
     fail(ErrorKind::argument, {}, "{} bytes do not hold {} rows of {} bytes with a stride of {}", pixels.size(), height,
@@ -37,6 +38,8 @@ Image Image::from_pixels(std::span<const std::uint8_t> pixels, int width, int he
 }
 
 std::vector<std::uint8_t> Image::rgb() const { return with_8_bits(with_channels(*bitmap_, 3)).bytes; }
+
+void Image::save(const std::string& path) const { save_bitmap(with_8_bits(with_channels(*bitmap_, 3)), path, kCopied); }
 
 int Image::width() const noexcept { return bitmap_->width; }
 int Image::height() const noexcept { return bitmap_->height; }

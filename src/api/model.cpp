@@ -1,20 +1,12 @@
 #include "api/model_state.h"
-#include "data/darknet_data.h"
+#include "data/layout/darknet_data.h"
 #include "data/names.h"
 #include "dusknet/dusknet.h"
-#include "inference/class_names.h"
-#include "network/weights_file.h"
 #include "onnx/export.h"
 #include "vision/detections.h"
+#include "vision/drawing.h"
 
 namespace dusknet {
-
-Model::State::State(Blueprint blueprint, InputFile weights, const Options& options)
-    : engine(std::move(blueprint), hardware(options)), names_file(options.names) {
-  if (weights.size() > 0 || engine.parameters.floats() > 0) load_weights(engine.parameters, weights, warner(options));
-  if (!names_file.empty()) names = class_names(names_file, engine.blueprint, warner(options));
-  if (!names.empty()) names.resize(engine.blueprint.classes());
-}
 
 std::vector<std::vector<Detection>> Model::State::predict(std::span<const Image> images, Size size,
                                                           const PredictOptions& options) {
@@ -38,24 +30,19 @@ Model::Model(std::shared_ptr<State> state)
       height_(state_->engine.blueprint.input().h) {}
 
 Model Model::load(const std::string& cfg_path, const std::string& weights_path, const Options& options) {
-  Blueprint blueprint = blueprint_from_file(cfg_path, options);
-  Options named = options;
-  if (named.names.empty()) named.names = names_beside(weights_path, blueprint.classes());
-  return Model(std::make_shared<State>(std::move(blueprint), InputFile(weights_path), named));
+  ModelFiles files = find_model({.path = cfg_path, .weights = weights_path, .names = options.names});
+  if (!options.class_names.empty()) files.name(options.class_names);
+  return Model(std::make_shared<State>(files, input_size(options), hardware(options), warner(options)));
 }
 
-Model Model::load(const std::string& run_folder, const Options& options) {
-  const RunModel run = open_run(run_folder);
-  Options named = options;
-  if (named.names.empty()) named.names = run.names;
-  Model model = load(run.cfg, run.weights, named);
-  model.state_->run = run.record;
-  return model;
-}
+Model Model::load(const std::string& model, const Options& options) { return load(model, "", options); }
 
 Model Model::from_memory(std::string_view cfg, std::span<const std::byte> weights, const Options& options) {
-  return Model(
-      std::make_shared<State>(blueprint_from_text(cfg, options), InputFile("<weights in memory>", weights), options));
+  ModelFiles files{.cfg = std::string(cfg), .cfg_name = "<cfg in memory>"};
+  if (!options.names.empty()) files.name(read_names(options.names), options.names);
+  if (!options.class_names.empty()) files.name(options.class_names);
+  return Model(std::make_shared<State>(files, input_size(options), hardware(options), warner(options),
+                                       InputFile("<weights in memory>", weights)));
 }
 
 bool Model::is_detector() const noexcept { return state_->engine.blueprint.is_detector(); }
@@ -64,8 +51,12 @@ int Model::width() const noexcept { return width_; }
 int Model::height() const noexcept { return height_; }
 int Model::channels() const noexcept { return state_->engine.blueprint.input().c; }
 
-const std::vector<std::string>& Model::names() const noexcept { return state_->names; }
-float Model::suggested_threshold() const noexcept { return state_->run.threshold.value_or(DetectOptions().threshold); }
+const std::vector<std::string>& Model::names() const noexcept {
+  static const std::vector<std::string> none;
+  return state_->named ? state_->names : none;
+}
+int Model::class_id(const std::string& name) const { return state_->class_id(name); }
+float Model::suggested_threshold() const noexcept { return state_->threshold(); }
 
 Model Model::resized(int width, int height) const {
   state_->engine.blueprint.infer_shapes(checked_shape(1, channels(), height, width));
@@ -77,9 +68,10 @@ Model Model::resized(int width, int height) const {
 
 std::vector<std::vector<Detection>> Model::detect(std::span<const Image> images, const DetectOptions& options) const {
   if (!is_detector()) fail(ErrorKind::argument, {}, "this network has no [yolo] or [region] layer; call classify");
-  require_thresholds({options.threshold, options.nms_threshold});
+  const float threshold = state_->threshold(options.threshold);
+  require_thresholds({threshold, options.nms_threshold});
   return state_->predict(images, {width_, height_},
-                         {.threshold = options.threshold,
+                         {.threshold = threshold,
                           .nms_threshold = options.nms_threshold,
                           .letterbox = options.letterbox,
                           .classes = options.classes,
@@ -91,8 +83,7 @@ std::vector<std::vector<Classification>> Model::classify(std::span<const Image> 
   if (is_detector()) fail(ErrorKind::argument, {}, "this network is a detector; call detect");
   if (top < 1) fail(ErrorKind::argument, {}, "top must be at least 1, not {}", top);
   std::vector<std::vector<Classification>> results;
-  for (const std::vector<Detection>& ranked :
-       state_->predict(images, {width_, height_}, {.letterbox = false, .top = top})) {
+  for (const std::vector<Detection>& ranked : state_->predict(images, {width_, height_}, {.top = top})) {
     results.emplace_back();
     for (const Detection& object : ranked) results.back().push_back({object.class_id, object.score});
   }
@@ -103,6 +94,31 @@ std::vector<Detection> Model::detect(const Image& image, const DetectOptions& op
   return detect({&image, 1}, options)[0];
 }
 std::vector<Classification> Model::classify(const Image& image, int top) const { return classify({&image, 1}, top)[0]; }
+
+std::vector<TrackedObject> Model::track(Tracker& tracker, const Image& frame, const DetectOptions& options,
+                                        int frames) const {
+  const float threshold = state_->threshold(options.threshold);
+  DetectOptions weaker = options;
+  weaker.threshold = std::min(threshold, Tracker::kWeakestScore);
+  return tracker.follow(detect(frame, weaker), frames, threshold);
+}
+
+Image Model::draw(const Image& image, std::span<const Detection> objects) const {
+  std::vector<TrackedObject> untracked;
+  for (const Detection& object : objects) untracked.push_back({object});
+  return draw(image, untracked);
+}
+
+Image Model::draw(const Image& image, std::span<const TrackedObject> objects, const Counter* counter) const {
+  for (const TrackedObject& object : objects) {
+    if (object.class_id < 0 || object.class_id >= classes())
+      fail(ErrorKind::argument, {}, "the model has no class {}", object.class_id);
+  }
+  Bitmap canvas = make_canvas(*image.bitmap_);
+  draw_objects(canvas, objects, state_->names);
+  if (counter != nullptr) draw_counts(canvas, *counter, state_->names);
+  return Image(std::move(canvas));
+}
 
 std::vector<Tensor> Model::forward(TensorView input) const {
   const Shape shape = shape_of(input);

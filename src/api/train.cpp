@@ -12,28 +12,33 @@ TrainProgress train(const std::string& cfg_path, const std::string& data, const 
     fail(ErrorKind::argument, {},
          "save_every must be positive, the other counts not negative, and the seed at most 2^53");
   if (!(run.minutes >= 0 && run.epochs >= 0)) fail(ErrorKind::argument, {}, "minutes and epochs must not be negative");
-  const RunRequest request{.cfg = cfg_path,
-                           .data = data,
-                           .out = run.out,
-                           .weights = run.weights,
-                           .weights_cfg = run.weights_cfg,
-                           .size = input_size(options),
-                           .hardware = hardware(options),
-                           .training = {.seed = run.seed,
-                                        .last_step = run.steps,
-                                        .validate_every = run.validate_every,
-                                        .save_every = run.save_every},
-                           .resume = run.resume,
-                           .cache_mb = run.cache_mb,
-                           .choices = data_choices(run.holdout, run.format),
-                           .model = run.model,
-                           .minutes = run.minutes,
-                           .epochs = run.epochs};
+  const RunRequest request{
+      .cfg = cfg_path,
+      .data = data,
+      .out = run.out,
+      .weights = run.weights,
+      .weights_cfg = run.weights_cfg,
+      .size = input_size(options),
+      .hardware = hardware(options),
+      .seed = run.seed,
+      .loop = {.stop_at = run.steps, .validate_every = run.validate_every, .save_every = run.save_every},
+      .resume = run.resume,
+      .cache_mb = run.cache_mb,
+      .choices = data_choices(run.holdout, run.format, run.background),
+      .model = run.model,
+      .minutes = run.minutes,
+      .epochs = run.epochs,
+      .flip = run.flip};
   TrainProgress progress;
   bool stopped = false;
-  RunListener listener{.warn = warner(options)};
+  RunListener listener{{.warn = warner(options), .note = run.on_note ? run.on_note : ignore_warning}};
+  listener.fetch = options.fetch;
   listener.on_step = [&](const StepRecord& record, int last_step) {
-    progress = {record.step, last_step, record.loss.total(), record.rate, record.score};
+    progress = {.step = record.step,
+                .last_step = last_step,
+                .loss = record.loss.total(),
+                .learning_rate = record.rate,
+                .score = record.score};
     if (run.on_step && !run.on_step(progress)) stopped = true;
   };
   listener.should_stop = [&] { return stopped = stopped || (run.should_stop && run.should_stop()); };

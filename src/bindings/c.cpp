@@ -55,13 +55,19 @@ std::span<const std::byte> bytes(const void* data, size_t size) {
   return {static_cast<const std::byte*>(size > 0 ? given(data) : data), size};
 }
 
+std::string text_or(const char* text, const char* otherwise) { return text != nullptr ? text : otherwise; }
+
 template <class Load>
-dusknet_status deliver_model(dusknet_model** model, const char* device, int threads, const Load& load) {
+dusknet_status deliver_model(dusknet_model** model, const dusknet_options& options, const Load& load) {
   return deliver(model, [&] {
     std::string warnings;
-    const auto collect = [&](const std::string& warning) { warnings += warning + '\n'; };
-    const Model loaded =
-        load({.device = device != nullptr ? device : "cpu", .threads = threads, .on_warning = collect});
+    const Model loaded = load({.device = text_or(options.device, "cpu"),
+                               .precision = text_or(options.precision, ""),
+                               .threads = options.threads,
+                               .width = options.width,
+                               .height = options.height,
+                               .on_warning = [&](const std::string& warning) { warnings += warning + '\n'; },
+                               .names = text_or(options.names, "")});
     return new dusknet_model{loaded, warnings};
   });
 }
@@ -108,16 +114,22 @@ int dusknet_image_width(const dusknet_image* image) { return image != nullptr ? 
 int dusknet_image_height(const dusknet_image* image) { return image != nullptr ? image->height() : 0; }
 void dusknet_image_free(dusknet_image* image) { delete image; }
 
+dusknet_status dusknet_model_open(const char* path, const dusknet_options* options, dusknet_model** model) {
+  const dusknet_options own = options != nullptr ? *options : dusknet_options();
+  return deliver_model(model, own,
+                       [&](const Options& how) { return Model::load(given(path), text_or(own.weights, ""), how); });
+}
+
 dusknet_status dusknet_model_load(const char* cfg_path, const char* weights_path, const char* device, int threads,
                                   dusknet_model** model) {
-  return deliver_model(model, device, threads, [&](const Options& options) {
+  return deliver_model(model, {.device = device, .threads = threads}, [&](const Options& options) {
     return Model::load(given(cfg_path), given(weights_path), options);
   });
 }
 
 dusknet_status dusknet_model_from_memory(const char* cfg_text, const void* weights, size_t size, const char* device,
                                          int threads, dusknet_model** model) {
-  return deliver_model(model, device, threads, [&](const Options& options) {
+  return deliver_model(model, {.device = device, .threads = threads}, [&](const Options& options) {
     return Model::from_memory(given(cfg_text), bytes(weights, size), options);
   });
 }
@@ -132,6 +144,13 @@ const char* dusknet_model_warnings(const dusknet_model* model) {
 
 int dusknet_model_is_detector(const dusknet_model* model) { return model != nullptr && model->is_detector() ? 1 : 0; }
 int dusknet_model_classes(const dusknet_model* model) { return model != nullptr ? model->classes() : 0; }
+const char* dusknet_model_name(const dusknet_model* model, int class_id) {
+  if (model == nullptr || class_id < 0 || class_id >= std::ssize(model->names())) return nullptr;
+  return model->names()[class_id].c_str();
+}
+float dusknet_model_threshold(const dusknet_model* model) {
+  return model != nullptr ? model->suggested_threshold() : 0;
+}
 int dusknet_model_width(const dusknet_model* model) { return model != nullptr ? model->width() : 0; }
 int dusknet_model_height(const dusknet_model* model) { return model != nullptr ? model->height() : 0; }
 int dusknet_model_channels(const dusknet_model* model) { return model != nullptr ? model->channels() : 0; }
@@ -140,7 +159,7 @@ void dusknet_model_free(dusknet_model* model) { delete model; }
 dusknet_status dusknet_detect(const dusknet_model* model, const dusknet_image* image, float threshold,
                               float nms_threshold, int fit, dusknet_object** objects, size_t* count) {
   return deliver_objects(objects, count, [&] {
-    DetectOptions how{threshold, nms_threshold};
+    DetectOptions how{.threshold = threshold, .nms_threshold = nms_threshold};
     if (within(fit, DUSKNET_FIT_LETTERBOX, "fit") != DUSKNET_FIT_AS_CFG) how.letterbox = fit == DUSKNET_FIT_LETTERBOX;
     return given(model)->detect(*given(image), how);
   });

@@ -18,23 +18,23 @@ int category_id(int class_id, int classes) {
 }
 
 // COCO's own files end in their number. For other datasets it is the file's name.
-std::string id_from_name(const std::string& path) {
+Json id_from_name(const std::string& path) {
   const std::string stem = Path(path).stem();
   const std::string_view digits = stem.starts_with("COCO_") ? split(stem, "_").back() : stem;
   const bool numbered = digits.size() < 16 && digits.find_first_not_of("0123456789") == std::string::npos;
-  return numbered ? formatted("{:.0f}", parse_number(digits).value_or(0)) : json_string(stem);
+  return numbered ? Json(static_cast<std::int64_t>(parse_number(digits).value_or(0))) : Json(stem);
 }
 
-std::vector<std::string> image_ids(const Split& split) {
-  std::vector<std::string> ids;
+std::vector<Json> image_ids(const Split& split) {
+  std::vector<Json> ids;
   std::set<std::string> paths;
   for (const Example& example : split.examples) {
-    ids.push_back(example.coco_id.empty() ? id_from_name(example.path) : example.coco_id);
+    ids.push_back(example.coco_id.empty() ? id_from_name(example.path) : Json::parse(example.coco_id));
     paths.insert(example.path);
   }
-  if (std::set(ids.begin(), ids.end()).size() >= paths.size()) return ids;
+  if (std::set<Json>(ids.begin(), ids.end()).size() >= paths.size()) return ids;
   warn("two images would share an image_id, so each has its path as its id");
-  for (int i = 0; i < split.size(); ++i) ids[i] = json_string(split.examples[i].path);
+  for (int i = 0; i < split.size(); ++i) ids[i] = split.examples[i].path;
   return ids;
 }
 
@@ -50,12 +50,16 @@ CocoResults::CocoResults(const std::string& path, const Dataset& data, const Spl
 void CocoResults::add(const Prediction& prediction) {
   const double width = prediction.size.width, height = prediction.size.height;
   for (const auto& [class_id, score, box] : prediction.objects) {
+    if (category_ids_[class_id] < 0) continue;  // the data has no such class
     const Edges sides = edges(clipped(box));
-    file_.write(formatted(
-        "{}\n"
-        R"({{"image_id": {}, "category_id": {}, "bbox": [{:.3f}, {:.3f}, {:.3f}, {:.3f}], "score": {:.6f}}})",
-        std::exchange(separator_, ","), image_ids_[prediction.image], category_ids_[class_id], sides.left * width,
-        sides.top * height, std::max(sides.width(), 0.0F) * width, std::max(sides.height(), 0.0F) * height, score));
+    const Json row{
+        {"image_id", image_ids_[prediction.image]},
+        {"category_id", category_ids_[class_id]},
+        {"bbox",
+         {six_places(sides.left * width), six_places(sides.top * height),
+          six_places(std::max(sides.width(), 0.0F) * width), six_places(std::max(sides.height(), 0.0F) * height)}},
+        {"score", six_places(score)}};
+    file_.write(formatted("{}\n{}", std::exchange(separator_, ","), json_text(row)));
   }
 }
 

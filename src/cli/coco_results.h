@@ -1,6 +1,7 @@
 // Detections in the form that COCO's tools score.
 #pragma once
 
+#include "cli/json.h"
 #include "core/file.h"
 #include "inference/evaluation.h"
 
@@ -15,7 +16,7 @@ class CocoResults {
 
  private:
   OutputFile file_;
-  std::vector<std::string> image_ids_;  // as JSON
+  std::vector<Json> image_ids_;
   std::vector<std::int64_t> category_ids_;
   const char* separator_ = "";
 };

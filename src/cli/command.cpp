@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/console.h"
-#include "core/file.h"
 #include "core/text.h"
 #include "core/window.h"
 #include "dusknet/dusknet.h"
@@ -49,40 +48,18 @@ void Flags::size(const char* name, Size& value, const char* help) {
   command_.add_option_function<std::string>(name, parse, help)->type_name("WxH");
 }
 
-constexpr const char* kOptionalSize = "[WxH]";
-
+// A word that follows the flag and is no size is one of the command's own, and goes back among them.
 void Flags::optional_size(const char* name, std::optional<Size>& value, const char* help) {
-  const auto parse = [name, &value](const std::string& text) {
-    value = text == "auto" ? Size() : parse_size(name, text);
-  };
-  command_.add_option_function<std::string>(name, parse, help)->type_name(kOptionalSize);
-}
-
-// Keeps a word that is no flag from the parser, whatever it begins with.
-constexpr char kPlainWord = '\1';
-
-// Last first, as the parser wants them. It would take any next word for an optional value, so one is supplied where no
-// size follows.
-static std::vector<std::string> words_to_parse(const CLI::App& command, const std::vector<std::string>& line) {
-  const auto is_size = [](const std::string& word) {
-    return word == "auto" ||
-           (word.find_first_not_of("0123456789xX") == std::string::npos && word.find_first_of("xX") != 0);
-  };
-  std::vector<std::string> words;
-  bool past_flags = false;
-  for (auto word = line.begin(); word != line.end(); ++word) {
-    if (*word == "--" && !std::exchange(past_flags, true)) continue;
-    const CLI::Option* option = word->starts_with('-') && !past_flags ? command.get_option_no_throw(*word) : nullptr;
-    const bool odd_file = option == nullptr && word->size() > 1 && word->starts_with('-') && is_file(*word);
-    words.push_back(past_flags || odd_file ? kPlainWord + *word : *word);
-    if (option == nullptr || option->get_items_expected_min() == 0) continue;
-    if (option->get_type_name() == kOptionalSize && (word + 1 == line.end() || !is_size(word[1]))) {
-      words.emplace_back("auto");
-    } else if (word + 1 != line.end()) {
-      words.push_back(*++word);
+  const auto parse = [name, &value, &words = words_](const std::string& text) {
+    value = Size();
+    if (text.empty() || text == "auto") return;
+    if (text.find_first_not_of("0123456789xX") == std::string::npos && text.find_first_of("xX") != 0) {
+      value = parse_size(name, text);
+    } else {
+      words.add_result(text);
     }
-  }
-  return {words.rbegin(), words.rend()};
+  };
+  command_.add_option_function<std::string>(name, parse, help)->type_name("[WxH]")->expected(0, 1)->trigger_on_parse();
 }
 
 void Flags::integers(const char* name, std::vector<int>& values, const char* help) {
@@ -124,15 +101,13 @@ int run_command_line(const std::vector<CommandEntry>& commands, const char* foot
     CLI::App* subcommand = app.add_subcommand(entry.name, entry.help)->footer("");
     if (first != entry.name) continue;
     usage = formatted("\nusage: dusknet {} {}", entry.name, entry.usage);
-    subcommand->add_option("ARGUMENTS", positional, entry.usage)->type_name("");
-    Flags flags(*subcommand);
+    Flags flags(*subcommand, *subcommand->add_option("ARGUMENTS", positional, entry.usage)->type_name(""));
     (chosen = entry.make())->declare(flags);
   }
   try {
     if (!chosen && !first.starts_with('-'))
       throw WrongUsage(formatted("'{}' is not a command{}", first, suggestion(first, names)));
-    app.parse(words_to_parse(chosen ? *app.get_subcommand(first) : app, {argv + 1, argv + argc}));
-    for (std::string& word : positional) word.erase(0, word.starts_with(kPlainWord) ? 1 : 0);
+    app.parse(argc, argv);
     if (!chosen) throw WrongUsage("name a command first");
     Words words(std::move(positional));
     chosen->read(words);

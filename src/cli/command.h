@@ -10,7 +10,8 @@
 
 namespace CLI {
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace dusknet {
 
@@ -23,7 +24,7 @@ struct WrongUsage : std::runtime_error {
 // Binds a command's flags to its variables, whose values are the defaults.
 class Flags {
  public:
-  explicit Flags(CLI::App& command) : command_(command) {}
+  Flags(CLI::App& command, CLI::Option& words) : command_(command), words_(words) {}
 
   void text(const char* name, const char* placeholder, std::string& value, const char* help);
   void flag(const char* name, bool& value, const char* help);
@@ -52,6 +53,7 @@ class Flags {
 
  private:
   CLI::App& command_;
+  CLI::Option& words_;  // those that are not flags
 };
 
 // The words that are not flags.

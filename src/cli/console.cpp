@@ -2,7 +2,6 @@
 #include "cli/platform/system.h"
 
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 namespace dusknet {
 namespace {
@@ -33,10 +32,6 @@ void note(const std::string& message) {
 
 void warn(const std::string& message) { note(formatted("warning: {}", message)); }
 void report_error(const std::string& message) { note(formatted("error: {}", message)); }
-
-std::string json_string(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 void append_item(std::string& list, const std::string& item, const char* separator) {
   if (!list.empty()) list += separator;

@@ -19,8 +19,6 @@ void note(const std::string& message);
 void warn(const std::string& message);
 void report_error(const std::string& message);
 
-// Quoted and escaped. Bytes that are not UTF-8 become U+FFFD.
-std::string json_string(const std::string& text);
 // Adds to a list whose items are separated by `separator`.
 void append_item(std::string& list, const std::string& item, const char* separator = ", ");
 std::string duration_text(double seconds);

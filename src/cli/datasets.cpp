@@ -1,6 +1,7 @@
 #include "cli/datasets.h"
 
 #include "cli/console.h"
+#include "data/holdout.h"
 #include "data/image_cache.h"
 
 namespace dusknet {
@@ -11,12 +12,13 @@ void declare_data(Flags& flags, DataChoices& choices) {
   flags.choice("--format", {kFormatWords.begin(), kFormatWords.end()},
                "The annotations to read, where there are several kinds",
                [&](int index) { choices.format = static_cast<Format>(index); });
+  flags.flag("--background,!--no-background", choices.unlabelled_are_background,
+             "Photos with no label file show nothing; by default they are left out, unless they are few");
 }
 
-void try_images(Dataset& data, const Hardware& hardware) {
-  ThreadPool pool(hardware.threads);
-  ProgressBar bar("reading images");
-  decode_all(data, 0, pool, std::ref(bar));
+void declare_flip(Flags& flags, std::optional<bool>& flip) {
+  flags.flag("--flip,!--no-flip", flip,
+             "Mirror photos in training; by default only for a detector of one class, or as CFG says");
 }
 
 Dataset training_labels(const std::string& path, const DataChoices& choices, const Blueprint& blueprint,
@@ -26,7 +28,12 @@ Dataset training_labels(const std::string& path, const DataChoices& choices, con
   request.classes = 0;
   request.choices = choices;
   Dataset data = read_dataset(path, request);
-  if (blueprint.is_detector() && blueprint.letterbox()) try_images(data, hardware);  // for their sizes
+  if (data.held_out > 0 || (blueprint.is_detector() && blueprint.letterbox())) {  // which needs their sizes
+    ThreadPool pool(hardware.threads);
+    ProgressBar bar("reading images");
+    decode_all(data, 0, pool, std::ref(bar));
+    settle_validation(data);
+  }
   data.require_sound(warn);
   note(data.summary());
   return data;

@@ -6,11 +6,11 @@
 
 namespace dusknet {
 
-// --holdout and --format.
+// --holdout, --format and --background.
 void declare_data(Flags& flags, DataChoices& choices);
 
-// Decodes each image once, for its faults and its size.
-void try_images(Dataset& data, const Hardware& hardware);
+void declare_flip(Flags& flags, std::optional<bool>& flip);
+
 // The training split, with however many classes it has.
 Dataset training_labels(const std::string& path, const DataChoices& choices, const Blueprint& blueprint,
                         const Hardware& hardware);

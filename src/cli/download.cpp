@@ -1,48 +1,37 @@
 #include "cli/download.h"
 
-#include <random>
-
 #include "cli/console.h"
 #include "cli/platform/process.h"
-#include "core/file.h"
-#include "core/platform/path.h"
-#include "formats/safetensors.h"
+#include "cli/platform/system.h"
+#include "core/text.h"
 
 namespace dusknet {
 namespace {
 
-// Returns why it failed, or nothing.
-std::string run_program(const std::vector<std::string>& words, const std::function<bool()>& should_stop) {
-  try {
-    const int status = Process(words, {}).wait(should_stop);
-    return should_stop() ? "it was interrupted"
-           : status == 0 ? ""
-                         : formatted("{} ended with status {}", words[0], status);
-  } catch (const Error& error) {
-    return error.what();
-  }
+int fetch_with_curl(const Download& download) {
+  // A header that curl reads from its input is in no list of processes, and is not sent on to another host.
+  constexpr const char* kOptions =
+      "curl --location --globoff --proto =http,https --connect-timeout 5 --speed-limit 100 --speed-time 30 "
+      "--max-filesize 2000000000 --silent --show-error --write-out %{http_code} --header @-";
+  const std::vector<std::string_view> options = split(kOptions, " ");
+  std::vector<std::string> words(options.begin(), options.end());
+  words.insert(words.end(), {"--output", download.path, "--url", download.address});
+  std::string complaint;
+  Process curl(words, {.pipe_input = true, .pipe_output = true, .on_message = [&](const std::string& line) {
+                         append_item(complaint, line, " ");
+                       }});
+  const std::string header =
+      download.authorization.empty() ? "" : formatted("Authorization: {}\n", download.authorization);
+  curl.write(header.data(), header.size());
+  const int status = curl.wait(interrupted);
+  std::string code(3, '0');
+  if (status != 0 || !curl.read(code.data(), code.size()))
+    fail(ErrorKind::io, {}, "{}", interrupted() ? "it was interrupted" : complaint);
+  return static_cast<int>(parse_number(code).value_or(0));
 }
 
 }  // namespace
 
-void download(const HubFile& file, const std::function<bool()>& should_stop) {
-  make_folder(Path(file.path).parent_path());
-  // A name of its own, since several runs may download at once.
-  const std::string partial = formatted("{}.{}.partial", file.path, std::random_device()());
-  note(formatted("downloading {}", file.address));
-  std::string failure = run_program(
-      {"curl",         "--fail",         "--location", "--globoff",    "--proto", "=http,https",    "--connect-timeout",
-       "20",           "--speed-limit",  "100",        "--speed-time", "60",      "--max-filesize", "2000000000",
-       "--show-error", "--progress-bar", "--output",   partial,        "--url",   file.address},
-      should_stop);
-  try {
-    if (failure.empty() && read_safetensors(partial).tensors.empty()) failure = "it holds no tensors";
-  } catch (const Error&) {
-    failure = "what came is not a whole safetensors file of float32";
-  }
-  if (failure.empty()) return std::filesystem::rename(Path(partial), Path(file.path));
-  std::remove(partial.c_str());
-  fail(ErrorKind::io, {}, "cannot download the pretrained weights ({}); {}", failure, file.advice());
-}
+Downloader curl_downloader() { return {.fetch = fetch_with_curl, .note = note}; }
 
 }  // namespace dusknet

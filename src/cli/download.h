@@ -1,12 +1,10 @@
 #pragma once
 
-#include <functional>
-
-#include "setup/hub.h"
+#include "model/download.h"
 
 namespace dusknet {
 
-// With the curl program, which honours the proxy variables. The file takes its place only once it is known to be whole.
-void download(const HubFile& file, const std::function<bool()>& should_stop);
+// It fetches with the curl program, which honours the proxy variables.
+Downloader curl_downloader();
 
 }  // namespace dusknet

@@ -1,13 +1,12 @@
 // One image's or video frame's results, in the forms that leave the program.
 #pragma once
 
+#include "dusknet/counter.h"
 #include "inference/pipeline.h"
-#include "vision/line_counter.h"
 
 namespace dusknet {
 
 struct ImageResults {
-  // Darknet never shows a class whose name starts with "dont_show".
   ImageResults(std::string file, std::int64_t number, const Prediction& prediction, const Blueprint& blueprint,
                const std::vector<std::string>& class_names);
 
@@ -15,9 +14,8 @@ struct ImageResults {
   std::int64_t frame;          // from 1
   std::optional<double> time;  // in a video
   Size size;
-  std::vector<Detection> objects;
-  std::vector<int> tracks;  // one for each object, or none
-  const LineCounter* counter = nullptr;
+  std::vector<TrackedObject> objects;  // with a track of 0, unless they are followed
+  const Counter* counter = nullptr;
   bool boxes;  // a classifier's objects have none
   const std::vector<std::string>& names;
 };
@@ -41,8 +39,6 @@ class ResultWriter {
   bool begun_ = false;
 };
 
-// A line for each class and direction.
-std::vector<std::string> count_lines(const LineCounter& counter, const std::vector<std::string>& names);
 // On 8-bit RGB.
 void draw_results(const ImageResults& results, Bitmap& canvas);
 // Reads the image again, in its own colours.

@@ -8,8 +8,8 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "data/folders.h"
-#include "data/paths.h"
+#include "data/layout/folders.h"
+#include "data/layout/paths.h"
 
 namespace dusknet {
 
@@ -82,7 +82,11 @@ void check_drawings(const std::string& folder, const std::vector<Input>& inputs)
   }
   for (const Input& input : inputs) {
     const std::string path = (Path(folder) / input.drawing_name()).string();
-    input.video ? require_replaceable_video(path) : require_replaceable(path, Output::drawing);
+    if (input.video) {
+      require_replaceable_video(path);
+    } else {
+      require_replaceable(path, Output::drawing);
+    }
   }
 }
 

@@ -10,7 +10,8 @@ namespace dusknet {
 namespace {
 
 constexpr const char* kFooter =
-    R"(Darknet's spellings work too: detect, detector test|demo|map|valid|train|calc_anchors, classifier predict|valid|train.
+    R"(MODEL is a run's folder, an .onnx file, yolox-nano, or a cfg and then its weights.
+Darknet's spellings work too: detect, detector test|demo|map|valid|train|calc_anchors, classifier predict|valid|train.
 
 Examples:
   dusknet train my-photos --minutes 3
@@ -26,20 +27,19 @@ Exit status: 0 success, 1 bad input or a failed run, 2 wrong usage.)";
 int run(int argc, char** argv) {
   const std::vector<CommandEntry> commands{
       {"train", "[CFG] DATA", "Train a model on labelled pictures, or continue a run", train_command},
-      {"predict", "(RUN | CFG WEIGHTS) INPUT... (images, videos, folders, .txt lists, cameras or stream addresses)",
+      {"predict", "MODEL INPUT... (images, videos, folders, .txt lists, cameras or stream addresses)",
        "Find the objects in images or video, or classify them", predict_command},
-      {"eval", "(RUN | CFG WEIGHTS) DATA", "Measure accuracy or mAP on the validation set", eval_command},
+      {"eval", "MODEL DATA", "Measure accuracy or mAP on the validation set", eval_command},
       {"check", "[CFG] DATA", "List every problem that would spoil training, and count the classes", check_command},
       {"new", "CFG DATA OUT.cfg", "Write a copy of CFG with classes, filters, anchors and schedule fitted to a dataset",
        new_command},
       {"anchors", "CFG DATA", "Fit anchors to a dataset's boxes", anchors_command},
-      {"partial", "(RUN | CFG WEIGHTS) OUT N", "Write the weights of the first N layers, for fine-tuning",
-       partial_command},
-      {"info", "(RUN | CFG)", "Show the layers with their shapes, parameters, FLOPs and memory", info_command},
-      {"forward", "(RUN | CFG [WEIGHTS]) --input X.npy --out DIR",
+      {"partial", "MODEL OUT N", "Write the weights of the first N layers, for fine-tuning", partial_command},
+      {"info", "(MODEL | CFG)", "Show the layers with their shapes, parameters, FLOPs and memory", info_command},
+      {"forward", "(MODEL | CFG) --input X.npy --out DIR",
        "Run an array through the network, and write layers' outputs", forward_command},
-      {"export", "(RUN | CFG WEIGHTS) OUT.onnx", "Write the network as an ONNX file", export_command},
-      {"bench", "(RUN | CFG [WEIGHTS])", "Time the network on random data", bench_command}};
+      {"export", "MODEL OUT.onnx", "Write the network as an ONNX file", export_command},
+      {"bench", "(MODEL | CFG)", "Time the network on random data", bench_command}};
   try {
     const std::optional<int> as_darknet = run_darknet_spelling({argv + 1, argv + argc});
     return as_darknet ? *as_darknet : run_command_line(commands, kFooter, argc, argv);

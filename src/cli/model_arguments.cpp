@@ -1,9 +1,6 @@
 #include "cli/model_arguments.h"
 
 #include "cli/console.h"
-#include "core/file.h"
-#include "network/weights_file.h"
-#include "train/config.h"
 
 namespace dusknet {
 
@@ -23,34 +20,16 @@ void declare_boxes(Flags& flags, PredictOptions& options) {
 }
 
 void ModelArguments::read(Words& words, WeightsWord with_weights) {
-  cfg = words.take("CFG");
-  if (is_folder(cfg)) {
-    const RunModel model = open_run(cfg);
-    cfg = model.cfg;
-    weights = model.weights;
-    if (names.empty()) names = model.names;
-    run = model.record;
-    return;
-  }
+  path = words.take("MODEL");
+  if (!is_cfg_file(path)) return;
+  if (with_weights == WeightsWord::required && has_image_extension(words.peek()))
+    throw WrongUsage(formatted("{} is a cfg, so name its weights before {}", path, words.peek()));
   if (with_weights == WeightsWord::required || (with_weights == WeightsWord::optional && words.left() > 0))
     weights = words.take("WEIGHTS");
 }
 
-Blueprint ModelArguments::blueprint() const { return load_network(cfg, warn, size); }
-
-std::unique_ptr<Engine> ModelArguments::engine(Workload workload) const {
-  auto loaded = std::make_unique<Engine>(blueprint(), hardware, workload);
-  if (!weights.empty()) {
-    InputFile file(weights);
-    load_weights(loaded->parameters, file, warn);
-  } else if (loaded->parameters.floats() > 0) {
-    fail(ErrorKind::weights, {cfg}, "has parameters, so name a weights file after it");
-  }
-  return loaded;
-}
-
-std::string ModelArguments::names_file(int classes) const {
-  return names.empty() ? names_beside(weights, classes) : names;
-}
+ModelFiles ModelArguments::files() const { return find_model(*this); }
+Blueprint ModelArguments::blueprint() const { return read_blueprint(files(), size, warn); }
+OpenModel ModelArguments::open() const { return {files(), size, hardware, warn}; }
 
 }  // namespace dusknet

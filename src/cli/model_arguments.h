@@ -2,10 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "inference/class_names.h"
 #include "inference/pipeline.h"
-#include "network/engine.h"
-#include "train/run_record.h"
+#include "model/open_model.h"
 
 namespace dusknet {
 
@@ -16,21 +14,17 @@ void declare_boxes(Flags& flags, PredictOptions& options);
 
 enum class WeightsWord { none, optional, required };
 
-struct ModelArguments {
-  std::string cfg, weights, names;
+struct ModelArguments : ModelRequest {
   Size size;
   Hardware hardware;
-  std::optional<RunRecord> run;  // where a run's folder stood for the files
 
   void declare(Flags& flags) { declare_hardware(flags, size, hardware); }
-  // CFG and perhaps WEIGHTS, or a run's folder.
+  // A whole model, or a cfg and perhaps its weights.
   void read(Words& words, WeightsWord with_weights);
 
+  ModelFiles files() const;
   Blueprint blueprint() const;
-  // With its weights, which may be left out if it has no parameters.
-  std::unique_ptr<Engine> engine(Workload workload = Workload::inference) const;
-  // --names, or else the file that training left beside the weights, if it fits.
-  std::string names_file(int classes) const;
+  OpenModel open() const;
 };
 
 }  // namespace dusknet

@@ -8,37 +8,16 @@
 
 namespace dusknet {
 
-namespace {
-
-std::string head_of(const std::string& path) {
-  InputFile file(path);
-  std::string head(std::min<size_t>(file.size(), 128), ' ');
-  file.read(head.data(), head.size());
-  return head;
-}
-
-// Version 0.1 and Darknet signed nothing, and a script that is run again must not stop at their results. Both write
-// pictures with stb, which has one block of JPEG tables and its own zlib header.
-bool may_be_unsigned_output(const std::string& path, Output kind) {
-  using namespace std::string_view_literals;
-  const std::string head = head_of(path);
-  if (kind == Output::drawing) return head.find("\0\1\0\1\0\0\xFF\xDB\0\x84"sv) == 14 || head.find("IDATx^") == 37;
-  return (kind == Output::npy && head.starts_with("\x93NUMPY")) ||
-         (kind == Output::frames_json && head.find("\"frame_id\"") != std::string::npos);
-}
-
-}  // namespace
-
 bool is_foreign(const std::string& path, Output kind) {
   if (!is_file(path)) return false;
-  const std::string head = head_of(path);
+  const std::string head = read_start(path, 128);
   if (head.empty())
     return path.ends_with(".txt");  // an empty label file says "background"; others hold nothing to lose
   const auto is_json_of = [&](std::string_view key) {
-    return head == "[\n]\n" || head.starts_with(formatted("[\n{{\"{}\": ", key));
+    return head == "[\n]\n" || head.starts_with(formatted("[\n{{\"{}\":", key));
   };
   switch (kind) {
-    case Output::drawing: return head.find(kPictureSignature) == std::string::npos;
+    case Output::drawing: return head.find(kDrawn) == std::string::npos && head.find(kCopied) == std::string::npos;
     case Output::onnx:
       return !head.starts_with(
           "\x08\x07\x12\x07"
@@ -55,8 +34,7 @@ void refuse_to_replace(const std::string& path) {
 }
 
 void require_replaceable(const std::string& path, Output kind) {
-  if (!is_foreign(path, kind)) return;
-  may_be_unsigned_output(path, kind) ? move_aside(path) : refuse_to_replace(path);
+  if (is_foreign(path, kind)) refuse_to_replace(path);
 }
 
 void move_aside(const std::string& path) {

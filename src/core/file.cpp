@@ -98,6 +98,13 @@ std::string read_file(const std::string& path, std::size_t most_bytes) {
   return bytes;
 }
 
+std::string read_start(const std::string& path, size_t bytes) {
+  InputFile file(path);
+  std::string start(std::min(file.size(), bytes), ' ');
+  file.read(start.data(), start.size());
+  return start;
+}
+
 bool file_holds(const std::string& path, std::string_view bytes) {
   return is_file(path) && InputFile(path).size() == bytes.size() && read_file(path, bytes.size()) == bytes;
 }

@@ -63,6 +63,8 @@ class OutputFile {
 };
 
 std::string read_file(const std::string& path, std::size_t most_bytes);
+// The first `bytes` of it, or all of a shorter one.
+std::string read_start(const std::string& path, std::size_t bytes);
 bool file_holds(const std::string& path, std::string_view bytes);
 void write_file(const std::string& path, std::string_view bytes);
 void append_to_file(const std::string& path, std::string_view bytes);

@@ -9,8 +9,9 @@ namespace dusknet {
 namespace {
 
 constexpr std::pair<const char*, Task> kFormats[] = {
-    {"YOLO text", Task::detect},       {"Pascal VOC", Task::detect},         {"COCO JSON", Task::detect},
-    {"class folders", Task::classify}, {"a list of images", Task::classify}, {"IDX files", Task::classify}};
+    {"YOLO text", Task::detect},    {"Pascal VOC", Task::detect},      {"COCO JSON", Task::detect},
+    {"LabelMe JSON", Task::detect}, {"class folders", Task::classify}, {"a list of images", Task::classify},
+    {"IDX files", Task::classify}};
 static_assert(std::size(kFormats) == static_cast<size_t>(Format::count));
 
 }  // namespace
@@ -23,7 +24,7 @@ const char* title_of(SplitName split) {
 }
 
 std::shared_ptr<const Bitmap> Split::image(int index) const {
-  if (!cache.empty() && cache[index]) return cache[index];
+  if (examples[index].cached) return examples[index].cached;
   if (!pixels) return std::make_shared<Bitmap>(load_bitmap(examples[index].path, channels, needed));
   const std::vector<int>& sides = pixels->sides;
   const auto bytes = std::ssize(pixels->values) / sides[0];

@@ -18,9 +18,9 @@ constexpr int kMaxClasses = 1 << 20;
 constexpr int kMaxNesting = 32;  // in YAML, JSON and XML
 
 enum class Task { classify, detect };
-enum class Format { yolo, voc, coco, class_folders, class_words, idx, count };
+enum class Format { yolo, voc, coco, labelme, class_folders, class_words, idx, count };
 // The first formats, which --format chooses between.
-inline constexpr std::array<std::string_view, 3> kFormatWords{"yolo", "voc", "coco"};
+inline constexpr std::array<std::string_view, 4> kFormatWords{"yolo", "voc", "coco", "labelme"};
 enum class SplitName { train, valid, test };
 inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
 
@@ -37,6 +37,12 @@ struct Example {
   Size size;            // as its annotations state it, if they do, until decode_all() finds it
   int row = 0;          // in an IDX file
   std::string coco_id;  // as JSON
+  std::string label_file = {};
+
+  // These come from decode_all().
+  std::uint64_t content = 0;  // a checksum of the file, by which a photo is known under any name
+  std::vector<std::uint8_t> thumbnail = {};
+  std::shared_ptr<const Bitmap> cached = {};
 };
 
 struct Split {
@@ -51,27 +57,27 @@ struct Split {
   Size needed;  // photos many times larger are reduced; 0x0 keeps them whole
   std::vector<Example> examples;
   std::shared_ptr<const IdxArray> pixels;  // all of an IDX file's images
-  std::vector<std::shared_ptr<const Bitmap>> cache;
 };
 
 // How the user wants a dataset read.
 struct DataChoices {
   double holdout = 0;            // the share of the images to validate on, where the dataset has no split
   std::optional<Format> format;  // where it has annotations of several kinds
+  // Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
+  std::optional<bool> unlabelled_are_background = {};
 };
 
 struct DataRequest {
   // What the data must fit. Whatever is left out is taken from the data.
   std::string cfg;
   std::optional<Task> task;
-  int classes = 0, channels = 3, most_truths = 0;
+  int classes = 0, channels = 3;
   Size needed;
 
   std::vector<SplitName> splits{SplitName::train, SplitName::valid};  // the first must be there
   DataChoices choices;
   double usual_holdout = 0;         // in place of a choice, where there is neither a validation nor a test set
   bool list_every_blemish = false;  // instead of the first of each kind, with a count
-  std::string trained_names;        // a names file in the order of the weights' classes
 };
 
 // What is wrong with a dataset.
@@ -103,7 +109,8 @@ struct Dataset : Findings {
   Split train, valid, test;
   std::vector<std::string> names;          // one per class; numbers if the dataset has none
   std::vector<std::int64_t> category_ids;  // a COCO file's own, for each class
-  double held_out = 0;                     // the share of the images that `valid` was made from, if it was
+  bool named = false;
+  double held_out = 0;  // the share of `train` that settle_validation() moves to `valid`
 
   Split& operator[](SplitName name) { return *std::array{&train, &valid, &test}[static_cast<size_t>(name)]; }
   const Split& operator[](SplitName name) const {
@@ -115,7 +122,8 @@ struct Dataset : Findings {
   std::string summary() const;
 };
 
-// `path` is a folder, a .data file, a data.yaml or a COCO file. docs/data.md gives the layouts.
+// `path` is a folder, a .data file, a data.yaml or a COCO file. docs/data.md gives the layouts. A holdout
+// depends on the pixels, so those photos stay in `train` until decode_all() and settle_validation().
 Dataset read_dataset(const std::string& path, const DataRequest& request);
 
 }  // namespace dusknet

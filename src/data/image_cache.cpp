@@ -1,64 +1,65 @@
 #include "data/image_cache.h"
 
-#include <unordered_map>
-#include <utility>
+#include <zlib.h>
 
 #include "core/file.h"
+#include "data/near_copies.h"
 
 namespace dusknet {
 namespace {
 
-struct Decoded {
-  std::shared_ptr<const Bitmap> image;
-  size_t hash = 0;  // of the file
-  std::optional<Error> failure;
-};
+// Runs store these, so they never change.
+std::uint64_t checksum(const void* bytes, size_t count) {
+  const auto* first = static_cast<const Bytef*>(bytes);
+  return std::uint64_t{crc32_z(0, first, count)} << 32 | adler32_z(1, first, count);
+}
 
-Decoded decode(const Split& split, int index) {
-  try {
-    const std::string &path = split.examples[index].path, bytes = read_file(path, kMaxImageBytes);
-    return {std::make_shared<Bitmap>(decode_bitmap(bytes, path, split.channels, split.needed)),
-            std::hash<std::string>()(bytes)};
-  } catch (const Error& error) {
-    return {.failure = error};
+void decode(Split& split, int index) {
+  Example& example = split.examples[index];
+  if (split.pixels) {
+    const size_t bytes = split.pixels->values.size() / split.pixels->sides[0];
+    example.content = checksum(&split.pixels->values[example.row * bytes], bytes);
+    return;
   }
+  const std::string bytes = read_file(example.path, kMaxImageBytes);
+  example.content = checksum(bytes.data(), bytes.size());
+  example.cached = std::make_shared<Bitmap>(decode_bitmap(bytes, example.path, split.channels, split.needed));
+  example.thumbnail = thumbnail_of(*example.cached);
 }
 
 }  // namespace
 
-void decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress) {
-  std::unordered_map<size_t, std::pair<SplitName, const Example*>> first_with_bytes;
+bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress) {
   int done = 0;
   for (const SplitName name : kSplitNames) {
     Split& split = data[name];
-    if (split.pixels) continue;
-    split.cache.resize(split.size());
-    for (int first = 0; first < split.size(); first += 2 * pool.size()) {
-      std::vector<Decoded> results(std::min(2 * pool.size(), split.size() - first));
-      pool.for_each(static_cast<int>(results.size()), [&](int i) { results[i] = decode(split, first + i); });
-      for (int index = first; auto& [image, hash, failure] : results) {
-        Example& example = split.examples[index++];
-        if (failure) {
-          data.errors.push_back(*failure);
-          continue;
+    const int wave = split.pixels ? split.size() : 4 * pool.size();
+    for (int first = 0; first < split.size(); first += wave) {
+      std::vector<std::optional<Error>> failures(std::min(wave, split.size() - first));
+      pool.for_each(static_cast<int>(failures.size()), [&](int i) {
+        try {
+          decode(split, first + i);
+        } catch (const Error& error) {
+          failures[i] = error;
         }
-        const Size stated = std::exchange(example.size, image->full_size());
+      });
+      for (int index = first; const std::optional<Error>& failure : failures) {
+        Example& example = split.examples[index++];
+        if (failure) data.errors.push_back(*failure);
+        if (!example.cached) continue;
+        const Size stated = std::exchange(example.size, example.cached->full_size());
         if (stated.width != stated.height && stated.width == example.size.height && stated.height == example.size.width)
           data.count(
-              "an image's annotations have its width and height swapped, so its boxes may ignore its EXIF orientation",
+              "an image's annotations have its width and height swapped, so it may have been turned after labelling",
               {example.path});
-        const auto [other_split, other] = first_with_bytes.try_emplace(hash, name, &example).first->second;
-        if (other_split != name)
-          data.count("the same image is in two splits", {example.path},
-                     formatted(", as {} in the {} set", other->path, title_of(other_split)));
-        if (image->bytes.size() > cache_bytes) continue;
-        cache_bytes -= image->bytes.size();
-        split.cache[index - 1] = std::move(image);
+        if (example.cached->bytes.size() > cache_bytes) example.cached.reset();
+        if (example.cached) cache_bytes -= example.cached->bytes.size();
       }
-      done += static_cast<int>(results.size());
-      if (!progress(done, data.train.size() + data.valid.size() + data.test.size())) return;
+      done += static_cast<int>(failures.size());
+      if (!progress(done, data.train.size() + data.valid.size() + data.test.size())) return false;
     }
   }
+  return true;
 }
 
 }  // namespace dusknet

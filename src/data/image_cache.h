@@ -8,7 +8,8 @@ namespace dusknet {
 // Told how much is done; returns false to stop.
 using Progress = std::function<bool(int done, int total)>;
 
-// Tries every image, finds its size and what is wrong with it, and keeps the first `cache_bytes` of them.
-void decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress);
+// Tries every image, finds its size, its content and what is wrong with it, and keeps the first `cache_bytes` of them.
+// False if it was told to stop.
+bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress);
 
 }  // namespace dusknet

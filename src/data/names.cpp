@@ -6,8 +6,9 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "data/data_yaml.h"
-#include "data/folders.h"
+#include "data/class_names.h"
+#include "data/layout/data_yaml.h"
+#include "data/layout/folders.h"
 
 namespace dusknet {
 
@@ -19,7 +20,7 @@ std::string first_few(const std::vector<std::string>& names) {
 }
 
 std::vector<std::string> read_names(const std::string& path) {
-  if (has_yaml_extension(path)) return yaml_layout(path).names;
+  if (has_yaml_extension(path)) return tidied_names(yaml_layout(path).names);
   std::vector<std::string> names;
   for (Line& line : read_lines(path)) names.push_back(std::move(line.text));
   return names;

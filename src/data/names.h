@@ -1,7 +1,7 @@
 // Files of class names.
 #pragma once
 
-#include "data/layout.h"
+#include "data/layout/layout.h"
 
 namespace dusknet {
 

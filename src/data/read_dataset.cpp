@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/file.h"
-#include "data/data_yaml.h"
-#include "data/folders.h"
-#include "data/holdout.h"
+#include "data/class_names.h"
+#include "data/layout/data_yaml.h"
+#include "data/layout/folders.h"
 #include "data/readers/readers.h"
 #include "data/same_reading.h"
 
@@ -16,8 +16,9 @@ namespace {
 using enum SplitName;
 
 // In the order of Format.
-constexpr ReadFormat* kReaders[] = {read_yolo_text,          read_voc,      read_coco, read_classes_from_paths,
-                                    read_classes_from_paths, read_idx_files};
+constexpr ReadFormat* kReaders[] = {
+    read_yolo_text,          read_voc,      read_coco, read_labelme, read_classes_from_paths,
+    read_classes_from_paths, read_idx_files};
 static_assert(std::size(kReaders) == static_cast<size_t>(Format::count));
 
 // Decides what stands for the validation set, and returns the share to hold out for it.
@@ -73,8 +74,33 @@ void settle_classes(const Reading& reading) {
   if (request.classes > 0 && classes > request.classes && data.errors.empty())
     data.add_error({layout.origin}, "has {} classes, but {} has {}; 'dusknet new' writes a cfg that fits the data",
                    classes, request.cfg, request.classes);
-  for (int id = 0; id < classes; ++id)
-    data.names.push_back(id < std::ssize(layout.names) ? layout.names[id] : std::to_string(id));
+  data.named = !layout.names.empty();
+  data.names = layout.names;
+  data.names.resize(classes);
+  data.names = tidied_names(data.names);
+}
+
+// Tools write no file for a photo that shows nothing, and none for one that nobody has come to yet. A few are taken for
+// the first kind. Many would teach that the objects in them are background.
+void settle_unlabelled(Split& split, const DataChoices& choices, Dataset& data) {
+  constexpr int kFew = 2, kOneIn = 5;
+  const auto lacks_labels = [](const Example& example) {
+    const Path folder = Path(example.path).parent_path();
+    return example.label_file.empty() && !is_background_folder(folder) && !is_background_folder(folder.parent_path());
+  };
+  const auto lacking = std::ranges::count_if(split.examples, lacks_labels);
+  const bool background = choices.unlabelled_are_background.value_or(lacking <= std::max(kFew, split.size() / kOneIn));
+  if (background || lacking == split.size()) {
+    for (const Example& example : split.examples) {
+      if (lacks_labels(example)) data.count("an image with no label file is taken as background", {example.path});
+    }
+  } else if (lacking > 0) {
+    data.warnings.push_back(located(
+        {split.source},
+        formatted("{} of {} photos have no label file, and are left out; if they show nothing, give --background",
+                  lacking, split.size())));
+    std::erase_if(split.examples, lacks_labels);
+  }
 }
 
 void review_split(const Split& split, Dataset& data) {
@@ -100,12 +126,7 @@ void review_split(const Split& split, Dataset& data) {
                    "images/, or a COCO file");
 }
 
-void review_training_set(const DataRequest& request, Dataset& data) {
-  for (const Example& example : data.train.examples) {
-    if (request.most_truths > 0 && std::ssize(example.truths) > request.most_truths)
-      data.count("an image has more boxes than the last head's 'max', so some are left out of each step",
-                 {example.path});
-  }
+void review_training_set(Dataset& data) {
   const std::vector<int> counts = data.train.class_counts(data.classes(), data.task() == Task::detect);
   if (const auto unseen = std::ranges::count(counts, 0); unseen > 0 && data.errors.empty()) {
     const std::string& name = data.names[std::ranges::find(counts, 0) - counts.begin()];
@@ -140,10 +161,11 @@ Dataset read_layout(DataLayout layout, const DataRequest& request) {
   kReaders[static_cast<size_t>(layout.format)](reading);
   settle_classes(reading);
   for (const SplitName name : reading.wanted) {
+    if (data.task() == Task::detect) settle_unlabelled(data[name], request.choices, data);
     if (name != test || name == request.splits[0]) review_split(data[name], data);
   }
-  if (share > 0 && data.errors.empty()) hold_out(data, share);
-  if (request.splits[0] == train) review_training_set(request, data);
+  data.held_out = share;
+  if (request.splits[0] == train) review_training_set(data);
   return data;
 }
 
@@ -159,7 +181,7 @@ Dataset read_dataset(const std::string& path, const DataRequest& request) {
     fail(ErrorKind::data, {path}, "can be read in two ways, which differ in {}:\n  by {}, {}\n  by {}, {}\n{}",
          difference, layouts[0].origin, data.summary(), layouts[i].origin, other.summary(),
          data.format != other.format
-             ? "Choose with --format yolo, voc or coco."
+             ? "Choose with --format yolo, voc, coco or labelme."
              : "Name the file that is right in place of the folder, or remove the one that is wrong.");
   }
   data.list_blemishes(request.list_every_blemish);

@@ -23,6 +23,7 @@ std::string first_difference(const Dataset& a, const Dataset& b) {
     return gap < kRounding && (!by_name || a.names[x.class_id] == b.names[y.class_id]);
   };
   for (const SplitName name : kSplitNames) {
+    if (name == SplitName::test && (a.test.size() == 0 || b.test.size() == 0)) continue;
     std::map<std::string, std::array<std::vector<Label>, 2>> truths, ignored;
     for (const int side : {0, 1}) {
       for (const Example& example : (side == 0 ? a : b)[name].examples) {

@@ -13,6 +13,10 @@ WeightsHeader read_weights_header(InputFile& file) {
          "has only {} bytes, too few for a weights file; was its download cut short?", file.size());
   }
   const auto [major, minor, revision] = file.read<std::array<std::int32_t, 3>>();
+  // PyTorch writes a zip archive, and used to write a pickle.
+  if (major == ('P' | 'K' << 8 | 3 << 16 | 4 << 24) || (major & 0xFFFFFF) == 0x8A0280)
+    fail(ErrorKind::weights, {file.name()},
+         "is a PyTorch file or a zip archive, not Darknet weights; export a PyTorch model to ONNX, and name that file");
   if (minor == 0 && (revision & 0xFFFF) == ('{' | '"' << 8))  // a length, and then JSON
     fail(ErrorKind::weights, {file.name()},
          "is a checkpoint; continue its run with --resume, or name the last.weights beside it");

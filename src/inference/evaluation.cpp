@@ -8,8 +8,15 @@ DataRequest request_for(const Blueprint& blueprint) {
           .task = detector ? Task::detect : Task::classify,
           .classes = blueprint.classes(),
           .channels = blueprint.input().c,
-          .most_truths = detector ? blueprint.head(blueprint.heads().back()).augmentation.most_truths : 0,
           .needed = {blueprint.input().w, blueprint.input().h}};
+}
+
+// A share of n photos has a standard error of up to 0.5 / sqrt(n).
+std::string doubt_about(int photos) {
+  constexpr int kEnough = 25;
+  if (photos >= kEnough) return "";
+  return formatted("with only {} to score on, chance alone can move a score by {:.1f}; label more photos", photos,
+                   0.5 / std::sqrt(photos));
 }
 
 Scorer::Scorer(const Blueprint& blueprint, DetectionRules rules) {
@@ -18,7 +25,8 @@ Scorer::Scorer(const Blueprint& blueprint, DetectionRules rules) {
 }
 
 void Scorer::add(const std::vector<Detection>& objects, const Example& example) {
-  boxes_ ? boxes_->add(objects, example.truths, example.ignored) : classes_.add(objects, example.class_id);
+  if (boxes_) return boxes_->add(objects, example.truths, example.ignored);
+  classes_.add(objects, example.class_id);
 }
 
 Scores Scorer::scores() const { return {boxes_ ? std::optional(boxes_->scores()) : std::nullopt, classes_}; }
@@ -26,9 +34,7 @@ Scores Scorer::scores() const { return {boxes_ ? std::optional(boxes_->scores())
 void predict_examples(Predictor& predictor, ThreadPool& pool, const Split& split, int first, int end,
                       const PredictOptions& options, const std::function<bool(Prediction&)>& visit) {
   const auto load = [&](int i) { return split.image(first + i); };
-  PredictOptions fitted = options;
-  if (!predictor.blueprint().is_detector()) fitted.letterbox = false;  // it was trained on crops
-  predict_each(predictor, pool, end - first, fitted, load, [&](Prediction& prediction) {
+  predict_each(predictor, pool, end - first, options, load, [&](Prediction& prediction) {
     if (prediction.error) throw Error(*prediction.error);
     prediction.image += first;
     return visit(prediction);

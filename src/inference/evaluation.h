@@ -10,6 +10,9 @@ namespace dusknet {
 // What a dataset must be like to suit a network.
 DataRequest request_for(const Blueprint& blueprint);
 
+// Says how little a score on so many photos means; empty if they are enough.
+std::string doubt_about(int photos);
+
 struct EvaluationOptions {
   PredictOptions predict{.threshold = 0.005F};  // as in Darknet's `detector map`
   DetectionRules rules;

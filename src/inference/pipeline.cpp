@@ -23,17 +23,12 @@ struct Wave {
   std::optional<BackgroundJob> job;  // last, so that it stops before the others are freed
 };
 
-bool letterboxes(const Predictor& predictor, const PredictOptions& options) {
-  return options.letterbox.value_or(predictor.blueprint().letterbox());
-}
-
 std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitmap, const PredictOptions& options) {
   constexpr size_t kMostInTile = 300;  // joining takes time as the square of a class's boxes
   const Size picture{bitmap.width, bitmap.height}, given = options.tile.value_or(Size());
   std::vector<TileResult> results;
   for (const PixelBox& tile : tiles_of(picture, given.width > 0 ? given : predictor.size(), given.width == 0)) {
-    predictor.run(std::array{
-        predictor.prepare(results.empty() ? bitmap : cropped(bitmap, tile), letterboxes(predictor, options))});
+    predictor.run(std::array{predictor.prepare(results.empty() ? bitmap : cropped(bitmap, tile), options.letterbox)});
     results.push_back({tile, predictor.detections(0, options.threshold, options.nms_threshold)});
     if (results.back().objects.size() > kMostInTile) results.back().objects.resize(kMostInTile);
   }
@@ -48,7 +43,7 @@ void prepare(const Predictor& predictor, Batch& batch, int i, const PredictOptio
     const std::shared_ptr<const Bitmap> bitmap = load(result.image);
     result.size = bitmap->full_size();
     if (options.tile) batch.to_tile = bitmap;
-    if (!options.tile) batch.images[i] = predictor.prepare(*bitmap, letterboxes(predictor, options));
+    if (!options.tile) batch.images[i] = predictor.prepare(*bitmap, options.letterbox);
   } catch (const Error& error) {
     result.error = error;
   }

@@ -11,11 +11,10 @@ std::shared_ptr<const Bitmap> Predictor::load(const std::string& path, const Pre
   return std::make_shared<Bitmap>(load_bitmap(path, input_shape_.c, needed(options)));
 }
 
-PreparedImage Predictor::prepare(const Bitmap& bitmap, bool letterbox) const {
+PreparedImage Predictor::prepare(const Bitmap& bitmap, std::optional<bool> letterbox) const {
   require_memory(input_shape_.count() * sizeof(float));
-  PreparedImage image{std::vector<float>(input_shape_.count()), {}};
-  const Fit fit = letterbox ? Fit::letterbox : blueprint_.is_detector() ? Fit::stretch : Fit::centre_crop;
-  image.frame = fit_image(bitmap, fit, dense_view(input_shape_, image.values.data()));
+  PreparedImage image{.values = std::vector<float>(input_shape_.count())};
+  image.frame = fit_image(bitmap, blueprint_.preparation(letterbox), dense_view(input_shape_, image.values.data()));
   return image;
 }
 

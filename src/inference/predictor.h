@@ -37,7 +37,7 @@ class Predictor {
   // Any thread may call these three, also while another is in run().
   void with_copy(const std::function<void(Predictor&)>& use);
   std::shared_ptr<const Bitmap> load(const std::string& path, const PredictOptions& options = {}) const;
-  PreparedImage prepare(const Bitmap& bitmap, bool letterbox) const;
+  PreparedImage prepare(const Bitmap& bitmap, std::optional<bool> letterbox) const;
   // How many images are worth running together.
   int batch() const;
   // Whether that many threads can each run a copy of their own.

@@ -27,25 +27,23 @@ bool ends_in_logistic(const Layer& layer) {
 
 Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size,
                      ReadOtherKeys read_other_keys)
-    : file_(file) {
-  const std::vector<Section> sections = parse_cfg(text, file, warn);
-  for (const Section& section : sections) {
+    : file_(file), text_(text), sections_(parse_cfg(text, file, warn)) {
+  for (const Section& section : sections_) {
     const std::string name = lowered(section.name);
     std::string content = formatted("{} {}", fingerprint_, name);
     for (const Option& option : section.options) content += formatted(" {}={}", option.key, option.value);
     fingerprint_ = std::hash<std::string>()(content);
     std::vector<std::string_view> asked;
     const Keys keys(section, asked, notes_, warn);
-    if (&section != sections.data()) {
+    if (&section != sections_.data()) {
       const int number = this->size();
       try {
         layers_.push_back(
-            make_layer(section, {keys, number, &section == &sections.back() ? "" : lowered((&section)[1].name)}));
+            make_layer(section, {keys, number, &section == &sections_.back() ? "" : lowered((&section)[1].name)}));
       } catch (const Error& error) {
         fail_with(formatted("layer {}, [{}]: ", number, section.name), error, "");
       }
     } else if (name == "net" || name == "network") {
-      net_ = section;
       read_net(keys, size, read_other_keys);
     } else {
       fail(ErrorKind::cfg, section.place, "a cfg must begin with [net], not with [{}]", section.name);
@@ -55,7 +53,7 @@ Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn&
     if (!layers_.empty()) keys.warn_of_unknown_keys();
   }
   if (layers_.empty())
-    fail(ErrorKind::cfg, sections[0].place, "there are no layers after [net]; is the file cut short?");
+    fail(ErrorKind::cfg, sections_[0].place, "there are no layers after [net]; is the file cut short?");
   link_layers();
   settle_shapes(size);
 }
@@ -69,6 +67,12 @@ void Blueprint::read_net(const Keys& keys, Size size, ReadOtherKeys read_other_k
             keys.integer("width", size.width, kPositive)};
   const int flat = keys.integer("inputs", 0, {1});
   letterbox_ = keys.flag("letter_box");
+  preparation_ = {.interpolation = keys.choice("interpolation", Interpolation::darknet, {"darknet", "linear"}),
+                  .fill = keys.real("letter_box_fill", 127.5F, {0, 255}) / 255,
+                  .top_left = keys.choice("letter_box_place", false, {"center", "top_left"}),
+                  .crop_share = keys.real("center_crop", 1, {0, 1})};
+  if (preparation_.crop_share > 0 && preparation_.crop_share < 0.1F)
+    keys.reject("center_crop", "center_crop must be 0, for the whole picture, or from 0.1 to 1");
   if (input_.c == 0 && flat > 0) input_ = {1, flat, 1, 1};
   if (read_other_keys != nullptr) {
     read_other_keys(keys.training());
@@ -76,6 +80,24 @@ void Blueprint::read_net(const Keys& keys, Size size, ReadOtherKeys read_other_k
   }
   if (input_.c == 0 || input_.h == 0 || input_.w == 0)
     keys.reject("", "[net] needs width, height and channels, as in width=416");
+}
+
+Preparation Blueprint::preparation(std::optional<bool> letterbox) const {
+  Preparation chosen = preparation_;
+  if (letterbox.value_or(letterbox_)) {
+    chosen.fit = Fit::letterbox;
+  } else if (!is_detector() && chosen.crop_share > 0) {
+    chosen.fit = Fit::centre_crop;
+  }
+  return chosen;
+}
+
+CfgEditor Blueprint::editor() const {
+  CfgEditor editor(text_, sections_);
+  if (!resized_) return editor;
+  editor.set(kNet, "width", input_.w);
+  editor.set(kNet, "height", input_.h);
+  return editor;
 }
 
 void Blueprint::link_layers() {
@@ -110,7 +132,10 @@ void Blueprint::link_layers() {
 void Blueprint::settle_shapes(Size size) {
   const Shape asked = size.width > 0 ? Shape{1, input_.c, size.height, size.width} : input_;
   // The cfg's own size decides the shapes of [connected] weights, since a weights file was made for it.
-  for (const LayerInfo& info : infer_shapes(fits(input_) ? input_ : asked)) weights_.push_back(info.weights);
+  if (weights_.empty()) {
+    for (const LayerInfo& info : infer_shapes(fits(input_) ? input_ : asked)) weights_.push_back(info.weights);
+  }
+  resized_ = size.width > 0;
   input_ = asked;
   const std::vector<LayerInfo> infos = infer_shapes(input_);
   classes_ = is_detector() ? head(heads_.back()).classes() : infos[outputs()[0]].output.per_sample();

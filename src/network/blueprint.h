@@ -1,6 +1,8 @@
 // A cfg, understood: the layers' options and every shape that follows from them. It allocates no tensors.
 #pragma once
 
+#include "core/preparation.h"
+#include "formats/cfg_editor.h"
 #include "layers/common/head.h"
 
 namespace dusknet {
@@ -21,6 +23,8 @@ class Blueprint {
   std::vector<LayerInfo> infer_shapes(Shape input, int first_training) const;
   std::vector<LayerInfo> infer_shapes(Shape input) const { return infer_shapes(input, size()); }
   bool fits(Shape input) const;
+  // As if it had been made with that size.
+  void resize(Size size) { settle_shapes(size); }
 
   const std::string& file() const { return file_; }
   // Of the sections and their keys, without comments or layout.
@@ -49,7 +53,13 @@ class Blueprint {
   int first_unfrozen() const;
 
   bool letterbox() const { return letterbox_; }
-  const Section& net_section() const { return net_; }
+  // `letterbox` overrides the cfg's letter_box.
+  Preparation preparation(std::optional<bool> letterbox = std::nullopt) const;
+  // The cfg as it was written, and as it was parsed: [net], and then a section for each layer.
+  const std::string& text() const { return text_; }
+  const std::vector<Section>& sections() const { return sections_; }
+  // On that text, at this blueprint's size.
+  CfgEditor editor() const;
   const TrainingNotes& training_notes() const { return notes_; }
 
  private:
@@ -59,12 +69,13 @@ class Blueprint {
   std::vector<LayerInfo> infer_each(Shape input, int first_training) const;
   std::string sizes_that_work(Shape input) const;
 
-  std::string file_;
+  std::string file_, text_;
+  std::vector<Section> sections_;
   size_t fingerprint_ = 0;
   Shape input_;
-  bool letterbox_ = false;
+  bool letterbox_ = false, resized_ = false;
+  Preparation preparation_;  // but for its fit
   int classes_ = 0;
-  Section net_;
   TrainingNotes notes_;
   std::vector<std::unique_ptr<Layer>> layers_;
   std::vector<WeightShape> weights_;

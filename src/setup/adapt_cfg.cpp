@@ -1,5 +1,5 @@
 #include "setup/adapt_cfg.h"
-#include "setup/cfg_editor.h"
+#include "formats/cfg_editor.h"
 #include "setup/recipe.h"
 
 namespace dusknet {
@@ -34,8 +34,8 @@ void set_darknet_schedule(CfgEditor& cfg, const Blueprint& blueprint, const Data
   }
 }
 
-void set_heads(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data) {
-  const Anchors anchors = fit_anchors(data.train, blueprint);
+void set_heads(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, bool keeps_anchors) {
+  const Anchors anchors = keeps_anchors ? Anchors() : fit_anchors(data.train, blueprint);
   std::string counts;
   for (const int count : data.train.class_counts(data.classes(), true))
     counts += formatted("{}{}", counts.empty() ? "" : ",", count);
@@ -56,28 +56,24 @@ Anchors fit_anchors(const Split& split, const Blueprint& blueprint) {
   return fit_anchors(box_sizes(split, {unit.w, unit.h}, blueprint.letterbox()), head.anchor_count());
 }
 
-std::string adapt_cfg(std::string_view text, const Blueprint& blueprint, const Dataset& data,
-                      const AdaptOptions& options) {
+Blueprint adapt_cfg(CfgEditor cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options) {
   for (const int head : blueprint.heads()) blueprint.head(head).require_trainable();
-  CfgEditor cfg(text, blueprint.file());
-  cfg.set(kNet, "width", blueprint.input().w);
-  cfg.set(kNet, "height", blueprint.input().h);
   if (options.darknet_recipe) {
     set_darknet_schedule(cfg, blueprint, data, options.steps);
   } else {
-    const int batch = options.batch > 0 ? options.batch : blueprint.is_detector() ? 16 : 32;
+    const int usual_batch = blueprint.is_detector() ? 16 : 32, batch = options.batch > 0 ? options.batch : usual_batch;
     set_recipe(cfg, blueprint, data, batch, options.steps > 0 ? options.steps : usual_steps(data, batch));
   }
-  if (blueprint.is_detector()) set_heads(cfg, blueprint, data);
+  if (options.flip) cfg.set(kNet, "flip", *options.flip ? 1 : 0);
+  if (blueprint.is_detector()) set_heads(cfg, blueprint, data, options.keeps_anchors);
   const std::vector<int> layers = blueprint.class_layers();
   for (size_t i = 0; i < layers.size(); ++i) {
-    const int outputs = blueprint.is_detector()
-                            ? blueprint.head(blueprint.heads()[i]).slots_per_cell() * (data.classes() + 5)
-                            : data.classes();
+    const std::int64_t outputs =
+        blueprint.is_detector() ? blueprint.head(blueprint.heads()[i]).channels_for(data.classes()) : data.classes();
     cfg.set(layers[i], blueprint.layer(layers[i]).kind == "connected" ? "output" : "filters", outputs);
   }
-  std::string result = cfg.text();
-  if (const int classes = Blueprint(result, blueprint.file(), ignore_warning).classes(); classes != data.classes()) {
+  Blueprint result(cfg.text(), blueprint.file(), ignore_warning);
+  if (const int classes = result.classes(); classes != data.classes()) {
     fail(ErrorKind::cfg, {blueprint.file()},
          "would have {} outputs for {} classes; end it with [avgpool] or [connected] before [softmax]", classes,
          data.classes());

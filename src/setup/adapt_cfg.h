@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/anchors.h"
-#include "train/config.h"
+#include "model/train_config.h"
 
 namespace dusknet {
 
@@ -13,10 +13,12 @@ struct AdaptOptions {
   bool darknet_recipe = false;  // keep the template's optimiser and losses
   int batch = 0;                // 0 means the recipe's usual
   int steps = 0;                // 0 lets the length follow from the dataset's size
+  bool keeps_anchors = false;   // since trained heads will be loaded, which mean nothing under others
+  std::optional<bool> flip = {};
 };
 
-// Classes, filters, anchors, recipe and schedule. `blueprint` was made from `text`, at the size that is wanted.
-std::string adapt_cfg(std::string_view text, const Blueprint& blueprint, const Dataset& data,
-                      const AdaptOptions& options);
+// Sets the classes, filters, anchors, recipe and schedule in `cfg`, which is the blueprint's editor, and reads the
+// result.
+Blueprint adapt_cfg(CfgEditor cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options);
 
 }  // namespace dusknet

@@ -1,7 +1,8 @@
 #include "setup/data_check.h"
 
+#include "data/holdout.h"
 #include "inference/evaluation.h"
-#include "train/config.h"
+#include "model/train_config.h"
 #include "train/train_step.h"
 
 namespace dusknet {
@@ -19,6 +20,7 @@ Dataset check_data(const std::string& path, const CheckRequest& wanted, const Pr
   Dataset data = read_dataset(path, request);
   ThreadPool pool(wanted.threads);
   decode_all(data, 0, pool, progress);
+  settle_validation(data);
   data.list_blemishes(true);
   try {
     if (blueprint) check_trainable(*blueprint, collect);

@@ -66,6 +66,8 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
   set_all(cfg, kNet,
           "optimizer=adamw decay=.01 B1=.9 B2=.999 eps=1e-8 clip_norm=10 ema_decay=.999 policy=cosine burn_in=30 "
           "power=1 cosine_hold=.5");
+  // A mirror turns a left arrow into a right one, and b into d, and no name is sure to say so.
+  cfg.set(kNet, "flip", blueprint.is_detector() && data.classes() == 1 ? 1 : 0);
   if (!blueprint.is_detector()) return;
 
   // Mosaics cut large objects up, and add nothing to their variety.
@@ -76,7 +78,7 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
     return head > 0 && !blueprint.head(head).is_region() && blueprint.layer(head - 1).kind == "convolutional";
   });
   for (const int head : blueprint.heads()) {
-    set_all(cfg, head, "jitter=.1 resize=1.33 random=0 max=1000");
+    set_all(cfg, head, "jitter=.1 resize=1.33 random=0");
     if (!matched) continue;
     cfg.set(head - 1, "activation", "logistic");
     set_all(cfg, head, "loss=matched new_coords=1 scale_x_y=2 iou_normalizer=4 obj_normalizer=1 cls_normalizer=1");
@@ -106,15 +108,12 @@ void set_backbone_rates(CfgEditor& cfg, const Blueprint& blueprint, const Datase
 Size choose_size(const Dataset& data) {
   const auto multiple_of_32 = [](double side) { return 32 * std::max(2, static_cast<int>(std::lround(side / 32))); };
   const Size photo = usual_size(data.train);
-  if (data.task() == Task::classify) {
-    // The backbone shrinks by 32, so tiny pictures are enlarged.
-    constexpr double kMostZoom = 3, kImageNetSide = 224;
-    const int side = multiple_of_32(std::min(kMostZoom * std::min(photo.width, photo.height), kImageNetSide));
-    return {side, side};
-  }
   // All but the smallest twentieth of the objects should span nearly three cells of the finest head.
   constexpr double kObjectPixels = 22, kLeastSide = 224, kMostSide = 512, kMostAspect = 4;
-  const double side = clamped(kObjectPixels / object_side(data.train, 0.05), kLeastSide, kMostSide);
+  double side = clamped(kObjectPixels / object_side(data.train, 0.05), kLeastSide, kMostSide);
+  // The backbone shrinks by 32, so tiny pictures are enlarged.
+  constexpr double kMostZoom = 3, kImageNetSide = 224;
+  if (data.task() == Task::classify) side = std::min(kMostZoom * std::min(photo.width, photo.height), kImageNetSide);
   const double stretch =
       std::sqrt(clamped(static_cast<double>(photo.width) / photo.height, 1 / kMostAspect, kMostAspect));
   return {multiple_of_32(side * stretch), multiple_of_32(side / stretch)};

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "data/dataset.h"
+#include "formats/cfg_editor.h"
 #include "network/blueprint.h"
-#include "setup/cfg_editor.h"
 
 namespace dusknet {
 

@@ -1,37 +1,85 @@
 #include "setup/run_plan.h"
 
+#include <cmath>
+
 #include "core/platform/path.h"
-#include "data/layout.h"
+#include "data/layout/layout.h"
+#include "model/builtin_models.h"
+#include "model/open_model.h"
 #include "setup/adapt_cfg.h"
-#include "setup/builtin_models.h"
 #include "setup/recipe.h"
-#include "train/run_record.h"
+#include "setup/run_data.h"
 
 namespace dusknet {
 namespace {
 
 constexpr int kMostSteps = 1 << 30;
 
-int steps_for(double epochs, const Dataset& data, int batch) {
-  return static_cast<int>(clamped<double>(std::ceil(epochs * data.train.size() / batch), 1, kMostSteps));
+// The length that the request gives as epochs or steps, or 0.
+int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
+  if (request.epochs == 0) return request.loop.stop_at;
+  return static_cast<int>(clamped<double>(std::ceil(request.epochs * data.train.size() / batch), 1, kMostSteps));
 }
 
-Dataset read_labels_for(const RunRequest& request, DataRequest wanted, const RunListener& listener) {
+Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
   if (request.darknet && !request.darknet->validate) wanted.splits = {SplitName::train};
   wanted.choices = request.choices;
-  Dataset data = read_dataset(request.data, wanted);
-  listener.note(data.summary());
-  return data;
+  return read_dataset(request.data, wanted);
 }
 
-RunPlan use_network(const RunRequest& request, const RunListener& listener) {
-  RunPlan plan{.cfg = read_file(request.cfg, kMaxCfgBytes), .cfg_name = request.cfg, .weights = request.weights};
-  const Blueprint blueprint = parse_network(plan.cfg, request.cfg, listener.warn, request.size);
+// Finds starts, and keeps count of the time that their downloads take.
+struct StartFinder {
+  Start operator()(const std::string& weights, const std::string& weights_cfg = "") {
+    Downloader downloader{.note = listener.note};
+    if (listener.fetch) {
+      downloader.fetch = [&](const Download& download) {
+        const Stopwatch clock;
+        const int status = listener.fetch(download);
+        seconds += clock.seconds();
+        return status;
+      };
+    }
+    return find_start(weights, weights_cfg, downloader);
+  }
+
+  const RunListener& listener;
+  double seconds = 0;
+};
+
+std::string listed(const std::vector<float>& values) {
+  std::string list;
+  for (const float value : values) list += formatted("{}{}", list.empty() ? "" : ",", value);
+  return list;
+}
+
+// Has the layer that normalises the input do it as the backbone expects. False if it did so already.
+bool set_normalization(CfgEditor& cfg, const Blueprint& blueprint, const Start& start) {
+  const StartingValues& own = blueprint.layer(0).start;
+  if (!start.backbone || own.input_mean.empty() ||
+      (own.input_mean == start.backbone->mean && own.input_std == start.backbone->deviation))
+    return false;
+  cfg.set(0, "input_mean", listed(start.backbone->mean));
+  cfg.set(0, "input_std", listed(start.backbone->deviation));
+  return true;
+}
+
+std::optional<RunPlan> use_network(const RunRequest& request, const RunListener& listener, StartFinder& find) {
+  Blueprint blueprint = load_network(request.cfg, listener.warn, request.size);
   check_trainable(blueprint, listener.warn);
-  plan.data = read_labels_for(request, request_for(blueprint), listener);
-  plan.stop_at = request.epochs > 0 ? steps_for(request.epochs, plan.data, train_config(blueprint).batch)
-                                    : request.training.last_step;
-  return plan;
+  Dataset data = read_labels_for(request, request_for(blueprint));
+  Start start = request.resume ? Start() : find(request.weights, request.weights_cfg);
+  CfgEditor cfg = blueprint.editor();
+  if (request.flip) cfg.set(kNet, "flip", *request.flip ? 1 : 0);
+  if (set_normalization(cfg, blueprint, start) || request.flip)
+    blueprint = Blueprint(cfg.text(), request.cfg, ignore_warning);
+  std::optional<RunPhotos> photos = load_photos(data, blueprint, start, request, listener);
+  if (!photos) return std::nullopt;
+  const int stop_at = steps_asked(request, data, train_config(blueprint).batch);
+  return RunPlan{.blueprint = std::move(blueprint),
+                 .start = std::move(start),
+                 .data = std::move(data),
+                 .photos = std::move(*photos),
+                 .stop_at = stop_at};
 }
 
 // The one that is named; or else the task's that these weights are for; or else its usual one.
@@ -44,59 +92,102 @@ const BuiltinModel& choose_model(const RunRequest& request, Task task) {
   return *chosen;
 }
 
-RunPlan choose_network(const RunRequest& request, const RunListener& listener, int ranks) {
+// Weights that come with a cfg are trained further in that network, so it must suit the request.
+void require_suitable(const Blueprint& inherited, const RunRequest& request) {
+  const Task task = request_for(inherited).task.value_or(Task::detect);
+  if (is_folder(request.data) && task_of(find_layouts(request.data, {})[0].format) != task)
+    fail(ErrorKind::argument, {inherited.file()}, "is a {}, but {} has {}; leave out --weights",
+         task == Task::detect ? "detector" : "classifier", request.data, task == Task::detect ? "no boxes" : "boxes");
+  if (request.model.empty()) return;
+  const Blueprint named(builtin_model(request.model).cfg, request.model, ignore_warning);
+  bool same = named.size() == inherited.size();
+  for (int layer = 0; same && layer < named.size(); ++layer)
+    same = named.weights(layer).filters.depth() == inherited.weights(layer).filters.depth();
+  if (!same)
+    fail(ErrorKind::argument, {request.weights},
+         "is another network than {}; leave out --model to train it further, or --weights to start from {}'s own "
+         "pretrained weights",
+         request.model, request.model);
+}
+
+std::optional<RunPlan> choose_network(const RunRequest& request, const RunListener& listener, StartFinder& find,
+                                      int ranks) {
   constexpr double kUsualHoldout = 0.2, kUsualMostMinutes = 10;
-  // Weights that come with a cfg are trained further in that network.
-  const bool inherited = request.model.empty() && !request.weights_cfg.empty();
-  RunPlan plan{.cfg_name = inherited ? request.weights_cfg : request.model, .weights = request.weights};
+  Start start = find(request.weights, request.weights_cfg);
+  std::optional<Blueprint> network;
   DataRequest wanted{.cfg = request.model};
-  if (inherited) wanted = request_for(Blueprint::load(request.weights_cfg, ignore_warning));
-  if (inherited && is_folder(request.data) && task_of(find_layouts(request.data, {})[0].format) != wanted.task)
-    fail(ErrorKind::argument, {request.weights_cfg}, "is a {}, but {} has {}; leave out --weights",
-         wanted.task == Task::detect ? "detector" : "classifier", request.data,
-         wanted.task == Task::detect ? "no boxes" : "boxes");
-  if (!request.model.empty()) wanted.task = builtin_model(request.model).task;
-  wanted.classes = wanted.most_truths = 0;
+  if (start.model) {
+    network = read_blueprint(*start.model, request.size, ignore_warning);
+    require_suitable(*network, request);
+    wanted = request_for(*network);
+  } else if (!request.model.empty()) {
+    wanted.task = builtin_model(request.model).task;
+  }
+  wanted.classes = 0;
   wanted.usual_holdout = kUsualHoldout;
-  plan.data = read_labels_for(request, wanted, listener);
-  plan.data.require_sound(listener.warn);
-  const Dataset& data = plan.data;
+  Dataset data = read_labels_for(request, wanted);
+  data.require_sound(listener.warn);
   if (data.task() == Task::classify && data.classes() < 2)
     fail(ErrorKind::data, {request.data},
          "has one class and no boxes; put each class's images in a folder of its own, or add the boxes");
-
-  if (inherited) {
-    plan.cfg = read_file(request.weights_cfg, kMaxCfgBytes);
-  } else {
+  if (!network) {
     const BuiltinModel& model = choose_model(request, data.task());
-    plan.cfg = model.cfg;
-    plan.cfg_name = model.name;
-    if (plan.weights.empty()) plan.weights = model.weights;
+    if (request.weights.empty()) start = find(model.weights);
+    network.emplace(model.cfg, model.name, ignore_warning, request.size.width > 0 ? request.size : choose_size(data));
   }
-  const Size size = request.size.width > 0 || inherited ? request.size : choose_size(data);
-  const Blueprint blueprint(plan.cfg, plan.cfg_name, ignore_warning, size);
-  CfgEditor editor(plan.cfg, plan.cfg_name);
-  set_backbone_rates(editor, blueprint, data, plan.weights != "none");
+  std::optional<RunPhotos> photos = load_photos(data, *network, start, request, listener);
+  if (!photos) return std::nullopt;
+
+  CfgEditor cfg = network->editor();
+  set_normalization(cfg, *network, start);
+  set_backbone_rates(cfg, *network, data, !start.name.empty());
   // In a few minutes, many small steps learn more than few large ones. Each rank needs a few images for batch norm.
   const int batch = round_up(std::max(data.task() == Task::detect ? 8 : 32, 4 * ranks), ranks);
-  const int steps = request.epochs > 0 ? steps_for(request.epochs, data, batch) : request.training.last_step;
-  plan.cfg = adapt_cfg(editor.text(), blueprint, data, {.batch = batch, .steps = steps});
+  const int steps = steps_asked(request, data, batch);
+  const bool keeps_anchors = start.model && network->is_detector() && network->head(network->heads().back()).matched;
+  Blueprint adapted = adapt_cfg(std::move(cfg), *network, data,
+                                {.batch = batch, .steps = steps, .keeps_anchors = keeps_anchors, .flip = request.flip});
 
-  const Blueprint adapted(plan.cfg, plan.cfg_name, ignore_warning);
-  const Schedule schedule = train_config(adapted).schedule;
-  if (steps == 0) {
-    plan.seconds = 60 * kUsualMostMinutes;
-    plan.most_steps = schedule.max_batches;
+  const TrainConfig config = train_config(adapted);
+  std::string length = formatted("{} steps", config.schedule.max_batches);
+  if (steps == 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
+  if (request.minutes > 0) length = formatted("as many steps as fit in {:g} minutes", request.minutes);
+  listener.note(formatted("chose {} at {}x{}, batch {}, rate {:g}, {}, and {}", adapted.file(), adapted.input().w,
+                          adapted.input().h, batch, config.schedule.learning_rate,
+                          config.augmentation.flip ? "mirroring (--no-flip if that changes an object)"
+                                                   : "no mirroring (--flip if that changes no class)",
+                          length));
+  return RunPlan{.blueprint = std::move(adapted),
+                 .start = std::move(start),
+                 .data = std::move(data),
+                 .photos = std::move(*photos),
+                 .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
+                 .most_steps = config.schedule.max_batches};
+}
+
+void follow_record(RunRequest& request) {
+  const RunRecord record = RunRecord::read(request.out);
+  DataChoices& choices = request.choices;
+  if (choices.holdout == 0) choices.holdout = record.choices.holdout;
+  if (!choices.format) choices.format = record.choices.format;
+  if (!choices.unlabelled_are_background) choices.unlabelled_are_background = record.choices.unlabelled_are_background;
+  const std::string own_cfg = request.out + "/model.cfg";
+  if (request.cfg.empty()) request.cfg = own_cfg;
+  if (!is_file(own_cfg)) return;
+  const Blueprint trained = Blueprint::load(own_cfg, ignore_warning);
+  const Size size{.width = trained.input().w, .height = trained.input().h};
+  if ((request.size.width > 0 && request.size != size) ||
+      request.flip.value_or(train_config(trained).augmentation.flip) != train_config(trained).augmentation.flip) {
+    fail(ErrorKind::argument, {request.out},
+         "was trained at {}x{} with flip={:d}, and resumes so; to change that, give --weights {} --out NEW in place of "
+         "--resume",
+         size.width, size.height, train_config(trained).augmentation.flip, request.out);
   }
-  const std::string length =
-      request.minutes > 0
-          ? formatted("as many steps as fit in {:g} minutes", request.minutes)
-          : formatted("{} steps{}", schedule.max_batches,
-                      steps == 0 ? formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes) : "");
-  listener.note(formatted("chose {} at {}x{}, batch {}, rate {:g}, and {}", plan.cfg_name, adapted.input().w,
-                          adapted.input().h, batch, schedule.learning_rate, length));
-  if (adapted.is_detector()) listener.note(formatted("anchors: {}", fit_anchors(data.train, adapted).text(true)));
-  return plan;
+  if (request.cfg == own_cfg) return;
+  const Blueprint given = Blueprint::load(request.cfg, ignore_warning);
+  if (given.input() != trained.input()) request.size = size;
+  if (train_config(given).augmentation.flip != train_config(trained).augmentation.flip)
+    request.flip = train_config(trained).augmentation.flip;
 }
 
 }  // namespace
@@ -107,29 +198,23 @@ RunRequest resolved(RunRequest request) {
     fail(ErrorKind::argument, {request.cfg}, "is a folder, not a cfg; to continue from a run, name it after --weights");
   if (!chosen && !request.model.empty())
     fail(ErrorKind::argument, {request.cfg}, "is named as well as the model {}; give one of them", request.model);
-  if ((request.minutes > 0) + (request.epochs > 0) + (chosen && !request.resume && request.training.last_step > 0) > 1)
+  if ((request.minutes > 0) + (request.epochs > 0) + (chosen && !request.resume && request.loop.stop_at > 0) > 1)
     fail(ErrorKind::argument, {}, "minutes, epochs and steps each set the run's length; give one of them");
   if (request.out.empty())
     request.out = formatted("runs/{}", chosen ? dataset_name(request.data) : Path(request.cfg).stem().string());
-  if (is_folder(request.weights)) {
-    const RunModel earlier = open_run(request.weights);
-    request.weights = earlier.weights;
-    request.weights_cfg = earlier.cfg;
-  }
-  if (!request.resume) return request;
-  const RunRecord record = RunRecord::read(request.out);
-  if (request.choices.holdout == 0) request.choices.holdout = record.choices.holdout;
-  if (!request.choices.format) request.choices.format = record.choices.format;
-  if (chosen) request.cfg = request.out + "/model.cfg";
+  if (request.resume) follow_record(request);
   return request;
 }
 
-RunPlan plan_run(const RunRequest& request, const RunListener& listener, int ranks) {
-  RunPlan plan = request.cfg.empty() ? choose_network(request, listener, ranks) : use_network(request, listener);
-  if (plan.weights == "none") plan.weights.clear();
+std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks) {
+  StartFinder find{.listener = listener};
+  std::optional<RunPlan> plan =
+      request.cfg.empty() ? choose_network(request, listener, find, ranks.size) : use_network(request, listener, find);
+  if (!plan) return plan;
+  plan->download_seconds = find.seconds;
   if (request.minutes > 0) {
-    plan.seconds = 60 * request.minutes;
-    plan.most_steps = kMostSteps;
+    plan->seconds = 60 * request.minutes;
+    plan->most_steps = kMostSteps;
   }
   return plan;
 }

@@ -2,22 +2,26 @@
 #pragma once
 
 #include "setup/run_request.h"
+#include "setup/start.h"
 
 namespace dusknet {
 
-// Its default folder, and what its words stand for: a run's folder as weights, "none", and a resumed run's own cfg.
+// With its default folder, and with a resumed run's own cfg and way of reading its data.
 RunRequest resolved(RunRequest request);
 
 struct RunPlan {
-  std::string cfg, cfg_name;  // the text, and its name for messages
-  std::string weights;        // empty to start from scratch
-  Dataset data;
+  Blueprint blueprint;
+  Start start;
+  Dataset data;  // decoded, and split
+  RunPhotos photos;
   int stop_at = 0;     // 0 means max_batches
   double seconds = 0;  // that the schedule is to be fitted into, if positive
   int most_steps = 0;
+  double download_seconds = 0;
+  std::string choices = {};  // the flags that would make the same choices again
 };
 
-// Reads the labels and, where there is no cfg, writes one for them. `request` is resolved.
-RunPlan plan_run(const RunRequest& request, const RunListener& listener, int ranks);
+// Reads the data and, where there is no cfg, writes one for it. `request` is resolved. Nothing if it was told to stop.
+std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks);
 
 }  // namespace dusknet

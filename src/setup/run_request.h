@@ -1,40 +1,37 @@
 // What a user may ask of a training run, and how it reports back.
 #pragma once
 
-#include "setup/hub.h"
-#include "train/trainer.h"
+#include "model/download.h"
+#include "train/loop.h"
 
 namespace dusknet {
 
 // What differs when a run is started in Darknet's spelling.
 struct DarknetRun {
-  RunFolder folder;
+  DarknetNaming naming;
   bool clear, validate;
 };
 
 struct RunRequest {
   std::string cfg;  // empty for a network that is chosen for the data
   std::string data, out;
-  std::string weights, weights_cfg;  // the first is a file, a run's folder, hf:OWNER/NAME, or "none"
+  std::string weights, weights_cfg;  // the first is a file, a whole model, hf:OWNER/NAME, or "none"
   Size size;
   Hardware hardware;
-  TrainingOptions training;
+  std::uint64_t seed = 0;
+  LoopOptions loop;  // without a cfg, its `stop_at` is the length of a new run
   bool resume = false;
   int cache_mb = 1024;
   DataChoices choices;
   std::string model;  // a built-in one
   double minutes = 0, epochs = 0;
+  std::optional<bool> flip;
   std::optional<DarknetRun> darknet;
 };
 
-// All are called on the caller's thread.
-struct RunListener {
-  Warn warn = ignore_warning;
-  Warn note = ignore_warning;  // what was found, chosen and done
+struct RunListener : LoopListener {
   std::function<void(int done, int total)> on_reading = [](int, int) {};
-  std::function<void(const StepRecord&, int last_step)> on_step = [](const StepRecord&, int) {};
-  std::function<bool()> should_stop = [] { return false; };
-  std::function<void(const HubFile&)> download = nullptr;
+  Fetch fetch = nullptr;
 };
 
 }  // namespace dusknet

@@ -7,7 +7,9 @@ namespace dusknet {
 
 struct RunOutcome {
   int step = 0, last_step = 0;  // both 0 if it was stopped before it began
-  std::string folder;
+  std::string last_weights = {};
+  std::string report = {};   // its path, once it is written
+  bool did_nothing = false;  // a resumed run was at its end
 };
 
 RunOutcome run_training(const RunRequest& request, const RunListener& listener, Communicator& ranks = single_rank());

@@ -4,8 +4,8 @@
 
 #include "core/thread_pool.h"
 #include "data/dataset.h"
+#include "model/train_config.h"
 #include "network/runner.h"
-#include "train/config.h"
 
 namespace dusknet {
 

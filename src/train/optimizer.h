@@ -1,8 +1,8 @@
 // SGD, Adam or AdamW, with gradient clipping and averaged weights, as the cfg says.
 #pragma once
 
+#include "model/train_config.h"
 #include "network/parameters.h"
-#include "train/config.h"
 
 namespace dusknet {
 

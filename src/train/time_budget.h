@@ -4,8 +4,12 @@
 // the pace so far, and the run is the same as one that was given the final length from the start.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
 #include "core/stopwatch.h"
-#include "train/config.h"
+#include "model/train_config.h"
 
 namespace dusknet {
 
@@ -23,18 +27,21 @@ class TimeBudget {
     return step + 2 <= static_cast<double>(schedule.hold) * schedule.max_batches;
   }
 
-  // A step's time includes any saving; a validation's is given apart.
-  void count_step(double seconds);
-  void count_validation(double seconds) { validation_seconds_ = seconds; }
-  // max_batches, after `step`.
+  void count_step(double seconds) { step_seconds_.push_back(seconds); }
+  // The quickest of each counts, since a pause may fall in any. A save's is its share for one step.
+  void count_validation(double seconds) { validation_seconds_ = std::min(validation_seconds_, seconds); }
+  void count_save(double seconds) { save_seconds_ = std::min(save_seconds_, seconds); }
+  // max_batches, after `step`, which has been counted.
   int length(const Schedule& schedule, int step) const;
 
  private:
+  double pace() const;
+
   Stopwatch clock_;
   double seconds_;
   int most_steps_, validate_every_;
-  double validation_steps_, validation_seconds_ = 0, step_seconds_ = 0;
-  int steps_counted_ = 0;
+  double validation_steps_, validation_seconds_ = INFINITY, save_seconds_ = INFINITY;
+  std::vector<double> step_seconds_;
 };
 
 }  // namespace dusknet

@@ -1,33 +1,16 @@
-// A whole training run: steps, validation, logs and checkpoints.
+// Steps and validates. When to do which is the loop's business, and the files are the writer's.
 #pragma once
+
+#include <exception>
 
 #include "inference/evaluation.h"
 #include "network/engine.h"
-
 #include "train/checkpoint.h"
 #include "train/report/history.h"
-#include "train/run_folder.h"
 #include "train/snapshot.h"
-#include "train/time_budget.h"
 #include "train/train_step.h"
 
 namespace dusknet {
-
-struct TrainingOptions {
-  std::uint64_t seed = 0;
-  int last_step = 0;       // 0 means max_batches
-  int validate_every = 0;  // 0 chooses a number that keeps validation cheap
-  int save_every = 100;
-  int keep_every = 0;  // when positive, also writes <step>.weights that often and final.weights, as Darknet does
-  DetectionRules rules;
-};
-
-// All are called on the caller's thread.
-struct TrainerHooks {
-  std::function<void(const StepRecord&)> on_step;
-  std::function<bool()> should_stop;   // asked after each step, and during validation
-  std::function<void()> record_model;  // on the root, before each checkpoint
-};
 
 // One rank's part of every step's batch.
 struct BatchShare {
@@ -37,65 +20,54 @@ struct BatchShare {
   int first_sample, passes, minibatch;
 };
 
+// The loss, the weights or the outputs are not finite.
+struct Diverged : Error {
+  using Error::Error;
+};
+
+// Every rank must make the same calls, apart from those that read or write a checkpoint.
 class Trainer {
  public:
-  Trainer(Engine& engine, const Dataset& data, RunFolder folder, const TrainingOptions& options, Warn warn,
-          Communicator& ranks = single_rank());
+  Trainer(Engine& engine, const Dataset& data, std::uint64_t seed, Communicator& ranks);
 
-  // For the root rank, instead of starting at step 0: from the folder's checkpoint, or from an image count.
-  void resume();
-  void skip_to(std::uint64_t images_seen);
+  Metric metric() const;
+  void load_checkpoint(const std::string& path);
+  void save_checkpoint(const std::string& path) const;
+  // Gives every rank the root's weights, optimiser and state.
+  void follow_root();
 
-  const TrainConfig& config() const { return config_; }
-  const RunState& state() const { return state_; }
-  int last_step() const { return last_step_; }
-  Metric metric() const { return metric_; }
-  const std::vector<StepRecord>& history() const { return log_.records; }
+  // Prepares the first minibatch.
+  void begin();
+  // Nothing, with the weights as they were, if a minibatch could not be made. Unless `is_last`, it prepares the next.
+  std::optional<StepRecord> step(bool is_last);
+  // Brings snapshot() up to this step.
+  void take_snapshot();
+  const Parameters& snapshot() const { return snapshot_.parameters; }
+  // The metric's value for `parameters`; nothing if it was told to stop, or failed.
+  std::optional<double> score(Parameters& parameters, DetectionRules rules, const std::function<bool()>& should_stop);
+  // The same for a snapshot of this step.
+  std::optional<double> validate(DetectionRules rules, const std::function<bool()>& should_stop);
 
-  // Lets max_batches change, up to `most_steps`, so that the run and its report take this long. Time that the log
-  // already shows counts.
-  void fit_into(double seconds, int most_steps);
-  // Until the last step, or until told to stop. It ends with a checkpoint, also when an image, the log or a hook fails,
-  // and then throws that error.
-  void run(TrainerHooks hooks);
+  // Ranks must agree to stop, and the run must be saved, before an error may leave. So it waits in `failure`.
+  void holding_failure(const std::function<void()>& work);
+
+  TrainConfig config;  // a time budget changes its max_batches
+  RunState state;
+  std::exception_ptr failure;
 
  private:
-  void follow_root();
   StepContext context(int pass) const;
   void feed(int pass);
-  std::optional<StepRecord> train_step();
-  void holding_failure(const std::function<void()>& work);
-  void take_snapshot();
-  void revise_length();
-  bool validation_due() const;
-  void validate(StepRecord& record);
-  void start_files();
-  void finish_validation();
-  void save();
-  void write_files();
-  void write_weights(const std::string& name);
-  void require_finite(const Parameters& parameters) const;
-  [[noreturn]] void fail_as_diverged(const char* what, int step) const;
+  [[noreturn]] void fail_as_diverged(const char* what) const;
 
   Engine& engine_;
-  TrainConfig config_;
   const Dataset& data_;
-  RunFolder folder_;
-  TrainingOptions options_;
-  Warn warn_;
   Communicator& ranks_;
   BatchShare share_;
-  int last_step_, saved_step_ = 0, snapshot_step_ = -1;
-  Metric metric_;
   TrainStep step_;
   Loader loader_;
   Snapshot snapshot_;
-  Predictor predictor_;
-  RunState state_;
-  Log log_;
-  TrainerHooks hooks_;
-  std::optional<TimeBudget> budget_;
-  std::exception_ptr failure_;  // held until the run is saved
+  int snapshot_step_ = -1;
 };
 
 }  // namespace dusknet

@@ -47,16 +47,28 @@ Bitmap upright(const Bitmap& stored, int orientation) {
   return result;
 }
 
+// Where alpha is lost, the picture is blended on white, as a viewer shows it. One that is transparent all over has only
+// padding in that channel, as screen captures do.
 template <class Sample>
 void convert_channels(const Bitmap& from, Bitmap& to) {
-  for (size_t pixel = 0; pixel < static_cast<size_t>(from.width) * from.height; ++pixel) {
-    Sample in[4] = {};
-    std::memcpy(in, &from.bytes[pixel * from.pixel_bytes()], from.pixel_bytes());
-    const Sample alpha = from.channels % 2 == 0 ? in[from.channels - 1] : static_cast<Sample>(-1);
+  constexpr std::uint64_t kFull = static_cast<Sample>(-1);
+  const size_t pixels = static_cast<size_t>(from.width) * from.height;
+  const auto read = [&](size_t pixel) {
+    std::array<Sample, 4> in{};
+    std::memcpy(in.data(), &from.bytes[pixel * from.pixel_bytes()], from.pixel_bytes());
+    in[3] = from.channels % 2 == 0 ? in[from.channels - 1] : kFull;
     if (from.channels < 3) in[1] = in[2] = in[0];
-    const Sample grey[] = {static_cast<Sample>((77 * in[0] + 150 * in[1] + 29 * in[2]) >> 8), alpha};
-    in[3] = alpha;
-    std::memcpy(&to.bytes[pixel * to.pixel_bytes()], to.channels < 3 ? grey : in, to.pixel_bytes());
+    return in;
+  };
+  bool blends = false;
+  for (size_t pixel = 0; from.channels % 2 == 0 && to.channels % 2 == 1 && pixel < pixels && !blends; ++pixel)
+    blends = read(pixel)[3] > 0;
+  for (size_t pixel = 0; pixel < pixels; ++pixel) {
+    std::array<Sample, 4> in = read(pixel);
+    for (int c = 0; c < 3 && blends; ++c)
+      in[c] = static_cast<Sample>(kFull - ((kFull - in[c]) * in[3] + kFull / 2) / kFull);
+    const Sample grey[] = {static_cast<Sample>((77 * in[0] + 150 * in[1] + 29 * in[2]) >> 8), in[3]};
+    std::memcpy(&to.bytes[pixel * to.pixel_bytes()], to.channels < 3 ? grey : in.data(), to.pixel_bytes());
   }
 }
 
@@ -67,7 +79,7 @@ const Decoder& read_header(std::string_view bytes, const std::string& name, Bitm
       return *decoder;
   }
   fail(ErrorKind::image, {name},
-       "is damaged, or not a JPEG, PNG, WebP, uncompressed BMP or binary PNM image; convert it to one of these");
+       "is damaged, or not a JPEG, PNG, WebP, GIF, uncompressed BMP or binary PNM image; convert it to one of these");
 }
 
 Size upright_size(const Bitmap& stored, int orientation) {
@@ -117,9 +129,9 @@ Bitmap decode_bitmap(std::string_view bytes, const std::string& name, int channe
             reduction = bitmap.wide ? 1 : reduction_for(upright_size(bitmap, orientation), needed);
   if (const std::string reason = decoder.read_pixels(bytes, channels, reduction, bitmap); !reason.empty())
     fail(ErrorKind::image, {name}, "is cut short or damaged ({})", reason);
+  if (channels > 0 && bitmap.channels != channels) bitmap = with_channels(bitmap, channels);
   while (bitmap.width > divide_up(stored.width, reduction)) bitmap = halved(bitmap);
   if (reduction > 1) bitmap.reduced_from = stored;
-  if (channels > 0 && bitmap.channels != channels) bitmap = with_channels(bitmap, channels);
   return orientation == 1 ? std::move(bitmap) : upright(bitmap, orientation);
 }
 
@@ -127,14 +139,21 @@ Bitmap load_bitmap(const std::string& path, int channels, Size needed) {
   return decode_bitmap(read_file(path, kMaxImageBytes), path, channels, needed);
 }
 
-Size image_size(const std::string& path) {
-  const std::string bytes = read_file(path, kMaxImageBytes);
+ImageHeader read_image_header(const std::string& path) {
+  constexpr size_t kUsualHeader = 80 << 10;  // a JPEG's EXIF block, and its tables
+  std::string bytes = read_start(path, kUsualHeader);
   Bitmap header;
-  read_header(bytes, path, header);
-  return upright_size(header, exif_orientation(bytes));
+  if (!kJpegDecoder.read_header(bytes, header) || header.width == 0)
+    read_header(bytes = read_file(path, kMaxImageBytes), path, header);
+  const int orientation = exif_orientation(bytes);
+  return {.size = upright_size(header, orientation), .orientation = orientation};
 }
 
-void save_bitmap(const Bitmap& bitmap, const std::string& path) {
+bool is_drawing(const std::string& path) {
+  return is_file(path) && read_start(path, 128).find(kDrawn) != std::string::npos;
+}
+
+void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature) {
   const bool jpeg = extension(path) == ".jpg" || extension(path) == ".jpeg";
   std::string bytes = stb::encode(bitmap, jpeg ? stb::Encoding::jpeg : stb::Encoding::png);
   const auto big_endian = [](size_t value) {
@@ -143,11 +162,10 @@ void save_bitmap(const Bitmap& bitmap, const std::string& path) {
   };
   if (jpeg) {
     constexpr size_t kAfterJfif = 20, kCommentMarker = 0xFFFE;
-    bytes.insert(kAfterJfif,
-                 big_endian(kCommentMarker << 16 | (kPictureSignature.size() + 2)).append(kPictureSignature));
+    bytes.insert(kAfterJfif, big_endian(kCommentMarker << 16 | (signature.size() + 2)).append(signature));
   } else {
     constexpr size_t kAfterHeader = 33;
-    const std::string chunk = std::string("tEXtComment\0", 12).append(kPictureSignature);
+    const std::string chunk = std::string("tEXtComment\0", 12).append(signature);
     const size_t checksum = crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size());
     bytes.insert(kAfterHeader, big_endian(chunk.size() - 4) + chunk + big_endian(checksum));
   }

@@ -28,23 +28,31 @@ struct Bitmap {
   std::size_t row_bytes() const { return pixel_bytes() * width; }
 };
 
-// JPEG, PNG, WebP, BMP or binary PNM, as its content says, turned as its EXIF orientation says. `channels` is 1 to 4,
-// or 0 for the file's own. A photo that is many times the size `needed` comes reduced, by averaging.
+// JPEG, PNG, WebP, GIF, BMP or binary PNM, as its content says, turned as its EXIF orientation says. `channels` is 1 to
+// 4, or 0 for the file's own. A photo that is many times the size `needed` comes reduced, by averaging.
 Bitmap decode_bitmap(std::string_view bytes, const std::string& name, int channels, Size needed = {});
 Bitmap load_bitmap(const std::string& path, int channels, Size needed = {});
-// Upright, without decoding the pixels.
-Size image_size(const std::string& path);
-// A comment near the start of every file that save_bitmap() writes.
-constexpr std::string_view kPictureSignature = "drawn by dusknet";
+
+struct ImageHeader {
+  Size size;        // upright
+  int orientation;  // EXIF's, from 1 to 8
+};
+// Without decoding the pixels.
+ImageHeader read_image_header(const std::string& path);
+inline Size image_size(const std::string& path) { return read_image_header(path).size; }
+
+// One of these is a comment near the start of every picture that we write. A drawing has marks on it, so it is no data.
+constexpr std::string_view kDrawn = "drawn by dusknet", kCopied = "saved by dusknet";
 // JPEG for a name that ends so, and otherwise PNG. The bitmap has 8 bits.
-void save_bitmap(const Bitmap& bitmap, const std::string& path);
+void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature = kDrawn);
+bool is_drawing(const std::string& path);
 
 // As load_bitmap() would have reduced it.
 std::shared_ptr<const Bitmap> reduced(std::shared_ptr<const Bitmap> bitmap, Size needed);
 // The area lies within the bitmap.
 Bitmap cropped(const Bitmap& bitmap, const PixelBox& area);
 Bitmap with_8_bits(Bitmap bitmap);
-// Alpha is dropped or made opaque, and grey is Rec. 601 luma.
+// Alpha is blended on white or made opaque, and grey is Rec. 601 luma.
 Bitmap with_channels(const Bitmap& bitmap, int channels);
 
 // Whether the name ends as an image's does, including formats that we cannot decode and so must report.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/box.h"
+#include "core/error.h"
 #include "vision/lettering.h"
 
 namespace dusknet {
@@ -118,17 +119,48 @@ Bitmap draw_marks(const Bitmap& image, const std::vector<Mark>& marks) {
   return canvas;
 }
 
-void draw_counts(Bitmap& canvas, Segment line, const std::vector<std::string>& counts) {
+void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const std::vector<std::string>& names) {
+  std::vector<Mark> marks;
+  for (const TrackedObject& object : objects) {
+    const int id = object.class_id;
+    const std::string name = can_letter(names[id]) ? names[id] : formatted("class {}", id);
+    Mark mark{
+        .box = object.box, .colour = id, .label = formatted("{} {:.0f}%", name, 100 * object.score), .brief = name};
+    if (object.track > 0)
+      mark = {.box = object.box,
+              .colour = object.track,
+              .label = formatted("{} #{}", name, object.track),
+              .brief = std::to_string(object.track)};
+    const bool whole_picture = object.box.x == 0 && object.box.width == 0;
+    if (whole_picture) mark.box = {.x = 0.5F, .y = 0.5F, .width = 1, .height = 1};
+    marks.push_back(mark);
+    if (whole_picture) break;  // only a classifier's best class is shown
+  }
+  draw_marks_on(canvas, marks);
+}
+
+std::vector<std::string> count_lines(const Counter& counter, const std::vector<std::string>& names) {
+  std::vector<std::string> lines;
+  for (const auto& [line, class_id, direction, count] : counter.crossings()) {
+    const std::string which = counter.options().lines.size() > 1 ? formatted("line {}, ", line + 1) : "";
+    lines.push_back(formatted("{}{} {}: {}", which, names.at(class_id), direction, count));
+  }
+  return lines;
+}
+
+void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::string>& names) {
   constexpr Rgb kYellow{255, 225, 0};
   const float half = line_width(canvas) / 2 + 0.5F;
   const int steps = std::max(canvas.width, canvas.height);
-  for (int step = 0; step <= steps; ++step) {
-    const float along = static_cast<float>(step) / static_cast<float>(steps);
-    const float x = std::lerp(line.x1, line.x2, along) * static_cast<float>(canvas.width),
-                y = std::lerp(line.y1, line.y2, along) * static_cast<float>(canvas.height);
-    fill(canvas, {x - half, x + half, y - half, y + half}, kYellow);
+  for (const auto& [from, to] : counter.options().lines) {
+    for (int step = 0; step <= steps; ++step) {
+      const float along = static_cast<float>(step) / static_cast<float>(steps);
+      const float x = std::lerp(from.x, to.x, along) * static_cast<float>(canvas.width),
+                  y = std::lerp(from.y, to.y, along) * static_cast<float>(canvas.height);
+      fill(canvas, {x - half, x + half, y - half, y + half}, kYellow);
+    }
   }
-  for (float top = 0; const std::string& count : counts) {
+  for (float top = 0; const std::string& count : count_lines(counter, names)) {
     const Bitmap text = lettering(count, label_height(canvas) * 4 / 3);
     draw_label(canvas, text, {0, label_width(text), top, top + static_cast<float>(text.height)}, kYellow);
     top += static_cast<float>(text.height);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "dusknet/counter.h"
 #include "dusknet/results.h"
 #include "vision/bitmap.h"
-#include "vision/line_counter.h"
 
 namespace dusknet {
 
@@ -21,8 +21,12 @@ Bitmap make_canvas(const Bitmap& image);
 void draw_marks_on(Bitmap& canvas, const std::vector<Mark>& marks);
 // Both of those.
 Bitmap draw_marks(const Bitmap& image, const std::vector<Mark>& marks);
-// The line, and the counts in a corner.
-void draw_counts(Bitmap& canvas, Segment line, const std::vector<std::string>& counts);
+// Results, as `predict --draw` shows them. A track of 0 is none, and a classifier's result has an empty box.
+void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const std::vector<std::string>& names);
+// The counter's lines, and its totals in a corner.
+void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::string>& names);
+// Those totals, as in "car left: 3".
+std::vector<std::string> count_lines(const Counter& counter, const std::vector<std::string>& names);
 
 // One sample of a network's input.
 Bitmap to_bitmap(const View& input, int sample);

@@ -23,9 +23,12 @@ class Decompressor {
     // Lost or damaged pixels are only warnings there. Stray bytes, and a missing end after a whole scan, are harmless.
     errors_.emit_message = [](j_common_ptr common, int /*level*/) {
       const int code = common->err->msg_code;
-      const bool more_scans =
-          code == JWRN_JPEG_EOF && reinterpret_cast<j_decompress_ptr>(common)->progressive_mode != 0;
-      if (more_scans || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)
+      const jpeg_decompress_struct& state = *reinterpret_cast<j_decompress_ptr>(common);
+      // Only a single scan of Huffman codes knows where it ends.
+      const bool needs_end =
+          state.progressive_mode != 0 || state.arith_code != 0 || state.comps_in_scan < state.num_components;
+      if ((code == JWRN_JPEG_EOF && needs_end) || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
+          code == JWRN_MUST_RESYNC)
         give_up(common);
     };
   }

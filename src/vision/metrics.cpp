@@ -6,7 +6,7 @@
 namespace dusknet {
 namespace {
 
-constexpr int kCocoLevels = 10, kCocoPoints = 101, kCocoMostPerClass = 100;
+constexpr int kCocoLevels = 10, kCocoPoints = 101;
 
 // `hits` says for each detection, best first, whether it is a true positive.
 double average_precision(const std::vector<bool>& hits, int truths, int points, std::vector<float>* curve = nullptr) {
@@ -48,16 +48,19 @@ void DetectionMeter::add(const std::vector<Detection>& detections, const std::ve
   for (const Label& truth : truths) ++truths_[truth.class_id];
   std::vector<bool> claimed(truths.size());
   std::vector<unsigned> matched(truths.size());
-  std::map<int, int> seen;
+  std::vector<int> near;  // the truths of a detection's class that it touches
   for (const Detection& detection : detections) {
     Outcome outcome{.score = detection.score, .counts_for_darknet = true};
-    const bool among_best = ++seen[detection.class_id] <= kCocoMostPerClass;
     const float excused = overlap_with_ignored(detection, ignored);
+    near.clear();
+    for (int i = 0; i < std::ssize(truths); ++i) {
+      if (truths[i].class_id == detection.class_id && intersection(detection.box, truths[i].box) > 0) near.push_back(i);
+    }
     // The truth that a box overlaps most and by at least `least`, among those that `open` allows.
     const auto best_truth = [&](const Box& box, float least, auto open) {
       int best = -1;
-      for (int i = 0; i < std::ssize(truths); ++i) {
-        if (truths[i].class_id != detection.class_id || !open(i) || iou(box, truths[i].box) < least) continue;
+      for (const int i : near) {
+        if (!open(i) || iou(box, truths[i].box) < least) continue;
         least = iou(box, truths[i].box);
         best = i;
       }
@@ -71,7 +74,7 @@ void DetectionMeter::add(const std::vector<Detection>& detections, const std::ve
     } else if (excused > rules_.darknet_iou) {
       outcome.counts_for_darknet = false;
     }
-    for (int level = 0; level < kCocoLevels && among_best; ++level) {
+    for (int level = 0; level < kCocoLevels; ++level) {
       const unsigned bit = 1U << level;
       const float least = 0.5F + 0.05F * static_cast<float>(level);
       const int free = best_truth(clipped(detection.box), least, [&](int i) { return (matched[i] & bit) == 0; });
@@ -98,7 +101,8 @@ DetectionScores DetectionMeter::scores() const {
       if (!outcome.counts_for_darknet) continue;
       hits.push_back(outcome.darknet_iou > 0);
       if (outcome.score <= rules_.score_threshold) continue;
-      ++(hits.back() ? result.true_positives : result.false_positives);
+      result.true_positives += hits.back() ? 1 : 0;
+      result.false_positives += hits.back() ? 0 : 1;
       ++positives;
       scores.mean_iou += outcome.darknet_iou;
     }
@@ -122,14 +126,16 @@ DetectionScores DetectionMeter::scores() const {
   return scores;
 }
 
-// F1 = 2 hits / (detections + truths). The threshold lies halfway to the first score that is left out.
+// F1 = 2 hits / (detections + truths). The threshold lies halfway to the first score that is left out. A model
+// that is mostly wrong at any threshold does best by guessing everywhere, so it suggests nothing.
 float DetectionMeter::best_threshold() const {
   std::vector<Outcome> ranked;
   for (const std::vector<Outcome>& own : outcomes_)
     std::ranges::copy_if(own, std::back_inserter(ranked), &Outcome::counts_for_darknet);
   std::ranges::sort(ranked, std::greater(), &Outcome::score);
   const double truths = std::accumulate(truths_.begin(), truths_.end(), 0.0);
-  double hits = 0, best = 0;
+  constexpr double kLeastF1 = 0.3;
+  double hits = 0, best = kLeastF1;
   float threshold = rules_.score_threshold;
   for (size_t i = 0; i < ranked.size(); ++i) {
     hits += ranked[i].darknet_iou > 0 ? 1 : 0;

@@ -67,6 +67,8 @@ class DetectionMeter {
 struct ClassScores {
   struct OfClass {
     int images = 0, right = 0;
+
+    double accuracy() const { return right / greater(1.0 * images, 1.0); }
   };
 
   std::vector<OfClass> classes;

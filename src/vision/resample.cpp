@@ -1,6 +1,7 @@
 #include "vision/resample.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace dusknet {
@@ -36,21 +37,55 @@ void blend_columns(const float* line, const std::vector<Blend>& columns, int cha
   }
 }
 
-// `count` outputs of a resize from `source` to `resized` cells, starting at cell `first` of the result.
-std::vector<Blend> resize_axis(int source, std::int64_t resized, std::int64_t first, int count, bool repeat_edges) {
-  const float step = resized > 1 ? static_cast<float>(source - 1) / static_cast<float>(resized - 1) : 0;
-  std::vector<Blend> blends(count);
-  for (int i = 0; i < count; ++i) {
-    const std::int64_t cell = clamped<std::int64_t>(first + i, 0, resized - 1);
-    if (cell != first + i && !repeat_edges) continue;
-    const float position = cell == resized - 1 ? static_cast<float>(source - 1) : static_cast<float>(cell) * step;
-    const int low = std::min(static_cast<int>(position), source - 1);
-    blends[i] = {low, std::min(low + 1, source - 1), position - static_cast<float>(low)};
+// Along one axis: the picture's `source` cells are resized to `resized`, which begin at cell `offset` of the input's
+// `input` cells. A crop's offset is negative.
+struct Span {
+  int source, input;
+  std::int64_t resized, offset = 0;
+
+  std::vector<Blend> blends(const Preparation& preparation) const {
+    std::vector<Blend> result(input);
+    for (int i = 0; i < input; ++i) {
+      const std::int64_t cell = clamped<std::int64_t>(i - offset, 0, resized - 1);
+      if (cell != i - offset && preparation.fit == Fit::letterbox) continue;
+      const float place = position(cell, preparation.interpolation);
+      const int low = std::min(static_cast<int>(place), source - 1);
+      result[i] = {.low = low, .high = std::min(low + 1, source - 1), .weight = place - static_cast<float>(low)};
+    }
+    return result;
+  }
+
+  // Of a resized cell's centre, among the source's.
+  float position(std::int64_t cell, Interpolation interpolation) const {
+    if (interpolation == Interpolation::linear) {
+      const double centre = (static_cast<double>(cell) + 0.5) * source / static_cast<double>(resized) - 0.5;
+      return static_cast<float>(clamped(centre, 0.0, source - 1.0));
+    }
+    if (cell == resized - 1) return static_cast<float>(source - 1);
+    return static_cast<float>(cell) * (static_cast<float>(source - 1) / static_cast<float>(resized - 1));
+  }
+
+  // Sets `resized` so that the picture keeps its shape. Darknet rounds down.
+  void follow(const Span& other, Interpolation interpolation) {
+    const std::int64_t half = interpolation == Interpolation::linear ? other.source / 2 : 0;
+    resized = std::max<std::int64_t>(1, (source * other.resized + half) / other.source);
+  }
+  float share(std::int64_t cells) const { return static_cast<float>(cells) / static_cast<float>(input); }
+};
+
+}  // namespace
+
+std::vector<Blend> linear_blends(int source, float origin, float step, int begin, int end) {
+  std::vector<Blend> blends(end - begin);
+  for (int i = begin; i < end; ++i) {
+    const float centre = origin + step * (static_cast<float>(i) + 0.5F);
+    if (!(centre >= 0 && centre <= static_cast<float>(source))) continue;
+    const float place = clamped(centre - 0.5F, 0.0F, static_cast<float>(source - 1));
+    const int low = static_cast<int>(place);
+    blends[i - begin] = {.low = low, .high = std::min(low + 1, source - 1), .weight = place - static_cast<float>(low)};
   }
   return blends;
 }
-
-}  // namespace
 
 void resample(const Bitmap& bitmap, const std::vector<Blend>& columns, const std::vector<Blend>& rows,
               const Colour& fill, const View& to, Cell corner) {
@@ -74,21 +109,32 @@ void resample(const Bitmap& bitmap, const std::vector<Blend>& columns, const std
   }
 }
 
-Frame fit_image(const Bitmap& bitmap, Fit fit, const View& to) {
-  if (bitmap.channels != to.c) return fit_image(with_channels(bitmap, to.c), fit, to);
-  const std::int64_t source_w = bitmap.width, source_h = bitmap.height;
-  std::int64_t w = to.w, h = to.h;
-  if (fit == Fit::letterbox) {
-    const bool wider = w * source_h < h * source_w;
-    (wider ? h : w) = std::max<std::int64_t>(1, wider ? source_h * w / source_w : source_w * h / source_h);
-  } else if (fit == Fit::centre_crop && (source_w != w || source_h != h)) {
-    h = source_w < source_h ? source_h * to.w / source_w : to.w;
-    w = source_w < source_h ? to.w : source_w * to.w / source_h;
+Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to) {
+  if (bitmap.channels != to.c) return fit_image(with_channels(bitmap, to.c), preparation, to);
+  const Interpolation interpolation = preparation.interpolation;
+  Span x{.source = bitmap.width, .input = to.w, .resized = to.w};
+  Span y{.source = bitmap.height, .input = to.h, .resized = to.h};
+  const bool wider = x.resized * y.source < y.resized * x.source;  // than the input
+  if (preparation.fit == Fit::letterbox) {
+    (wider ? y : x).follow(wider ? x : y, interpolation);
+  } else if (preparation.fit == Fit::centre_crop &&
+             (x.source != to.w || y.source != to.h || preparation.crop_share < 1)) {
+    Span &shorter = x.source < y.source ? x : y, &longer = x.source < y.source ? y : x;
+    shorter.resized = std::lround(static_cast<float>(to.w) / preparation.crop_share);
+    longer.follow(shorter, interpolation);
   }
-  const bool crop = fit == Fit::centre_crop;
-  resample(bitmap, resize_axis(bitmap.width, w, (w - to.w) / 2, to.w, crop),
-           resize_axis(bitmap.height, h, (h - to.h) / 2, to.h, crop), {0.5F, 0.5F, 0.5F, 0.5F}, to);
-  return {static_cast<float>(w) / static_cast<float>(to.w), static_cast<float>(h) / static_cast<float>(to.h)};
+  const bool centred = preparation.fit != Fit::letterbox || !preparation.top_left;
+  for (Span* axis : {&x, &y}) axis->offset = centred ? (axis->input - axis->resized) / 2 : 0;
+  const float fill = preparation.fill;
+  resample(bitmap, x.blends(preparation), y.blends(preparation), {fill, fill, fill, fill}, to);
+
+  Frame frame{
+      .left = x.share(x.offset), .top = y.share(y.offset), .width = x.share(x.resized), .height = y.share(y.resized)};
+  if (centred && interpolation == Interpolation::darknet) {  // it takes an odd margin to be split evenly
+    frame.left = (1 - frame.width) / 2;
+    frame.top = (1 - frame.height) / 2;
+  }
+  return frame;
 }
 
 }  // namespace dusknet

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/preparation.h"
 #include "core/tensor.h"
 #include "dusknet/results.h"
 #include "vision/bitmap.h"
@@ -17,23 +18,26 @@ struct Blend {
   float weight = 0;
 };
 
+// Outputs [begin, end) of a series that starts at `origin` and takes `step` of the `source` cells for each. Those whose
+// centres lie outside the source are the fill.
+std::vector<Blend> linear_blends(int source, float origin, float step, int begin, int end);
+
 // Writes columns.size() x rows.size() pixels from `corner` on; `to` says how far apart rows lie.
 void resample(const Bitmap& bitmap, const std::vector<Blend>& columns, const std::vector<Blend>& rows,
               const Colour& fill, const View& to, Cell corner = {});
 
-enum class Fit { stretch, letterbox, centre_crop };
-
-// The share of the network's input that a letterboxed image takes.
+// Where the picture lies in the network's input, in shares of that.
 struct Frame {
-  float width = 1, height = 1;
+  float left = 0, top = 0, width = 1, height = 1;
 
   Box to_image(const Box& box) const {
-    return {(box.x - (1 - width) / 2) / width, (box.y - (1 - height) / 2) / height, box.width / width,
-            box.height / height};
+    return {.x = (box.x - left) / width,
+            .y = (box.y - top) / height,
+            .width = box.width / width,
+            .height = box.height / height};
   }
 };
 
-// Darknet's ways: corners stay on corners, and there is no antialiasing.
-Frame fit_image(const Bitmap& bitmap, Fit fit, const View& to);
+Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to);
 
 }  // namespace dusknet

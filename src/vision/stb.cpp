@@ -4,6 +4,7 @@
 #define STB_IMAGE_STATIC
 #define STB_IMAGE_IMPLEMENTATION
 #define STBI_ONLY_PNG
+#define STBI_ONLY_GIF
 #define STBI_ONLY_BMP
 #define STBI_ONLY_PNM
 #define STBI_NO_STDIO
@@ -29,7 +30,7 @@ void append(void* text, void* bytes, int count) {
   static_cast<std::string*>(text)->append(static_cast<char*>(bytes), count);
 }
 
-// stb fills in what these two formats lack, and takes every PNM to run to 255.
+// stb fills in what these formats lack, and takes every PNM to run to 255.
 bool is_whole(std::string_view bytes, const Bitmap& header) {
   if (bytes.starts_with("BM") && bytes.size() >= 30) {
     std::uint32_t first_pixel = 0, header_size = 0;
@@ -39,6 +40,7 @@ bool is_whole(std::string_view bytes, const Bitmap& header) {
     std::memcpy(&bits, &bytes[header_size == 12 ? 24 : 28], sizeof bits);
     return bytes.size() >= first_pixel + divide_up<size_t>(size_t{bits} * header.width, 32) * 4 * header.height;
   }
+  if (bytes.starts_with("GIF")) return bytes.find_last_not_of('\0') == bytes.rfind(';');  // its trailer
   if (!bytes.starts_with('P')) return true;
   std::string_view word;  // of the header's four: the format, the sides, and the largest sample
   for (int words = 0; words < 4 && !bytes.empty(); words += word.empty() || word[0] == '#' ? 0 : 1) {
@@ -56,17 +58,17 @@ bool read_header(std::string_view bytes, Bitmap& bitmap) {
   return known;
 }
 
-std::string read_pixels(std::string_view bytes, int channels, int /*reduction*/, Bitmap& bitmap) {
+std::string read_pixels(std::string_view bytes, int /*channels*/, int /*reduction*/, Bitmap& bitmap) {
   if (!is_whole(bytes, bitmap)) return "or it is a PNM whose samples do not run to 255";
   const int size = static_cast<int>(bytes.size());
   int stored = 0;
   const std::unique_ptr<void, decltype(&stbi_image_free)> pixels(
-      bitmap.wide ? static_cast<void*>(
-                        stbi_load_16_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &stored, channels))
-                  : stbi_load_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &stored, channels),
+      bitmap.wide
+          ? static_cast<void*>(stbi_load_16_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &stored, 0))
+          : stbi_load_from_memory(start(bytes), size, &bitmap.width, &bitmap.height, &stored, 0),
       stbi_image_free);
   if (!pixels) return stbi_failure_reason() != nullptr ? stbi_failure_reason() : "no reason given";
-  bitmap.channels = channels > 0 ? channels : stored;
+  bitmap.channels = stored;
   const auto* first = static_cast<const std::uint8_t*>(pixels.get());
   bitmap.bytes.assign(first, first + bitmap.row_bytes() * bitmap.height);
   return "";

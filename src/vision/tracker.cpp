@@ -20,7 +20,7 @@ Box enlarged(const Box& box, float factor) { return {box.x, box.y, factor * box.
 }  // namespace
 
 Tracker::Tracker(const TrackerOptions& options) : options_(options) {
-  if (!(options.threshold >= 0 && options.threshold <= 1) || options.patience < 0)
+  if (!(options.threshold.value_or(0) >= 0 && options.threshold.value_or(0) <= 1) || options.patience < 0)
     fail(ErrorKind::argument, {}, "a tracker's threshold must be from 0 to 1, and its patience not negative");
 }
 
@@ -50,7 +50,7 @@ std::vector<int> Tracker::update(std::span<const Detection> detections, int fram
 
   std::vector<int> ids(detections.size());
   std::vector<bool> matched(tracks_.size());
-  const auto is_strong = [&](size_t i) { return detections[i].score > options_.threshold; };
+  const auto is_strong = [&](size_t i) { return detections[i].score > options_.threshold.value_or(0.25F); };
   const auto match = [&](bool strong, int least_seen, float zoom, float least_overlap) {
     constexpr float kOtherClass = 0.8F;  // detectors waver between car and truck
     const size_t count = detections.size();
@@ -116,6 +116,16 @@ std::vector<int> Tracker::update(std::span<const Detection> detections, int fram
                                    start(box.width, box.width, kGrowth), start(box.height, box.height, kGrowth)}});
   }
   return ids;
+}
+
+std::vector<TrackedObject> Tracker::follow(std::span<const Detection> detections, int frames, float usual_threshold) {
+  options_.threshold = options_.threshold.value_or(usual_threshold);
+  const std::vector<int> tracks = update(detections, frames);
+  std::vector<TrackedObject> objects;
+  for (size_t i = 0; i < tracks.size(); ++i) {
+    if (tracks[i] != 0) objects.push_back({detections[i], tracks[i]});
+  }
+  return objects;
 }
 
 }  // namespace dusknet

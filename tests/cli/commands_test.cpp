@@ -23,15 +23,16 @@ struct Trained : Folder {
 
 TEST_CASE("exit status: 2 for wrong usage, 1 for bad input") {
   const Folder folder;
+  folder.write("b.cfg", "");
   CHECK_HAS(folder.output("--version"), "dusknet 0.");
   CHECK_HAS(folder.output("train --help"), "--resume");
   for (const char* words :
-       {"predcit", "predict a.cfg", "info a.cfg --size 0x4", "bench a.cfg --runs 1.5", "detector test"})
+       {"predcit", "predict b.cfg", "info a.cfg --size 0x4", "bench a.cfg --runs 1.5", "detector test"})
     CHECK_MESSAGE(folder.run(words).status == 2, words);
   CHECK_HAS(folder.run("predcit").err, "did you mean 'predict'?");
   const Finished missing = folder.run("info a.cfg");
   CHECK(missing.status == 1);
-  CHECK_HAS(missing.err, "a.cfg: cannot open");
+  CHECK_HAS(missing.err, "a.cfg: there is no such file");
 }
 
 TEST_CASE("a network past ONNX's limit is refused before its weights are read") {
@@ -69,7 +70,7 @@ TEST_CASE_FIXTURE(Trained, "predict takes files, folders and lists, and names a 
   const json frames = json::parse(finished.out);
   CHECK(frames.size() == 3);
   CHECK(frames[2]["objects"][0]["relative_coordinates"].size() == 4);
-  CHECK_HAS(finished.out, R"("name": "\"red\" \\ <b>")");
+  CHECK_HAS(finished.out, R"("name":"\"red\" \\ <b>")");
   CHECK((has("drawn/a.png") && has("drawn/deeper/a.png") && has("drawn/32.png") && !read("labels/32.txt").empty()));
   CHECK_HAS(run("predict net.cfg w my~pictures --draw my~pictures").err, "would overwrite");
 }

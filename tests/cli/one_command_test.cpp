@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "dusknet/dusknet.h"
-#include "setup/builtin_models.h"
+#include "model/builtin_models.h"
 #include "setup/recipe.h"
 #include "support/folder.h"
 #include "support/rig.h"
@@ -43,8 +43,8 @@ TEST_CASE("a folder of photos becomes a model that can be moved, scored, exporte
   for (const char* name : {"crops/_Con", "crops/com3_"}) CHECK(std::filesystem::exists(folder / name));
 
   folder.write("data/train/classes.txt", "red\ngreen\nblue\n");
-  CHECK_HAS(folder.run("train data/train --weights sent --steps 1").err, "fresh layers: 58, 66, 74\n");
-  CHECK_HAS(folder.run("predict data data/valid").err, "is not a run's folder");
+  CHECK_HAS(folder.run("train data/train --weights sent --steps 1").err, "fresh layers: none\n");
+  CHECK_HAS(folder.run("predict data data/valid").err, "is a folder with no .weights file");
 }
 
 TEST_CASE("the library picks the task from the data, and resumes from the folder alone") {
@@ -62,11 +62,11 @@ TEST_CASE("the library picks the task from the data, and resumes from the folder
   CHECK_FAILS(train(folder / "data", TrainOptions{.out = folder / "b", .model = "large"}), "choose from detect-small");
 }
 
-TEST_CASE("scoring a model on the photos that it was trained on gets a warning") {
+TEST_CASE("scoring a model on the photos that it was trained on must be asked for") {
   const Folder folder;
   folder.add_detector();
   folder.output("train net.cfg data/train --out run --steps 1");
-  CHECK_HAS(folder.run("eval run data/train").err, "data/train: holds photos that the model was trained on");
+  CHECK_HAS(folder.run("eval run data/train").err, "data/train: holds only photos that the model was trained on");
   CHECK(folder.run("eval run data/valid").err.find("trained on") == std::string::npos);
 }
 
@@ -90,7 +90,9 @@ TEST_CASE("a time budget leaves room for validations, and never changes a step t
   TimeBudget budget(1e7, 1 << 30, 100, 10);
   for (const double seconds : {9000, 5000, 1000, 1000}) budget.count_step(seconds);
   CHECK(budget.length(schedule, 4) == 4 + (10000 - 20) * 10 / 11);
-  CHECK(TimeBudget(0, 1 << 30, 100, 10).length(schedule, 40) >= 80);
+  TimeBudget spent(0, 1 << 30, 100, 10);
+  spent.count_step(1);
+  CHECK(spent.length(schedule, 40) >= 80);
 }
 
 TEST_CASE("the size follows the pictures' shape and the smaller objects") {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "dusknet/dusknet.h"
+#include "formats/safetensors.h"
 #include "support/folder.h"
 #include "support/rig.h"
 
@@ -56,8 +57,12 @@ TEST_CASE("resuming gives the same bytes as never stopping") {
   }
   folder.output("train net.cfg data --out often --validate-every 3 --save-every 2");
   CHECK(folder.read("often/last.weights") == folder.read("whole/last.weights"));
-  for (const std::string name : {"/last.weights", "/best.weights", "/last.ckpt"})
-    CHECK(folder.read("whole" + name) == folder.read("parts" + name));
+  // A stop's own score may have been the best, so only that may differ.
+  CHECK(folder.read("whole/last.weights") == folder.read("parts/last.weights"));
+  const Safetensors whole = read_safetensors(folder / "whole/last.ckpt"),
+                    parts = read_safetensors(folder / "parts/last.ckpt");
+  for (const auto& [name, tensor] : whole.tensors) CHECK(tensor.values == parts.tensors.at(name).values);
+  CHECK(std::stod(parts.metadata.at("best_score")) >= std::stod(whole.metadata.at("best_score")));
 }
 
 TEST_CASE("saved statistics are those of the saved weights, however fast they have moved") {
@@ -154,7 +159,7 @@ TEST_CASE("new fits a cfg to the data, and fine-tuning says which layers are fre
   folder.output("partial net.cfg old/last.weights first.weights 2");
   CHECK_HAS(folder.run("train three.cfg data --out a --steps 1 --weights first.weights").err, "fresh layers: 2-3\n");
   CHECK_HAS(folder.run("train three.cfg data --out b --steps 1 --weights old/last.weights --weights-cfg net.cfg").err,
-            "fresh layers: 3\n");
+            "2 of the 3 classes keep their weights");
   folder.output("train three.cfg data --preview shown");
   CHECK(folder.has("shown/step3_7.png"));
 }

@@ -4,7 +4,7 @@
 
 #include "dusknet/dusknet.h"
 #include "formats/safetensors.h"
-#include "setup/builtin_models.h"
+#include "model/builtin_models.h"
 #include "support/folder.h"
 #include "support/rig.h"
 

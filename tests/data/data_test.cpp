@@ -45,7 +45,7 @@ TEST_CASE("the image cache keeps to its budget") {
   Dataset data = read_dataset(folder / "data", request_for(Blueprint::load(folder / "net.cfg", ignore_warning)));
   ThreadPool pool(2);
   decode_all(data, 5 * 40 * 40 * 3 + 1, pool, [](int, int) { return true; });
-  CHECK(std::ranges::count(data.train.cache, nullptr) == 27);
+  CHECK(std::ranges::count(data.train.examples, nullptr, &Example::cached) == 27);
   CHECK(data.train.image(31)->width == 40);
 }
 
@@ -90,13 +90,13 @@ TEST_CASE("boxes follow their objects through every augmentation") {
 }
 
 TEST_CASE("min_visible drops the boxes that are mostly out of sight") {
-  const Split split{.channels = 1,
-                    .examples = {{.truths = {{0, {0.5F, 0.5F, 1, 1}}}}},
-                    .cache = {std::make_shared<Bitmap>(noise(20, 20, 1, 1))}};
+  const Split split{
+      .channels = 1,
+      .examples = {{.truths = {{0, {0.5F, 0.5F, 1, 1}}}, .cached = std::make_shared<Bitmap>(noise(20, 20, 1, 1))}}};
   Values pixels(400);
   std::array<size_t, 2> boxes{};
   for (int i = 0; i < 60; ++i) {
-    const Augmentation options{.mosaic = true, .min_visible = i % 2 == 0 ? 0 : 0.7F, .most_truths = 9};
+    const Augmentation options{.mosaic = true, .min_visible = i % 2 == 0 ? 0 : 0.7F};
     boxes[i % 2] +=
         augment_for_detector(split, 0, options, seeded(i / 2), dense_view({1, 1, 20, 20}, pixels.data())).size();
   }

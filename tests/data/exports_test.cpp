@@ -106,11 +106,6 @@ TEST_CASE_FIXTURE(Export, "what could be misread is refused or reported") {
   write("big/a.xml",
         "<annotation><size><width>40</width><height>20</height></size>" + object("cube") + "</annotation>");
   CHECK_HAS(warnings("big"), "it is 80x40, not 40x20");
-
-  write("set/classes.txt", "cone\ncube");
-  const Dataset turned = read("set", {.trained_names = *this / "days/two/classes.txt"});
-  CHECK(turned.names[turned.train.examples[0].truths[0].class_id] == "cube");
-  CHECK(turned.names[0] == "cube");
 }
 
 TEST_CASE_FIXTURE(Export, "a data.yaml, named or found in its folder") {
@@ -130,7 +125,7 @@ TEST_CASE_FIXTURE(Export, "a data.yaml, named or found in its folder") {
   }
   CHECK_HAS(warnings("set/data.yaml"), "a path has moved");
   write("set/data.yaml", "train: valid/images\nval: train/images\nnames: [cone, cube]");
-  CHECK_FAILS(read(), "can be read in two ways");
+  CHECK_HAS(warnings(), "train/images: is not the training set that");
   write("set/data.yaml", "train: a.png\nnames: [cone, cube]");
   CHECK_FAILS(read("set/data.yaml"), "data.yaml:1: there is no 'a.png'; tried ");
   CHECK_FAILS(read("set/data.yaml"), "that name is in another folder");
@@ -236,12 +231,14 @@ TEST_CASE_FIXTURE(Export, "files past a limit, or cut short, are refused") {
   CHECK_FAILS(warnings(), "a.xml:2: this object needs a <bndbox>");
 }
 
-TEST_CASE("a holdout depends on names alone, mostly survives new photos, and keeps copies together") {
+TEST_CASE("a holdout depends on content alone, mostly survives new photos, and keeps copies together") {
   const auto held = [](int photos, const char* folder) {
     Dataset data;
     for (int i = 2 * photos; i-- > 0;)
-      data.train.examples.push_back({formatted("{}/p{}_jpg.rf.{:x}.jpg", folder, i / 2, i * 7919)});
-    hold_out(data, 0.2);
+      data.train.examples.push_back(
+          {.path = formatted("{}/p{}_jpg.rf.{:x}.jpg", folder, i / 2, i * 7919), .content = 1ULL + i});
+    data.held_out = 0.2;
+    settle_validation(data);
     std::multiset<std::string> names;
     for (const Example& example : data.valid.examples) names.insert(example.path.substr(2, example.path.find('_') - 2));
     return names;

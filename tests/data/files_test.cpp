@@ -1,9 +1,9 @@
 #include <zlib.h>
 
 #include "core/file.h"
-#include "data/darknet_data.h"
+#include "data/layout/darknet_data.h"
+#include "data/layout/paths.h"
 #include "data/names.h"
-#include "data/paths.h"
 #include "data/readers/idx.h"
 #include "data/readers/yolo_text.h"
 #include "formats/npy.h"

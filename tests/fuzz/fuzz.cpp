@@ -6,10 +6,11 @@
 
 #include <map>
 
-#include "data/darknet_data.h"
-#include "data/data_yaml.h"
+#include "data/layout/darknet_data.h"
+#include "data/layout/data_yaml.h"
 #include "data/names.h"
 #include "data/readers/idx.h"
+#include "data/readers/labelme.h"
 #include "data/readers/voc.h"
 #include "data/readers/yolo_text.h"
 #include "formats/npy.h"
@@ -55,7 +56,11 @@ void fuzz_cfg(std::string_view text) {
   const std::vector<float> pixels(blueprint.input().count(), 0.5F);
   Predictor predictor(engine.parameters);
   predictor.run(std::array{PreparedImage{pixels, {}}});
-  blueprint.is_detector() ? void(predictor.detections(0, 0.2F, 0.45F)) : void(predictor.classes(0, 3));
+  if (blueprint.is_detector()) {
+    predictor.detections(0, 0.2F, 0.45F);
+  } else {
+    predictor.classes(0, 3);
+  }
   export_onnx(engine.parameters, blueprint.input(), {}, "/dev/null");
   if (!blueprint.training_notes().errors.empty()) return;
   TrainStep train_step(engine.parameters, blueprint.input());
@@ -106,6 +111,7 @@ const std::map<std::string, void (*)(std::string_view)> kTargets{
     {"labels", fuzz_labels},
     {"yaml", [](std::string_view text) { yaml_layout(as_file(text)); }},
     {"voc", [](std::string_view text) { read_voc_objects(as_file(text)); }},
+    {"labelme", [](std::string_view text) { read_labelme_objects(as_file(text)); }},
     {"coco", fuzz_coco},
     {"idx", [](std::string_view bytes) { read_idx(as_file(bytes)); }},
     {"npy", [](std::string_view bytes) { read_npy(as_file(bytes)); }},

@@ -28,7 +28,7 @@ std::vector<KeyTrial> key_trials() {
       {"net", in_net("", conv + end),
        "width=12 height=12 channels=1 batch=2 max_batches=2 learning_rate=.01 policy=poly burn_in=2 momentum=.5 "
        "decay=.1 adam=1 flip=0 hue=.4 saturation=3 exposure=2 mosaic=1 mixup=1 cutmix=1 angle=30 aspect=2 min_crop=24 "
-       "max_crop=18 min_ratio=1.5 max_ratio=1.1 label_smooth_eps=.3"},
+       "max_crop=18 min_ratio=1.5 max_ratio=1.1 label_smooth_eps=.3 center_crop=0 center_crop=.5"},
       {"net", in_net("", conv + "batch_normalize=1" + end), "subdivisions=2"},
       {"net", in_net("policy=poly", conv + end), "power=1"},
       {"net", in_net("policy=steps steps=1 scales=.5", conv + end), "steps=3 scales=.1"},
@@ -38,6 +38,7 @@ std::vector<KeyTrial> key_trials() {
       {"net", in_net("adam=1 eps=.01", conv + end), "B1=.5 B2=.1 eps=1"},
       {"net", in_net("width=24 resize_step=8", grid + "[yolo] random=1" + yolo),
        "letter_box=1 resize_step=4 mosaic=1 mixup=1"},
+      {"net", in_net("letter_box=1", conv + end), "letter_box_fill=0 letter_box_place=top_left"},
       {"net", "[net] @ inputs=3 batch=4 max_batches=3 learning_rate=.5" + end, "inputs=1"},
       {"convolutional", body + "[conv] @ filters=4 size=3 activation=tanh" + end,
        "filters=3 size=2 groups=2 stride=2 stride_x=2 stride_y=2 pad=1 padding=2 flipped=1 activation=swish "
@@ -76,7 +77,6 @@ std::vector<KeyTrial> key_trials() {
            yolo,
        "num=3 max_delta=.1 cls_normalizer=.2 objectness_smooth=1 beta_nms=.1"},
       {"yolo", head + "[yolo] @ iou_thresh=.3 anchors=6,6,12,4" + yolo, "iou_thresh_kind=giou"},
-      {"yolo", "[net] mosaic=1 " + net + grid + "[yolo] @" + yolo, "max=1"},
       {"region", head + "[region] @ classes=2 num=2 anchors=1.5,1.6,1.7,1.5",
        "softmax=1 classfix=-1 thresh=.1 bias_match=1 rescore=1 coord_scale=3 object_scale=3 noobject_scale=.3 "
        "class_scale=3"},
@@ -114,9 +114,9 @@ TEST_CASE("each cfg key changes the result") {
   detector.add_detector();
   classifier.add_classifier();
   // These have tests of their own: they make a cfg valid, have one value, are reported only, or belong to the recipe.
-  std::set<std::string> tried{"classes",       "coords",     "scale_wh",    "show_details", "noloss",      "optimizer",
-                              "clip_norm",     "ema_decay",  "cosine_hold", "mosaic_until", "min_visible", "loss",
-                              "pytorch_names", "input_mean", "input_std",   "yolo_point"};
+  std::set<std::string> tried{"classes",       "coords",     "scale_wh",    "show_details", "noloss",       "optimizer",
+                              "clip_norm",     "ema_decay",  "cosine_hold", "mosaic_until", "min_visible",  "loss",
+                              "pytorch_names", "input_mean", "input_std",   "yolo_point",   "interpolation"};
   int number = 0;
   for (const auto& [section, cfg, keys] : key_trials()) {
     const std::vector<double> plain = outcome(detector, classifier, cfg, "");

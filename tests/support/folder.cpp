@@ -40,7 +40,7 @@ std::string Folder::write(const std::string& name, std::string_view bytes) const
 }
 
 std::string Folder::write(const std::string& name, const Bitmap& image) const {
-  save_bitmap(image, write(name, ""));
+  save_bitmap(image, write(name, ""), kCopied);
   return *this / name;
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/thread_pool.h"
+#include "model/train_config.h"
 #include "network/runner.h"
 #include "support/checks.h"
-#include "train/config.h"
 
 namespace dusknet {
 

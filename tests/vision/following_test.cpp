@@ -3,11 +3,11 @@
 #include <numeric>
 #include <set>
 
+#include "dusknet/counter.h"
 #include "dusknet/tracker.h"
 #include "support/checks.h"
 #include "vision/assignment.h"
 #include "vision/lettering.h"
-#include "vision/line_counter.h"
 #include "vision/tiles.h"
 
 namespace dusknet {
@@ -38,7 +38,7 @@ TEST_CASE("the assignment's gain is the best of all pairings") {
 TEST_CASE("tracks last through crossings, gaps and weak scores, and each is counted once") {
   Random random = seeded(2);
   Tracker tracker;
-  LineCounter counter({0.5F, 0, 0.5F, 0.8F});
+  Counter counter({.lines = {{{0.5F, 0}, {0.5F, 0.8F}}}});
   std::array<std::set<int>, 4> ids;
   for (int frame = 0; frame < 100; ++frame) {
     const float along = static_cast<float>(frame) / 100;
@@ -59,21 +59,25 @@ TEST_CASE("tracks last through crossings, gaps and weak scores, and each is coun
     }
     const std::vector<int> tracks = tracker.update(seen);
     CHECK(tracks[0] == 0);
-    for (size_t i = 1; i < who.size(); ++i) ids[who[i]].insert(tracks[i]);
-    counter.update({seen.begin() + 1, seen.end()}, {tracks.begin() + 1, tracks.end()});
+    std::vector<TrackedObject> objects;
+    for (size_t i = 1; i < who.size(); ++i) {
+      ids[who[i]].insert(tracks[i]);
+      objects.push_back({seen[i], tracks[i]});
+    }
+    counter.update(objects);
   }
   CHECK(ids == std::array<std::set<int>, 4>{{{1}, {2}, {3}, {4}}});
-  CHECK(counter.counts() == std::map<LineCounter::Key, int>{{{0, "left"}, 1}, {{0, "right"}, 1}, {{1, "right"}, 1}});
+  CHECK(counter.crossings() == std::vector<Crossings>{{0, 0, "left", 1}, {0, 0, "right", 1}, {0, 1, "right", 1}});
 }
 
 TEST_CASE("a track that turns back on the line is not counted, and one that returns later counts both ways") {
   const auto counts = [](const Values& heights) {
-    LineCounter counter({1, 0.5F, 0, 0.5F});
-    for (const float y : heights) counter.update({{0, 1, {0.5F, y, 0.1F, 0.1F}}}, {1});
-    return counter.counts();
+    Counter counter({.lines = {{{1, 0.5F}, {0, 0.5F}}}});
+    for (const float y : heights) counter.update(std::array{TrackedObject{{0, 1, {0.5F, y, 0.1F, 0.1F}}, 1}});
+    return counter.crossings();
   };
   CHECK(counts({0.3F, 0.51F, 0.49F, 0.52F, 0.3F}).empty());
-  CHECK(counts({0.3F, 0.51F, 0.49F, 0.7F, 0.3F}) == std::map<LineCounter::Key, int>{{{0, "down"}, 1}, {{0, "up"}, 1}});
+  CHECK(counts({0.3F, 0.51F, 0.49F, 0.7F, 0.3F}) == std::vector<Crossings>{{0, 0, "down", 1}, {0, 0, "up", 1}});
 }
 
 TEST_CASE("tiles cover the picture, and their sightings become one box for each object") {

@@ -7,9 +7,11 @@
 namespace dusknet {
 namespace {
 
+using namespace std::string_literals;
+
 Values fitted(const Bitmap& bitmap, Fit fit, Shape shape) {
   Values values(shape.count());
-  fit_image(bitmap, fit, dense_view(shape, values.data()));
+  fit_image(bitmap, {.fit = fit}, dense_view(shape, values.data()));
   return values;
 }
 
@@ -41,7 +43,7 @@ TEST_CASE("grey, palette, alpha and 16-bit images become the network's channels"
   CHECK(difference(read(png(8, 0, "\x33\xFF"), 4), {0.2F, 0.2F, 0.2F, 1, 1, 1, 1, 1}) < 1e-6);
   CHECK(difference(read(png(8, 3, std::string("\1\0", 2), "\x33\x66\x99\xFF\xFF\x33"), 3),
                    {1, 1, 0.2F, 0.2F, 0.4F, 0.6F}) < 1e-6);
-  CHECK(difference(read(png(8, 6, "\x33\x66\x99\x01\xFF\xFF\xFF\x01"), 3), {0.2F, 0.4F, 0.6F, 1, 1, 1}) < 1e-6);
+  CHECK(difference(read(png(8, 6, "\x33\x66\x99\xFF\0\0\0\0"s), 3), {0.2F, 0.4F, 0.6F, 1, 1, 1}) < 1e-6);
   CHECK(difference(read(png(16, 0, "\x01\x01\x01\x02"), 1), {257 / 65535.0F, 258 / 65535.0F}) < 2e-7);
 }
 
@@ -119,7 +121,7 @@ TEST_CASE("stretch keeps corners on corners, letterbox pads with grey, and a cla
   CHECK(difference(fitted(wide, Fit::letterbox, {1, 1, 4, 4}),
                    {0.5F, 0.5F, 0.5F, 0.5F, 0, 0.2F, 0.4F, 0.6F, 0.4F, 0.6F, 0.8F, 1, 0.5F, 0.5F, 0.5F, 0.5F}) < 1e-6);
   CHECK(difference(fitted(wide, Fit::centre_crop, {1, 1, 2, 2}), {0.2F, 0.4F, 0.6F, 0.8F}) < 1e-6);
-  CHECK(Frame{1, 0.5F}.to_image({0.5F, 0.25F, 1, 0.5F}).y == 0);
+  CHECK(Frame{.top = 0.25F, .height = 0.5F}.to_image({0.5F, 0.25F, 1, 0.5F}).y == 0);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS module.cpp model.cpp network.cpp pooling.cpp records.cpp train.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS module.cpp images.cpp tracking.cpp model.cpp network.cpp pooling.cpp records.cpp train.cpp)
 dusknet_configure(_native)
 target_link_libraries(_native PRIVATE dusknet)
 if(NOT APPLE)

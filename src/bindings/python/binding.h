@@ -67,11 +67,54 @@ nb::str text(const std::string& bytes);
 struct FoundObject : Detection {
   std::string name;
   PixelBox pixels;
+  int track = 0;
 };
 struct FoundClass : Classification {
   std::string name;
 };
 
+inline bool is_pil_image(PyObject* object) { return nb::hasattr(object, "getbands") && nb::hasattr(object, "convert"); }
+
+struct PilImage : nb::object {
+  NB_OBJECT_DEFAULT(PilImage, object, "PIL.Image.Image", is_pil_image)  // NOLINT(readability-redundant-member-init)
+};
+
+using Picture = std::variant<Image*, nb::bytes, PilImage, AnyArray, Path>;
+// `bgr` is about an array's channels.
+Image to_image(const Picture& picture, bool bgr);
+std::span<const std::byte> span_of(const nb::bytes& bytes);
+std::vector<TrackedObject> as_tracked(const std::vector<FoundObject>& objects);
+
+// Reads a call's keyword arguments by name, where they are too many for a list of parameters.
+class Keywords {
+ public:
+  explicit Keywords(const nb::kwargs& given) : left_(given) {}
+
+  // Leaves `value` as it is, unless the keyword was given, and not as None.
+  template <class T>
+  void read(const char* name, T& value) {
+    const nb::object given = left_.attr("pop")(name, nb::none());
+    if (!given.is_none() && !nb::try_cast(given, value))
+      throw nb::type_error(nb::str("{} cannot be {!r}").format(name, given).c_str());
+  }
+  // The same for a path, or a word.
+  void read_path(const char* name, std::string& value) {
+    Path path = value;
+    read(name, path);
+    value = path.string();
+  }
+  // Throws if any has not been read.
+  void finish() const {
+    for (const auto [name, value] : left_)
+      throw nb::type_error(nb::str("unexpected keyword argument {!r}").format(name).c_str());
+  }
+
+ private:
+  nb::dict left_;
+};
+
+void bind_images(nb::module_& module);
+void bind_tracking(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_network(nb::module_& module);

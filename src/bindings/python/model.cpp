@@ -5,82 +5,31 @@
 namespace dusknet::python {
 namespace {
 
-bool is_pil_image(PyObject* object) { return nb::hasattr(object, "getbands") && nb::hasattr(object, "convert"); }
-
-struct PilImage : nb::object {
-  NB_OBJECT_DEFAULT(PilImage, object, "PIL.Image.Image", is_pil_image)  // NOLINT(readability-redundant-member-init)
-};
-
-using Picture = std::variant<Image*, nb::bytes, PilImage, AnyArray, Path>;
-
-std::span<const std::byte> span_of(const nb::bytes& bytes) {
-  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
-}
-
-// Floats are refused, since they might run to 1 or to 255.
-Image from_pixels(const AnyArray& pixels, bool blue_first) {
-  const std::vector<int> sides = shape_of(pixels);
-  const int channels = sides.size() == 2 ? 1 : sides.size() == 3 ? sides[2] : 0;
-  if (pixels.dtype() != nb::dtype<std::uint8_t>() || (channels != 1 && channels != 3 && channels != 4))
-    throw Error(ErrorKind::argument,
-                "pixels must be uint8, shaped (height, width) or (height, width, 1, 3 or 4 channels)");
-  using enum PixelFormat;
-  const PixelFormat format = channels == 1   ? grey
-                             : channels == 3 ? (blue_first ? bgr : rgb)
-                                             : (blue_first ? bgra : rgba);
-  return without_gil([&] {
-    return Image::from_pixels({static_cast<const std::uint8_t*>(pixels.data()), pixels.size()}, sides[1], sides[0],
-                              format);
-  });
-}
-
-Image load(const Path& path) {
-  return without_gil([&] { return Image::load(path); });
-}
-
-Image decode(const nb::bytes& file) {
-  return without_gil([bytes = span_of(file)] { return Image::decode(bytes); });
-}
-
-// As it stands, so that boxes fit it: PIL leaves EXIF's orientation to its caller.
-Image from_pil(const PilImage& image) {
-  const auto mode = nb::cast<std::string>(image.attr("mode"));
-  if (!mode.starts_with('I') && mode != "F")
-    return from_pixels(nb::cast<AnyArray>(nb::module_::import_("numpy").attr("asarray")(
-                           mode == "RGBA" || mode == "L" ? nb::object(image) : image.attr("convert")("RGB"))),
-                       false);
-  const nb::object file = nb::module_::import_("io").attr("BytesIO")();  // convert() would clip 16 bits to 255
-  image.attr("save")(file, "PNG");
-  return decode(nb::bytes(file.attr("getvalue")()));
-}
-
-Image to_image(const Picture& picture) {
-  if (const auto* image = std::get_if<PilImage>(&picture)) return from_pil(*image);
-  if (const auto* path = std::get_if<Path>(&picture)) return load(*path);
-  if (const auto* file = std::get_if<nb::bytes>(&picture)) return decode(*file);
-  if (const auto* array = std::get_if<AnyArray>(&picture)) {
-    const bool is_file = array->ndim() == 1 && array->itemsize() == 1;  // such as a bytearray
-    return is_file ? decode(nb::bytes(array->data(), array->size())) : from_pixels(*array, false);
-  }
-  if (std::get<Image*>(picture) == nullptr) throw Error(ErrorKind::argument, "an image is None");
-  return *std::get<Image*>(picture);
-}
-
-std::vector<Image> to_image(const std::vector<Picture>& pictures) {
+std::vector<Image> to_image(const std::vector<Picture>& pictures, bool bgr) {
   std::vector<Image> images;
   images.reserve(pictures.size());
-  for (const Picture& picture : pictures) images.push_back(to_image(picture));
+  for (const Picture& picture : pictures) images.push_back(python::to_image(picture, bgr));
   return images;
 }
+using python::to_image;
+
+struct Detections : nb::list {
+  NB_OBJECT_DEFAULT(Detections, list, "dusknet.results.Detections",
+                    PyList_Check)  // NOLINT(readability-redundant-member-init)
+};
 
 std::string name_of(const Model& model, int class_id) {
   return model.names().empty() ? std::to_string(class_id) : model.names()[class_id];
 }
 
-std::vector<FoundObject> described(const Model& model, const std::vector<Detection>& found, const Image& image) {
-  std::vector<FoundObject> objects(found.size());
-  for (size_t i = 0; i < found.size(); ++i)
-    objects[i] = {found[i], name_of(model, found[i].class_id), found[i].box.in_pixels(image.width(), image.height())};
+template <std::derived_from<Detection> Found>
+Detections described(const Model& model, const std::vector<Found>& found, const Image& image) {
+  auto objects = nb::borrow<Detections>(nb::module_::import_("dusknet.results").attr("Detections")());
+  for (const Found& one : found) {
+    FoundObject object{one, name_of(model, one.class_id), one.box.in_pixels(image.width(), image.height())};
+    if constexpr (requires { one.track; }) object.track = one.track;
+    objects.append(std::move(object));
+  }
   return objects;
 }
 
@@ -98,87 +47,118 @@ auto described(const Model& model, const std::vector<Found>& found, const std::v
   return all;
 }
 
+// What detect, detect_batch and track take, after their own arguments.
+#define DUSKNET_DETECT_KEYWORDS                                                                                        \
+  "*, threshold: float | None = None, nms_threshold: float = 0.45, letterbox: bool | None = None, tile: bool = "       \
+  "False, "                                                                                                            \
+  "tile_size: int = 0, agnostic: bool = False, classes: collections.abc.Sequence[int | str] | None = None, bgr: bool " \
+  "= False"
+#define DUSKNET_PICTURE "Image | bytes | PIL.Image.Image | numpy.ndarray | str | os.PathLike"
+
+struct DetectCall {
+  DetectCall(const Model& model, Keywords keywords) {
+    std::vector<std::variant<int, std::string>> classes;
+    keywords.read("threshold", options.threshold);
+    keywords.read("nms_threshold", options.nms_threshold);
+    keywords.read("letterbox", options.letterbox);
+    keywords.read("tile", options.tile);
+    keywords.read("tile_size", options.tile_size);
+    keywords.read("agnostic", options.agnostic);
+    keywords.read("classes", classes);
+    keywords.read("bgr", bgr);
+    keywords.finish();
+    for (const auto& given : classes)
+      options.classes.push_back(given.index() == 0 ? std::get<int>(given)
+                                                   : model.class_id(std::get<std::string>(given)));
+  }
+
+  DetectOptions options;
+  bool bgr = false;
+};
+
 template <class Input>
-auto detect(const Model& model, const Input& input, float threshold, float nms_threshold, std::optional<bool> letterbox,
-            bool tile, int tile_size, bool agnostic, const std::optional<std::vector<int>>& classes) {
-  const DetectOptions options{
-      threshold, nms_threshold, letterbox, tile, tile_size, agnostic, classes.value_or(std::vector<int>())};
-  return without_gil([&, images = to_image(input)] { return described(model, model.detect(images, options), images); });
+auto detect(const Model& model, const Input& input, const nb::kwargs& given) {
+  const DetectCall call(model, Keywords(given));
+  const auto images = to_image(input, call.bgr);
+  return described(model, without_gil([&] { return model.detect(images, call.options); }), images);
+}
+
+Detections track(const Model& model, Tracker& tracker, const Picture& frame, int frames, const nb::kwargs& given) {
+  const DetectCall call(model, Keywords(given));
+  const Image image = to_image(frame, call.bgr);
+  return described(model, without_gil([&] { return model.track(tracker, image, call.options, frames); }), image);
+}
+
+Image draw(const Model& model, const Picture& picture, const std::vector<FoundObject>& objects, const Counter* counter,
+           bool bgr) {
+  return without_gil([&, image = to_image(picture, bgr)] { return model.draw(image, as_tracked(objects), counter); });
 }
 
 template <class Input>
-auto classify(const Model& model, const Input& input, int top) {
-  return without_gil([&, images = to_image(input)] { return described(model, model.classify(images, top), images); });
+auto classify(const Model& model, const Input& input, int top, bool bgr) {
+  return without_gil(
+      [&, images = to_image(input, bgr)] { return described(model, model.classify(images, top), images); });
 }
 
-Options model_options(const MaybePath& names, const std::string& device, const std::string& precision, int threads,
+using Names = std::optional<std::variant<Path, std::vector<std::string>>>;
+
+Options model_options(const Names& names, const std::string& device, const std::string& precision, int threads,
                       Size size) {
   Options options = make_options(device, precision, threads, size);
-  options.names = names.value_or("").string();
+  if (names && names->index() == 0) options.names = std::get<Path>(*names).string();
+  if (names && names->index() == 1) options.class_names = std::get<std::vector<std::string>>(*names);
   return options;
 }
 
 void bind_evaluation(nb::module_& module, nb::class_<Model>& model) {
-  const EvaluateOptions usual;
-  model.def(
-      "evaluate",
-      [](const Model& self, const Path& data, const std::string& split, double holdout, const std::string& format,
-         std::optional<float> threshold, float min_score, int max_boxes, float nms_threshold,
-         std::optional<bool> letterbox, bool tile, int tile_size) {
-        return without_gil([&] {
-          return self.evaluate(data.string(), {split, holdout, format, threshold, min_score, max_boxes, nms_threshold,
-                                               letterbox, tile, tile_size, make_options("", "", 0, {}).on_warning});
-        });
-      },
-      "data"_a, nb::kw_only(), "split"_a = usual.split, "holdout"_a = 0.0, "format"_a = "", "threshold"_a = nb::none(),
-      "min_score"_a = usual.min_score, "max_boxes"_a = 0, "nms_threshold"_a = usual.nms_threshold,
-      "letterbox"_a = nb::none(), "tile"_a = false, "tile_size"_a = 0,
-      "Scores it on a dataset, as `dusknet eval` does.");
+  const auto evaluate = [](const Model& self, const Path& data, const nb::kwargs& given) {
+    EvaluateOptions options{.on_warning = make_options("", "", 0, {}).on_warning};
+    Keywords keywords(given);
+    keywords.read("split", options.split);
+    keywords.read("holdout", options.holdout);
+    keywords.read("format", options.format);
+    keywords.read("background", options.background);
+    keywords.read("threshold", options.threshold);
+    keywords.read("min_score", options.min_score);
+    keywords.read("max_boxes", options.max_boxes);
+    keywords.read("nms_threshold", options.nms_threshold);
+    keywords.read("letterbox", options.letterbox);
+    keywords.read("tile", options.tile);
+    keywords.read("tile_size", options.tile_size);
+    keywords.finish();
+    return without_gil([&] { return self.evaluate(data.string(), options); });
+  };
+  model.def("evaluate", evaluate, "data"_a, "keywords"_a,
+            nb::sig("def evaluate(self, data: str | os.PathLike, *, split: str = 'valid', holdout: float = 0.0, "
+                    "format: str = '', "
+                    "background: bool | None = None, threshold: float | None = None, min_score: float = 0.005, "
+                    "max_boxes: int = 0, "
+                    "nms_threshold: float = 0.45, letterbox: bool | None = None, tile: bool = False, tile_size: int = "
+                    "0) -> Evaluation"),
+            "Scores it on a dataset, as `dusknet eval` does.");
   module.def(
       "check",
-      [](const Path& data, const MaybePath& cfg, double holdout, const std::string& format, int threads) {
-        return without_gil([&] { return check(data.string(), {cfg.value_or("").string(), holdout, format, threads}); });
+      [](const Path& data, const MaybePath& cfg, double holdout, const std::string& format,
+         std::optional<bool> background, int threads) {
+        const CheckOptions options{.cfg = cfg.value_or("").string(),
+                                   .holdout = holdout,
+                                   .format = format,
+                                   .threads = threads,
+                                   .background = background};
+        return without_gil([&] { return check(data.string(), options); });
       },
-      "data"_a, nb::kw_only(), "cfg"_a = nb::none(), "holdout"_a = 0.0, "format"_a = "", "threads"_a = 0,
-      "Lists every problem that would spoil training, as `dusknet check` does.");
-}
-
-void bind_tracker(nb::module_& module) {
-  const TrackerOptions usual;
-  nb::class_<Tracker>(module, "Tracker",
-                      "Follows objects from frame to frame. Give it detections down to a score of 0.1.")
-      .def(
-          "__init__",
-          [](Tracker* self, float threshold, int patience) {
-            new (self) Tracker({threshold, patience});
-          },
-          nb::kw_only(), "threshold"_a = usual.threshold, "patience"_a = usual.patience)
-      .def(
-          "update",
-          [](Tracker& self, const std::vector<Detection>& detections, int frames) {
-            return self.update(detections, frames);
-          },
-          "detections"_a, nb::kw_only(), "frames"_a = 1,
-          "Each detection's track, numbered from 1, or 0 if it is in none.");
+      "data"_a, nb::kw_only(), "cfg"_a = nb::none(), "holdout"_a = 0.0, "format"_a = "", "background"_a = nb::none(),
+      "threads"_a = 0, "Lists every problem that would spoil training, as `dusknet check` does.");
 }
 
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::class_<Image>(module, "Image", "Decoded pixels.")
-      .def_static("load", load, "path"_a, "JPEG, PNG, WebP, BMP or binary PNM, turned upright.")
-      .def_static("decode", decode, "file_bytes"_a)
-      .def_static("from_pixels", from_pixels, "pixels"_a, nb::kw_only(), "bgr"_a = false,
-                  "Copies uint8 of height x width x channels. OpenCV's are BGR.")
-      .def_prop_ro("width", &Image::width)
-      .def_prop_ro("height", &Image::height);
-
-  const DetectOptions usual;
   nb::class_<Model> type(module, "Model",
                          "A Darknet network with its weights. Any number of threads may use one at once.");
   type.def_static(
           "load",
-          [](const Path& cfg, const Path& weights, const MaybePath& names, const std::string& device,
+          [](const Path& cfg, const Path& weights, const Names& names, const std::string& device,
              const std::string& precision, int threads, Size size) {
             return without_gil(
                 [&] { return Model::load(cfg, weights, model_options(names, device, precision, threads, size)); });
@@ -187,16 +167,16 @@ void bind_model(nb::module_& module) {
           "`size` is (width, height).")
       .def_static(
           "load",
-          [](const Path& run, const MaybePath& names, const std::string& device, const std::string& precision,
-             int threads, Size size) {
+          [](const Path& run, const Names& names, const std::string& device, const std::string& precision, int threads,
+             Size size) {
             return without_gil(
                 [&] { return Model::load(run, model_options(names, device, precision, threads, size)); });
           },
           "run"_a, nb::kw_only(), "names"_a = nb::none(), DUSKNET_OPTION_ARGUMENTS,
-          "The best model in a training run's folder.")
+          "A run's folder, an .onnx file, or 'yolox-nano', which is downloaded once.")
       .def_static(
           "from_memory",
-          [](const std::string& cfg, const nb::bytes& weights, const MaybePath& names, const std::string& device,
+          [](const std::string& cfg, const nb::bytes& weights, const Names& names, const std::string& device,
              const std::string& precision, int threads, Size size) {
             return without_gil([&, bytes = span_of(weights)] {
               return Model::from_memory(cfg, bytes, model_options(names, device, precision, threads, size));
@@ -211,15 +191,26 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("names", &Model::names, "From `names`, or those that training left; or else empty.")
       .def_prop_ro("suggested_threshold", &Model::suggested_threshold, "With the best F1 on a run's validation set.")
       .def("resized", &Model::resized, "width"_a, "height"_a, "The same weights, shared, at another input size.")
-      .def("detect", detect<Picture>, "image"_a, nb::kw_only(), "threshold"_a = usual.threshold,
-           "nms_threshold"_a = usual.nms_threshold, "letterbox"_a = nb::none(), "tile"_a = false, "tile_size"_a = 0,
-           "agnostic"_a = false, "classes"_a = nb::none(),
-           "Best first. An image is an Image, a file's bytes, an array of RGB uint8, a PIL image, or a path.")
-      .def("detect_batch", detect<std::vector<Picture>>, "images"_a, nb::kw_only(), "threshold"_a = usual.threshold,
-           "nms_threshold"_a = usual.nms_threshold, "letterbox"_a = nb::none(), "tile"_a = false, "tile_size"_a = 0,
-           "agnostic"_a = false, "classes"_a = nb::none())
-      .def("classify", classify<Picture>, "image"_a, nb::kw_only(), "top"_a = 5, "The `top` best classes, best first.")
-      .def("classify_batch", classify<std::vector<Picture>>, "images"_a, nb::kw_only(), "top"_a = 5)
+      .def("detect", detect<Picture>, "image"_a, "keywords"_a,
+           nb::sig("def detect(self, image: " DUSKNET_PICTURE ", " DUSKNET_DETECT_KEYWORDS
+                   ") -> dusknet.results.Detections"),
+           "Best first. An image is an Image, a file's bytes, an array of uint8, a PIL image, or a path.")
+      .def("detect", detect<std::vector<Picture>>, "image"_a, "keywords"_a,
+           nb::sig("def detect(self, image: list[typing.Any], " DUSKNET_DETECT_KEYWORDS
+                   ") -> list[dusknet.results.Detections]"))
+      .def("detect_batch", detect<std::vector<Picture>>, "images"_a, "keywords"_a,
+           nb::sig("def detect_batch(self, images: collections.abc.Sequence[typing.Any], " DUSKNET_DETECT_KEYWORDS
+                   ") -> list[dusknet.results.Detections]"))
+      .def("track", track, "tracker"_a, "frame"_a, "frames"_a = 1, "keywords"_a,
+           nb::sig("def track(self, tracker: Tracker, frame: " DUSKNET_PICTURE
+                   ", frames: int = 1, " DUSKNET_DETECT_KEYWORDS ") -> dusknet.results.Detections"),
+           "detect() for the next frame of a video, by the rules of `dusknet predict --track`.")
+      .def("draw", draw, "image"_a, "objects"_a, nb::kw_only(), "counter"_a = nb::none(), "bgr"_a = false,
+           "A copy with labelled boxes, and a counter's totals.")
+      .def("classify", classify<Picture>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
+           "The `top` best classes, best first.")
+      .def("classify", classify<std::vector<Picture>>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
+      .def("classify_batch", classify<std::vector<Picture>>, "images"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
       .def(
           "forward",
           [](const Model& model, const Floats& x) {
@@ -251,7 +242,6 @@ void bind_model(nb::module_& module) {
           "path"_a, nb::kw_only(), "raw"_a = false);
 
   bind_evaluation(module, type);
-  bind_tracker(module);
   module.def(
       "load_names", [](const Path& path) { return load_names(path); }, "path"_a,
       "A Darknet names file, with a class on each line.");

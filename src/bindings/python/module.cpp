@@ -25,7 +25,20 @@ Options make_options(const std::string& device, const std::string& precision, in
     const nb::gil_scoped_acquire gil;
     nb::module_::import_("warnings").attr("warn")(text(message));
   };
-  return {device, precision, threads, size ? size->first : 0, size ? size->second : 0, warn};
+  const auto fetch = [](const Download& download) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object status = nb::module_::import_("dusknet._download")
+                                  .attr("fetch")(download.address, download.authorization, Path(download.path));
+    if (nb::isinstance<nb::str>(status)) throw Error(ErrorKind::io, nb::cast<std::string>(status));
+    return nb::cast<int>(status);
+  };
+  return {.device = device,
+          .precision = precision,
+          .threads = threads,
+          .width = size ? size->first : 0,
+          .height = size ? size->second : 0,
+          .on_warning = warn,
+          .fetch = fetch};
 }
 
 std::vector<Result<float>> to_numpy(std::vector<Tensor> tensors) {
@@ -42,9 +55,12 @@ TensorView to_view(const Floats& array) {
 }
 
 NB_MODULE(_native, module) {
+  nb::set_leak_warnings(false);  // what a program still holds at its exit is no leak
   nb::register_exception_translator(translate);
   module.def("version", version);
   bind_records(module);
+  bind_images(module);
+  bind_tracking(module);
   bind_model(module);
   bind_network(module);
   bind_pooling(module);

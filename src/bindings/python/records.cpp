@@ -44,16 +44,17 @@ void bind_found(nb::module_& module) {
   nb::class_<FoundObject, Detection>(module, "FoundObject", "A Detection with its class's name, and its box in pixels.")
       .def(
           "__init__",
-          [](FoundObject* self, const Detection& found, const std::string& name, PixelBox pixels) {
-            new (self) FoundObject{found, name, pixels};
+          [](FoundObject* self, const Detection& found, const std::string& name, PixelBox pixels, int track) {
+            new (self) FoundObject{found, name, pixels, track};
           },
-          "detection"_a, "name"_a, "pixels"_a)
+          "detection"_a, "name"_a, "pixels"_a, "track"_a = 0)
+      .def_ro("track", &FoundObject::track, "From 1, or 0 if it is not tracked.")
       .def_prop_ro("name", [](const FoundObject& self) { return text(self.name); })
       .def_ro("pixels", &FoundObject::pixels)
       .def("__reduce__",
            [=](const FoundObject& self) {
-             return nb::make_tuple(nb::type<FoundObject>(),
-                                   nb::make_tuple(plain(self, Detection()), text(self.name), PixelBox(self.pixels)));
+             return nb::make_tuple(nb::type<FoundObject>(), nb::make_tuple(plain(self, Detection()), text(self.name),
+                                                                           PixelBox(self.pixels), int{self.track}));
            })
       .def("__repr__", [=](const FoundObject& self) {
         return shown(plain(self, Detection()),
@@ -119,6 +120,9 @@ void bind_records(nb::module_& module) {
                          field("train_images", &DataCheck::train_images),
                          field("valid_images", &DataCheck::valid_images), field("classes", &DataCheck::classes),
                          field("errors", &DataCheck::errors), field("warnings", &DataCheck::warnings));
+  bind_record<Crossings>(module, "Crossings", "How many objects of a class have crossed a line one way.",
+                         field("line", &Crossings::line), field("class_id", &Crossings::class_id),
+                         field("direction", &Crossings::direction), field("count", &Crossings::count));
   bind_found(module);
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/console.h"
+#include "cli/json.h"
 #include "cli/model_arguments.h"
 #include "train/train_step.h"
 
@@ -13,11 +14,13 @@ struct BenchOptions {
   std::string isa;
 };
 
-// Biases away from zero keep a deep network's values from shrinking into denormals, which some CPUs are slow at.
-std::unique_ptr<Engine> random_engine(const ModelArguments& model, Workload workload) {
-  auto engine = std::make_unique<Engine>(model.blueprint(), model.hardware, workload);
+std::unique_ptr<Engine> make_engine(const ModelArguments& model, Workload workload) {
+  const ModelFiles files = model.files();
+  auto engine = std::make_unique<Engine>(read_blueprint(files, model.size, warn), model.hardware, workload);
+  if (load_weights(engine->parameters, files, warn)) return engine;
   Parameters& parameters = engine->parameters;
   parameters.initialize(0);
+  // Biases away from zero keep a deep network's values from shrinking into denormals, which some CPUs are slow at.
   for (const ParameterTensor& tensor : parameters.tensors()) {
     if (tensor.part == ParameterTensor::Part::bias)
       parameters.set(tensor, parameters.values(), std::vector<float>(tensor.count(), 0.1F));
@@ -88,23 +91,19 @@ Timings time_training(Engine& engine, const Minibatch& minibatch, const BenchOpt
   });
 }
 
-std::string profile(const Blueprint& blueprint, Shape input, const Timings& timings, const BenchOptions& options) {
+// Adds a row for each layer that took time, to the table and to the list.
+void profile(const Blueprint& blueprint, Shape input, const Timings& timings, const BenchOptions& options,
+             std::string& table, Json& list) {
   const std::vector<LayerInfo> infos = blueprint.infer_shapes(input);
-  std::string rows;
   for (int i = 0; i < blueprint.size(); ++i) {
     if (timings.layers[i] == 0) continue;
     const Layer& layer = blueprint.layer(i);
     const double ms = 1e3 * timings.layers[i] / options.runs,
                  speed = infos[i].flops * (options.train ? 3 : 1) / ms / 1e6;
-    if (options.json) {
-      append_item(rows, formatted(R"({{"index": {}, "type": "{}", "ms": {:.4f}, "gflops": {:.1f}}})", i, layer.kind, ms,
-                                  speed));
-    } else {
-      rows += formatted("{:>5}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n", i, layer.kind, layer.description(),
-                        to_string(infos[i].output), ms, speed > 0 ? formatted(" {:>7.1f} GFLOP/s", speed) : "");
-    }
+    list.push_back({{"index", i}, {"type", layer.kind}, {"ms", six_places(ms)}, {"gflops", six_places(speed)}});
+    table += formatted("{:>5}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n", i, layer.kind, layer.description(),
+                       to_string(infos[i].output), ms, speed > 0 ? formatted(" {:>7.1f} GFLOP/s", speed) : "");
   }
-  return rows;
 }
 
 struct BenchCommand final : Command {
@@ -126,8 +125,7 @@ struct BenchCommand final : Command {
   int run() override {
     use_instruction_set(options.isa);
     const Workload workload = options.train ? Workload::training : Workload::inference;
-    const std::unique_ptr<Engine> engine =
-        model.weights.empty() ? random_engine(model, workload) : model.engine(workload);
+    const std::unique_ptr<Engine> engine = make_engine(model, workload);
     const Blueprint& blueprint = engine->blueprint;
     const int batch = options.batch > 0 ? options.batch : options.train ? train_config(blueprint).minibatch() : 1;
     const PlanRequest request{.outputs = options.train ? std::vector<int>() : blueprint.raw_outputs(),
@@ -139,13 +137,16 @@ struct BenchCommand final : Command {
 
     const std::vector<double>& runs = timings.runs;
     const double median = 500 * (runs[runs.size() / 2] + runs[(runs.size() - 1) / 2]), least = 1000 * runs[0];
-    const std::string layers = profile(blueprint, blueprint.input(batch), timings, options),
-                      isa = engine->backend->name();
+    const std::string isa = engine->backend->name();
+    Json json{{"median_ms", six_places(median)},
+              {"min_ms", six_places(least)},
+              {"isa", isa},
+              {"threads", engine->pool.size()},
+              {"batch", batch}};
+    std::string layers;
+    if (options.profile) profile(blueprint, blueprint.input(batch), timings, options, layers, json["layers"]);
     if (options.json) {
-      print(R"({{"median_ms": {:.4f}, "min_ms": {:.4f}, "isa": "{}", "threads": {}, "batch": {}{}}})"
-            "\n",
-            median, least, isa, engine->pool.size(), batch,
-            options.profile ? formatted(R"(, "layers": [{}])", layers) : "");
+      print("{}\n", json_text(json, 2));
     } else {
       print("{}{}, batch {}: median {:.3f} ms, least {:.3f} ms of {} runs ({}, threads: {})\n", layers,
             options.train ? "training step" : "inference", batch, median, least, runs.size(), isa, engine->pool.size());

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/datasets.h"
+#include "cli/json.h"
 #include "setup/data_check.h"
 #include "train/train_step.h"
 
@@ -10,24 +11,18 @@ void print_check(const Dataset& data, bool json) {
   const bool detector = data.task() == Task::detect;
   const std::vector<int> train = data.train.class_counts(data.classes(), detector),
                          valid = data.valid.class_counts(data.classes(), detector);
-  std::string classes, errors, warnings;
   if (json) {
-    for (int id = 0; id < data.classes(); ++id) {
-      append_item(classes,
-                  formatted(R"({{"class_id": {}, "name": {}, "train": {}, "valid": {}}})", id,
-                            json_string(data.names[id]), train[id], valid[id]),
-                  ",\n  ");
-    }
-    for (const Error& error : data.errors) {
-      append_item(errors,
-                  formatted(R"({{"file": {}, "line": {}, "message": {}}})", json_string(error.file()), error.line(),
-                            json_string(error.what())),
-                  ",\n  ");
-    }
-    for (const std::string& warning : data.warnings) append_item(warnings, json_string(warning), ",\n  ");
-    return print(
-        "{{\"train_images\": {}, \"valid_images\": {},\n\"classes\": [{}],\n\"errors\": [{}],\n\"warnings\": [{}]}}\n",
-        data.train.size(), data.valid.size(), classes, errors, warnings);
+    Json all{{"train_images", data.train.size()},
+             {"valid_images", data.valid.size()},
+             {"classes", Json::array()},
+             {"errors", Json::array()},
+             {"warnings", data.warnings}};
+    for (int id = 0; id < data.classes(); ++id)
+      all["classes"].push_back(
+          {{"class_id", id}, {"name", data.names[id]}, {"train", train[id]}, {"valid", valid[id]}});
+    for (const Error& error : data.errors)
+      all["errors"].push_back({{"file", error.file()}, {"line", error.line()}, {"message", error.what()}});
+    return print("{}\n", json_text(all, 2));
   }
   print("{:>8} {:>8}\n{:>8} {:>8}  images\n", "train", "valid", data.train.size(), data.valid.size());
   for (int id = 0; id < data.classes(); ++id)
@@ -57,7 +52,12 @@ struct CheckCommand final : Command {
   int run() override {
     const Dataset data = [&] {
       ProgressBar bar("reading images");
-      return check_data(path, {model.cfg, model.size, choices, model.hardware.threads}, std::ref(bar));
+      return check_data(path,
+                        {.cfg = model.path.empty() ? "" : model.files().cfg_name,
+                         .size = model.size,
+                         .choices = choices,
+                         .threads = model.hardware.threads},
+                        std::ref(bar));
     }();
     note(data.summary());
     print_check(data, json);

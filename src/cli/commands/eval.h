@@ -1,23 +1,11 @@
 #pragma once
 
 #include "cli/model_arguments.h"
-#include "inference/evaluation.h"
+#include "inference/scoring.h"
 
 namespace dusknet {
 
-struct EvalArguments {
-  ModelArguments model;
-  EvaluationOptions options;
-  std::string data, coco_json;
-  DataChoices choices;
-  SplitName split = SplitName::valid;
-};
-
-struct NamedScores : Scores {
-  std::vector<std::string> names;
-};
-
-// What `eval` and Darknet's spellings of it share.
-NamedScores score_model(const EvalArguments& arguments);
+// What `eval` and Darknet's spellings of it share. It writes the detections to `coco_json`, unless that is empty.
+ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, const std::string& coco_json = "");
 
 }  // namespace dusknet

@@ -24,10 +24,11 @@ struct ExportCommand final : Command {
 
   int run() override {
     require_replaceable(out, Output::onnx);
-    check_exportable(Blueprint::load(model.cfg, ignore_warning, model.size));
-    const std::unique_ptr<Engine> engine = model.engine();
-    export_onnx(engine->parameters, engine->blueprint.input(), options, out);
-    note(formatted("wrote {}, for inputs of {}", out, to_string(engine->blueprint.input())));
+    check_exportable(read_blueprint(model.files(), model.size, ignore_warning));
+    const OpenModel opened = model.open();
+    const Shape input = opened.engine.blueprint.input();
+    export_onnx(opened.engine.parameters, input, options, out);
+    note(formatted("wrote {}, for inputs of {}", out, to_string(input)));
     return 0;
   }
 };

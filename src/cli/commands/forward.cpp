@@ -26,14 +26,14 @@ struct ForwardCommand final : Command {
   int run() override {
     const Array input = read_npy(input_path);
     model.size = {input.shape.w, input.shape.h};
-    const std::unique_ptr<Engine> engine = model.engine();
-    if (layers.empty()) layers = engine->blueprint.outputs();
+    OpenModel opened = model.open();
+    if (layers.empty()) layers = opened.engine.blueprint.outputs();
     const auto path = [&](int layer) { return formatted("{}/{}.npy", out, layer); };
     for (const int layer : layers) {
       require_replaceable(path(layer), Output::npy);
       if (same_file(path(layer), input_path)) refuse_to_replace(input_path);
     }
-    Runner network(engine->parameters, {.outputs = layers});
+    Runner network(opened.engine.parameters, {.outputs = layers});
     network.resize(input.shape);
     make_folder(out);
     network.set_input_channels_first(input.values);

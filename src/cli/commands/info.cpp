@@ -1,4 +1,5 @@
 #include "cli/console.h"
+#include "cli/json.h"
 #include "cli/model_arguments.h"
 #include "network/plan.h"
 #include "train/train_step.h"
@@ -33,27 +34,23 @@ std::string sources(const Layer& layer) {
   return list;
 }
 
-std::string json_shape(Shape shape) {
-  return formatted(R"({{"width": {}, "height": {}, "channels": {}}})", shape.w, shape.h, shape.c);
-}
+Json json_shape(Shape shape) { return {{"width", shape.w}, {"height", shape.h}, {"channels", shape.c}}; }
 
 void print_json(const Blueprint& blueprint, const std::vector<LayerInfo>& infos, const Totals& totals) {
-  std::string layers;
+  Json all{{"input", json_shape(blueprint.input())},    {"classes", blueprint.classes()},
+           {"parameters", totals.parameters},           {"flops", std::llround(totals.flops)},
+           {"inference_bytes", totals.inference_bytes}, {"training_bytes", totals.training_bytes}};
   for (int i = 0; i < blueprint.size(); ++i) {
     const Layer& layer = blueprint.layer(i);
-    append_item(
-        layers,
-        formatted(
-            R"(  {{"index": {}, "type": "{}", "line": {}, "inputs": [{}], "output": {}, "parameters": {}, "flops": {:.0f}}})",
-            i, layer.kind, layer.place.line, sources(layer), json_shape(infos[i].output), parameter_count(blueprint, i),
-            infos[i].flops),
-        ",\n");
+    all["layers"].push_back({{"index", i},
+                             {"type", layer.kind},
+                             {"line", layer.place.line},
+                             {"inputs", layer.inputs},
+                             {"output", json_shape(infos[i].output)},
+                             {"parameters", parameter_count(blueprint, i)},
+                             {"flops", std::llround(infos[i].flops)}});
   }
-  print(
-      R"({{"input": {}, "classes": {}, "parameters": {}, "flops": {:.0f}, "inference_bytes": {}, "training_bytes": {}, "layers": [)"
-      "\n{}\n]}}\n",
-      json_shape(blueprint.input()), blueprint.classes(), totals.parameters, totals.flops, totals.inference_bytes,
-      totals.training_bytes, layers);
+  print("{}\n", json_text(all, 2));
 }
 
 void print_table(const Blueprint& blueprint, const std::vector<LayerInfo>& infos, const Totals& totals) {
@@ -93,7 +90,8 @@ struct InfoCommand final : Command {
     const std::vector<LayerInfo> infos = blueprint.infer_shapes(blueprint.input());
     for (const Error& error : blueprint.training_notes().errors)
       warn(formatted("{} (this stops only training)", error.what()));
-    (json ? print_json : print_table)(blueprint, infos, add_up(blueprint, infos));
+    const auto show = json ? print_json : print_table;
+    show(blueprint, infos, add_up(blueprint, infos));
     return 0;
   }
 };

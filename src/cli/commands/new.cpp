@@ -19,6 +19,7 @@ struct NewCommand final : Command {
     declare_data(flags, choices);
     flags.flag("--darknet-recipe", options.darknet_recipe,
                "Keep the template's optimiser and losses, so that Darknet can train it too");
+    declare_flip(flags, options.flip);
     flags.number("--steps", options.steps, 1, 1 << 30,
                  "max_batches; by default 100 epochs, or 30 for a classifier, and at least 1000");
   }
@@ -31,17 +32,16 @@ struct NewCommand final : Command {
 
   int run() override {
     if (is_file(out)) fail(ErrorKind::io, {out}, "already exists; choose another name, or delete it");
-    const std::string text = read_file(model.cfg, kMaxCfgBytes);
-    const Blueprint blueprint = parse_network(text, model.cfg, warn, model.size);
+    const Blueprint blueprint = model.blueprint();
     const Dataset data = training_labels(path, choices, blueprint, model.hardware);
-    const std::string adapted = adapt_cfg(text, blueprint, data, options);
+    const Blueprint adapted = adapt_cfg(blueprint.editor(), blueprint, data, options);
     make_folder(made_absolute(out).parent_path());
-    write_file(out, adapted);
-    const TrainConfig config = train_config(Blueprint(adapted, out, ignore_warning));
+    write_file(out, adapted.text());
+    const TrainConfig config = train_config(adapted);
     note(
         formatted("wrote {0}: {1} classes, {2} steps of {3} images\nnext: dusknet train {0} {4} [--weights PRETRAINED "
                   "--weights-cfg {5}]",
-                  out, data.classes(), config.schedule.max_batches, config.batch, path, model.cfg));
+                  out, data.classes(), config.schedule.max_batches, config.batch, path, model.path));
     return 0;
   }
 };

@@ -33,14 +33,15 @@ struct PartialCommand final : Command {
   }
 
   int run() override {
-    Engine engine(model.blueprint(), {.threads = 1});
+    const ModelFiles files = model.files();
+    Engine engine(read_blueprint(files, model.size, warn), {.threads = 1});
     if (layers > engine.blueprint.size())
-      fail(ErrorKind::argument, {model.cfg}, "has only {} layers, not {}", engine.blueprint.size(), layers);
-    if (is_file(out) && (!holds_first_layers(out) || same_file(out, model.weights))) refuse_to_replace(out);
-    InputFile file(model.weights);
+      fail(ErrorKind::argument, {model.path}, "has only {} layers, not {}", engine.blueprint.size(), layers);
+    if (is_file(out) && (!holds_first_layers(out) || same_file(out, files.weights))) refuse_to_replace(out);
+    InputFile file(files.weights);
     const LoadedWeights loaded = load_some_weights(engine.parameters, file, engine.blueprint, warn);
     if (!loaded.fresh_layers.empty() && loaded.fresh_layers[0] < layers)
-      fail(ErrorKind::weights, {model.weights}, "holds only the first {} layers, not {}", loaded.fresh_layers[0],
+      fail(ErrorKind::weights, {files.weights}, "holds only the first {} layers, not {}", loaded.fresh_layers[0],
            layers);
     if (is_file(out)) move_aside(out);
     save_weights(engine.parameters, out, 0, layers);

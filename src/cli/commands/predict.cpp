@@ -9,7 +9,7 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "dusknet/tracker.h"
+#include "vision/drawing.h"
 
 namespace dusknet {
 namespace {
@@ -40,28 +40,26 @@ void save_crops(const ImageResults& results, const Bitmap& picture, const std::s
     const PixelBox box = results.objects[i].box.in_pixels(picture.width, picture.height);
     const std::string name = file_name_for(results.names[results.objects[i].class_id]);
     if (box.width < 1 || box.height < 1) continue;
-    const std::string path =
-        output_path(folder, formatted("{}/{}_{}.jpg", name, stem, results.tracks.empty() ? i + 1 : results.tracks[i]));
+    const std::string path = output_path(
+        folder, formatted("{}/{}_{}.jpg", name, stem, results.objects[i].track > 0 ? results.objects[i].track : i + 1));
     require_replaceable(path, Output::drawing);
-    save_bitmap(cropped(picture, box), path);
+    save_bitmap(cropped(picture, box), path, kCopied);
   }
 }
 
 // By name, or else by number.
-std::vector<int> chosen_classes(const std::string& list, const std::vector<std::string>& names) {
+std::vector<int> chosen_classes(const std::string& list, const OpenModel& model) {
   std::vector<int> chosen;
-  for (std::string_view word : split(list, ",")) {
-    word = trimmed(word);
-    const size_t before = chosen.size();
-    for (const bool by_number : {false, true}) {
-      for (int id = 0; id < std::ssize(names) && !(by_number && chosen.size() > before); ++id) {
-        if (by_number ? word == std::to_string(id) : lowered(word) == lowered(names[id])) chosen.push_back(id);
-      }
+  for (const std::string_view piece : split(list, ",")) {
+    const std::string word(trimmed(piece));
+    const double number = std::ranges::count(model.names, word) == 0 ? parse_number(word).value_or(-1) : -1;
+    const bool is_number =
+        number >= 0 && number < static_cast<double>(model.names.size()) && number == std::trunc(number);
+    try {
+      chosen.push_back(is_number ? static_cast<int>(number) : model.class_id(word));
+    } catch (const Error& error) {
+      throw WrongUsage(formatted("--classes: {}", error.what()));
     }
-    if (chosen.size() == before)
-      throw WrongUsage(
-          formatted("--classes: the model has no class '{}'{}", word,
-                    names[0] == "0" ? "; give --names, or numbers" : suggestion(word, {names.begin(), names.end()})));
   }
   return chosen;
 }
@@ -73,32 +71,26 @@ Segment parse_line(const std::string& text) {
         Flags::Numbers{0, 1}.parse(std::string(trimmed(word)), "--count takes fractions of the picture")));
   if (ends.size() != 4 || (ends[0] == ends[2] && ends[1] == ends[3]))
     throw WrongUsage("--count takes a line's two ends, as in 0,0.5,1,0.5");
-  return {ends[0], ends[1], ends[2], ends[3]};
+  return {.from = {.x = ends[0], .y = ends[1]}, .to = {.x = ends[2], .y = ends[3]}};
 }
 
 // The tracks and counts of one video, or of a series of images.
 class Following {
  public:
-  Following(float threshold, std::optional<Segment> line) : tracker_({threshold}) {
-    if (line) counter.emplace(*line);
+  Following(float threshold, std::optional<Segment> line) : tracker_({.threshold = threshold}) {
+    if (line) counter.emplace(CounterOptions{.lines = {*line}});
   }
 
   // Leaves only the objects that are in tracks.
   void follow(ImageResults& results) {
-    const std::vector<Detection> seen = std::exchange(results.objects, {});
-    const std::vector<int> tracks =
-        tracker_.update(seen, static_cast<int>(results.frame - std::exchange(frame_, results.frame)));
-    for (size_t i = 0; i < seen.size(); ++i) {
-      if (tracks[i] == 0) continue;
-      results.objects.push_back(seen[i]);
-      results.tracks.push_back(tracks[i]);
-    }
+    const std::vector<Detection> seen(results.objects.begin(), results.objects.end());
+    results.objects = tracker_.follow(seen, static_cast<int>(results.frame - std::exchange(frame_, results.frame)));
     if (!counter) return;
-    counter->update(results.objects, results.tracks);
+    counter->update(results.objects);
     results.counter = &*counter;
   }
 
-  std::optional<LineCounter> counter;
+  std::optional<Counter> counter;
 
  private:
   Tracker tracker_;
@@ -115,7 +107,7 @@ struct PredictCommand final : Command {
   int every = 1;
 
   std::optional<Segment> line;
-  std::unique_ptr<Engine> engine;
+  Engine* engine = nullptr;
   std::vector<std::string> names;
   std::unique_ptr<ResultWriter> writer;
   bool failed = false;
@@ -144,8 +136,6 @@ struct PredictCommand final : Command {
 
   void read(Words& words) override {
     model.read(words, WeightsWord::required);
-    if (!threshold && model.run) threshold = model.run->threshold;
-    options.threshold = threshold.value_or(options.threshold);
     while (paths.empty() || words.left() > 0) paths.push_back(words.take("INPUT"));
     if (json + jsonl + csv > 1) throw WrongUsage("give one of --json, --jsonl and --csv");
     if (!count.empty()) line = parse_line(count);
@@ -154,25 +144,27 @@ struct PredictCommand final : Command {
 
   int run() override {
     const std::vector<Input> inputs = expand_inputs(paths, failed);
-    engine = model.engine();
+    OpenModel opened = model.open();
+    engine = &opened.engine;
+    names = opened.names;
+    options.threshold = opened.threshold(threshold);
     const Blueprint& blueprint = engine->blueprint;
-    names = class_names(model.names_file(blueprint.classes()), blueprint, warn);
-    if (!classes.empty()) options.classes = chosen_classes(classes, names);
+    if (!classes.empty()) options.classes = chosen_classes(classes, opened);
     if (!labels.empty() && !blueprint.is_detector())
-      fail(ErrorKind::argument, {model.cfg}, "is a classifier, and --save-labels writes boxes");
+      fail(ErrorKind::argument, {model.path}, "is a classifier, and --save-labels writes boxes");
     if ((track || !crops.empty()) && !blueprint.is_detector())
-      fail(ErrorKind::argument, {model.cfg}, "is a classifier, and --track, --count and --crops need boxes");
+      fail(ErrorKind::argument, {model.path}, "is a classifier, and --track, --count and --crops need boxes");
     const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
     if (to_player && (json || jsonl || csv || inputs.size() > 1))
       throw WrongUsage("--draw - takes one video, and leaves no room on standard output for results");
     if (!labels.empty()) make_folder(labels);
     if (!draw.empty() && !to_player) check_drawings(draw, inputs);
 
-    writer = std::make_unique<ResultWriter>(json    ? ResultFormat::json
-                                            : jsonl ? ResultFormat::jsonl
-                                            : csv   ? ResultFormat::csv
-                                                    : ResultFormat::text,
-                                            to_player ? [](std::string_view) {} : write_result);
+    ResultFormat format = ResultFormat::text;
+    if (json) format = ResultFormat::json;
+    if (jsonl) format = ResultFormat::jsonl;
+    if (csv) format = ResultFormat::csv;
+    writer = std::make_unique<ResultWriter>(format, to_player ? [](std::string_view) {} : write_result);
     stop_gently_on_signals();
     Predictor predictor(engine->parameters);
     for (auto first = inputs.begin(); first != inputs.end() && !interrupted();) {
@@ -180,8 +172,8 @@ struct PredictCommand final : Command {
       std::optional<Following> following;
       if (track) following.emplace(options.threshold, line);
       reporting_errors([&] {
-        first->video ? predict_frames(predictor, *first, following)
-                     : predict_images(predictor, {first, end}, first - inputs.begin(), following);
+        if (first->video) return predict_frames(predictor, *first, following);
+        predict_images(predictor, {first, end}, first - inputs.begin(), following);
       });
       if (following && following->counter) show_counts(*following->counter, to_player);
       first = end;
@@ -202,9 +194,8 @@ struct PredictCommand final : Command {
 
   // Weak detections carry a track through partial occlusion.
   PredictOptions options_to_run() const {
-    constexpr float kWeakest = 0.1F;
     PredictOptions lowered = options;
-    if (track) lowered.threshold = std::min(options.threshold, kWeakest);
+    if (track) lowered.threshold = std::min(options.threshold, Tracker::kWeakestScore);
     return lowered;
   }
 
@@ -254,10 +245,11 @@ struct PredictCommand final : Command {
     if (video) video->finish();
   }
 
-  void show_counts(const LineCounter& counter, bool to_player) const {
-    std::string text = counter.counts().empty() ? "crossed the line: nothing" : "crossed the line:";
+  void show_counts(const Counter& counter, bool to_player) const {
+    std::string text = counter.crossings().empty() ? "crossed the line: nothing" : "crossed the line:";
     for (const std::string& item : count_lines(counter, names)) text += "\n  " + item;
-    json || jsonl || csv || to_player ? note(text) : write_result(text + '\n');
+    if (json || jsonl || csv || to_player) return note(text);
+    write_result(text + '\n');
   }
 };
 

@@ -7,7 +7,8 @@
 #include "cli/outputs.h"
 #include "cli/platform/system.h"
 #include "cli/ranks/ranks.h"
-#include "setup/builtin_models.h"
+#include "core/platform/path.h"
+#include "model/builtin_models.h"
 
 namespace dusknet {
 namespace {
@@ -42,23 +43,24 @@ struct TrainCommand final : Command {
   std::string preview;
 
   void declare(Flags& flags) override {
-    TrainingOptions& training = request.training;
+    LoopOptions& training = request.loop;
     declare_hardware(flags, request.size, request.hardware);
     declare_data(flags, request.choices);
     std::vector<std::string> models;
     for (const BuiltinModel& model : builtin_models()) models.emplace_back(model.name);
     flags.choice("--model", models, "Without a CFG: the network, by default the small one for the data",
                  [this](int index) { request.model = builtin_models()[index].name; });
+    declare_flip(flags, request.flip);
     flags.number("--minutes", request.minutes, 0.01, 1e6, "Fit the whole schedule into this time");
     flags.number("--epochs", request.epochs, 0.01, 1e6, "As --steps, in passes over the training set");
     flags.text("--weights", "FROM", request.weights,
-               "Start from a .weights or safetensors file, a run's folder, hf:OWNER/NAME, or none");
+               "Start from a run's folder, an .onnx, .weights or safetensors file, hf:OWNER/NAME, or none");
     flags.text("--weights-cfg", "FILE", request.weights_cfg,
                "The cfg that those weights were trained with, if it is another");
     flags.text("--out", "DIR", request.out, "The run's folder (default runs/<the name of CFG, or else of DATA>)");
-    flags.number("--steps", training.last_step, 1, 1 << 30,
+    flags.number("--steps", training.stop_at, 1, 1 << 30,
                  "The run's length; with a CFG or --resume, stop there and leave the schedule alone");
-    flags.number("--seed", training.seed, 0, 0x1p53, "Decides every random choice (default 0)");
+    flags.number("--seed", request.seed, 0, 0x1p53, "Decides every random choice (default 0)");
     flags.flag("--resume", request.resume, "Continue exactly from the folder's last.ckpt");
     flags.number("--validate-every", training.validate_every, 1, 1 << 30,
                  "Steps between validations; by default they take under a tenth of the time");
@@ -76,11 +78,12 @@ struct TrainCommand final : Command {
   int run() override {
     if (preview.empty()) return train_on_console(request);
     if (!process_ranks().is_root()) return 0;
-    preview_training(request, {.warn = warn, .note = note}, [&](const Bitmap& sample, const std::string& name) {
-      make_folder(preview);
-      require_replaceable(formatted("{}/{}", preview, name), Output::drawing);
-      save_bitmap(sample, formatted("{}/{}", preview, name));
-    });
+    preview_training(request, {{.warn = warn, .note = note}, [](int, int) {}, curl_downloader().fetch},
+                     [&](const Bitmap& sample, const std::string& name) {
+                       make_folder(preview);
+                       require_replaceable(formatted("{}/{}", preview, name), Output::drawing);
+                       save_bitmap(sample, formatted("{}/{}", preview, name));
+                     });
     note(formatted("drew samples of the first steps in {}", preview));
     return 0;
   }
@@ -95,19 +98,28 @@ int train_on_console(RunRequest request) {
   stop_gently_on_signals();
   ProgressBar reading("reading images");
   StepReporter reporter;
-  const auto should_stop = [] { return interrupted(); };
-  const RunListener listener{warn, note, std::ref(reading), std::ref(reporter), should_stop, [&](const HubFile& file) {
-                               download(file, should_stop);
-                             }};
+  RunListener listener{{.warn = warn, .note = note, .on_step = std::ref(reporter), .should_stop = interrupted}};
+  listener.on_reading = std::ref(reading);
+  listener.fetch = curl_downloader().fetch;
   const RunOutcome outcome = run_training(request, listener, ranks);
+  const std::string folder = Path(outcome.last_weights).parent_path();
+  if (outcome.did_nothing) {
+    note(
+        formatted("the run is at step {}, so there is nothing to do; to train it further, give --weights RUN --out NEW "
+                  "in place of --resume",
+                  outcome.step));
+    return 0;
+  }
   if (outcome.last_step == 0) {
     note("stopped before the first step");
   } else if (outcome.step < outcome.last_step) {
     note(formatted("stopped and saved at step {}; continue with {}", outcome.step,
-                   request.darknet ? request.darknet->folder.path("last.weights") : "--resume"));
+                   request.darknet ? outcome.last_weights : "--resume"));
+  } else if (outcome.report.empty() && !request.darknet) {
+    note(formatted("stopped and saved after the last step, {}; --resume writes the report", outcome.step));
   } else {
     note(formatted("done at step {}, after {}; see {}", outcome.step, duration_text(clock.seconds()),
-                   request.darknet ? outcome.folder : outcome.folder + "/report.html"));
+                   request.darknet ? folder : outcome.report));
     return 0;
   }
   return kFailed;

@@ -45,10 +45,10 @@ std::string demo_lines(const ImageResults& results, bool extended) {
 
 int darknet_demo(const DarknetDemo& arguments) {
   const auto& [model, options, input, json_path, extended] = arguments.predict;
-  const std::unique_ptr<Engine> engine = model.engine();
-  if (!engine->blueprint.is_detector())
-    fail(ErrorKind::argument, {model.cfg}, "is a classifier; use 'dusknet predict'");
-  const std::vector<std::string> names = class_names(model.names, engine->blueprint, warn);
+  OpenModel opened = model.open();
+  Engine& engine = opened.engine;
+  if (!engine.blueprint.is_detector())
+    fail(ErrorKind::argument, {model.path}, "is a classifier; use 'dusknet predict'");
   const VideoRun run{.source = VideoSource(input), .options = options, .most_seconds = arguments.most_seconds};
   std::optional<VideoWriter> video;
   if (!arguments.video.empty()) {
@@ -59,7 +59,9 @@ int darknet_demo(const DarknetDemo& arguments) {
   require_replaceable(json_path, Output::frames_json);
   std::optional<OutputFile> json;
   if (!json_path.empty()) json.emplace(json_path);
-  ResultWriter writer(ResultFormat::json, [&](std::string_view text) { json ? json->write(text) : void(); });
+  ResultWriter writer(ResultFormat::json, [&](std::string_view text) {
+    if (json) json->write(text);
+  });
 
   print("Demo\n{}\n", run.source.kind == VideoSource::Kind::camera ? formatted("Webcam index: {}", arguments.camera)
                                                                    : "video file: " + run.source.shown);
@@ -67,7 +69,8 @@ int darknet_demo(const DarknetDemo& arguments) {
   Stopwatch since_frame;
   double frames = 0, frame_seconds = 0;
   const auto visit = [&](VideoFrame& frame, const Prediction* prediction, const VideoFacts& facts) {
-    ImageResults results(run.source.shown, frame.number + 1, *prediction, engine->blueprint, names);
+    ImageResults results(run.source.shown, frame.number + 1, *prediction, engine.blueprint, opened.names);
+    hide_unshown(results);
     results.time = frame.time;
     if (frames++ == 0) print("Video stream: {} x {}\n", results.size.width, results.size.height);
     frame_seconds += (std::exchange(since_frame, {}).seconds() - frame_seconds) / std::min(frames, 10.0);
@@ -82,10 +85,10 @@ int darknet_demo(const DarknetDemo& arguments) {
     save_bitmap(*frame.picture, path);
   };
   stop_gently_on_signals();
-  Predictor predictor(engine->parameters);
+  Predictor predictor(engine.parameters);
   bool whole = false;
   try {
-    whole = predict_video(predictor, engine->pool, run, visit);
+    whole = predict_video(predictor, engine.pool, run, visit);
   } catch (const Error& error) {
     if (frames == 0) throw;
     report_error(error.what());

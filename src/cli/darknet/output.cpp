@@ -18,7 +18,7 @@ constexpr const char* kDrawing = "predictions.jpg";
 
 // By left edge; within a box, the best class and then the others by number.
 std::string box_lines(const ImageResults& results, bool extended) {
-  std::vector<Detection> objects = results.objects;
+  std::vector<Detection> objects(results.objects.begin(), results.objects.end());
   const auto place = [](const Detection& object) {
     return std::tuple(edges(object.box).left, object.box.y, object.box.width, object.box.height);
   };
@@ -64,23 +64,31 @@ void print_map(const DetectionScores& scores, const std::vector<std::string>& na
 
 }  // namespace
 
+void hide_unshown(ImageResults& results) {
+  std::erase_if(results.objects, [&](const Detection& object) {
+    return results.boxes && results.names[object.class_id].starts_with("dont_show");
+  });
+}
+
 int darknet_predict(const DarknetPredict& arguments) {
-  const std::unique_ptr<Engine> engine = arguments.model.engine();
-  const Blueprint& blueprint = engine->blueprint;
-  const std::vector<std::string> names = class_names(arguments.model.names, blueprint, warn);
-  Predictor predictor(engine->parameters);
+  OpenModel model = arguments.model.open();
+  const std::vector<std::string>& names = model.names;
+  Predictor predictor(model.engine.parameters);
   require_replaceable(arguments.json, Output::frames_json);
   std::optional<OutputFile> json;
   if (!arguments.json.empty()) json.emplace(arguments.json);
-  ResultWriter writer(ResultFormat::json, [&](std::string_view text) { json ? json->write(text) : void(); });
+  ResultWriter writer(ResultFormat::json, [&](std::string_view text) {
+    if (json) json->write(text);
+  });
   int frames = 0, status = 0;
 
   // One at a time, since a script may wait for each answer before it sends the next path.
   const auto predict = [&](const std::string& given) {
     const std::string path = VideoSource(given).shown;  // an address cannot be opened here, and may hold a password
     const auto load = [&](int) { return predictor.load(path); };
-    predict_each(predictor, engine->pool, 1, arguments.options, load, [&](const Prediction& prediction) {
-      const ImageResults results(path, ++frames, prediction, blueprint, names);
+    predict_each(predictor, model.engine.pool, 1, arguments.options, load, [&](const Prediction& prediction) {
+      ImageResults results(path, ++frames, prediction, model.engine.blueprint, names);
+      hide_unshown(results);
       writer.add(results);
       if (prediction.error) {
         report_error(prediction.error->what());
@@ -107,13 +115,14 @@ int darknet_predict(const DarknetPredict& arguments) {
   return status;
 }
 
-int darknet_evaluate(const EvalArguments& arguments) {
-  const NamedScores result = score_model(arguments);
+int darknet_evaluate(const ModelArguments& model, const ScoreRequest& request) {
+  OpenModel opened = model.open();
+  const ModelScores result = score_on_console(opened, request);
   if (result.detector) {
-    print_map(*result.detector, result.names, arguments.options.rules);
+    print_map(*result.detector, result.names, request.options.rules);
   } else {
     print("{}: top 1: {:.6f}, top {}: {:.6f}\n", result.classifier.images - 1, result.classifier.top1(),
-          arguments.options.predict.top, result.classifier.top_k());
+          request.options.predict.top, result.classifier.top_k());
   }
   return 0;
 }

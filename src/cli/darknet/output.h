@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands/eval.h"
+#include "cli/frames.h"
 
 namespace dusknet {
 
@@ -12,6 +13,9 @@ struct DarknetPredict {
   std::string json;
   bool extended;
 };
+
+// Darknet never shows a class whose name starts with "dont_show".
+void hide_unshown(ImageResults& results);
 
 int darknet_predict(const DarknetPredict& arguments);
 struct DarknetDemo {
@@ -24,7 +28,7 @@ struct DarknetDemo {
 int darknet_demo(const DarknetDemo& arguments);
 // `stem` begins the files' names.
 int darknet_valid(const ModelArguments& model, const std::string& data_file, const std::string& stem);
-int darknet_evaluate(const EvalArguments& arguments);
+int darknet_evaluate(const ModelArguments& model, const ScoreRequest& request);
 int darknet_anchors(const std::string& path, Size size, int count);
 
 }  // namespace dusknet

@@ -12,7 +12,7 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "data/darknet_data.h"
+#include "data/layout/darknet_data.h"
 
 namespace dusknet {
 namespace {
@@ -71,11 +71,12 @@ int train_as_darknet(const DarknetLine& words, RunRequest request) {
   const Section data = quiet_data_file(request.data);
   const std::string name = Path(request.cfg).filename();
   const int steps = train_config(Blueprint::load(request.cfg, ignore_warning)).schedule.max_batches;
-  request.training.keep_every =
+  const int keep_every =
       data_number(data, "saveweights", steps < 10000 || words.positional[0] == "classifier" ? 1000 : 10000);
-  request.training.save_every = data_number(data, "savelast", 100);
-  request.training.seed = words.number("-seed", 0, 0, 1 << 30);
-  request.darknet = {.folder = RunFolder::shared(backup_folder(data), name.substr(0, name.find('.')) + "_"),
+  request.out = backup_folder(data);
+  request.loop.save_every = data_number(data, "savelast", 100);
+  request.seed = words.number("-seed", 0, 0, 1 << 30);
+  request.darknet = {.naming = {.prefix = name.substr(0, name.find('.')) + "_", .keep_every = keep_every},
                      .clear = words.has("-clear"),
                      .validate = words.has("-map") || words.has("-topk")};
   return train_on_console(request);
@@ -105,8 +106,11 @@ int demo(const DarknetLine& words, DarknetPredict predict) {
     note(formatted("dusknet opens no window. To watch, run:\n  {}", kWatch));
   const int camera = words.number("-c", 0, 0, 255);
   if (predict.image.empty()) predict.image = formatted("/dev/video{}", camera);
-  return darknet_demo({predict, camera, words.text("-out_filename"), words.text("-prefix"),
-                       words.number("-time_limit_sec", 0.0, 0.0, 1e9)});
+  return darknet_demo({.predict = predict,
+                       .camera = camera,
+                       .video = words.text("-out_filename"),
+                       .prefix = words.text("-prefix"),
+                       .most_seconds = words.number("-time_limit_sec", 0.0, 0.0, 1e9)});
 }
 
 // `detect CFG WEIGHTS` is `detector test cfg/coco.data CFG WEIGHTS`.
@@ -141,7 +145,10 @@ int run_words(const DarknetLine& words) {
 
   const std::string &verb = rest[0], &data = rest[1];
   hardware.threads = words.number("-threads", 0, 1, kMaxThreads);
-  ModelArguments model{.cfg = rest[2], .weights = rest[3], .hardware = hardware};
+  ModelArguments model;
+  model.path = rest[2];
+  model.weights = rest[3];
+  model.hardware = hardware;
   PredictOptions options{.threshold = words.number("-thresh", is_detect ? 0.24F : 0.25F, 0.0F, 1.0F)};
   if (words.has("-letter_box")) options.letterbox = true;
   const DetectionRules rules{.darknet_iou = words.number("-iou_thresh", 0.5F, 0.0F, 1.0F),
@@ -151,7 +158,7 @@ int run_words(const DarknetLine& words) {
   if (verb == "train")
     return train_as_darknet(
         words,
-        {.cfg = model.cfg, .data = data, .weights = model.weights, .hardware = hardware, .training = {.rules = rules}});
+        {.cfg = model.path, .data = data, .weights = model.weights, .hardware = hardware, .loop = {.rules = rules}});
   if (verb == "calc_anchors") {
     const Size size{words.number("-width", 0, 1, kMaxSide), words.number("-height", 0, 1, kMaxSide)};
     if (size.width == 0 || size.height == 0) throw WrongUsage("calc_anchors needs -width and -height");
@@ -165,12 +172,16 @@ int run_words(const DarknetLine& words) {
     model.names = "data/coco.names";
   }
   if (command == "detector valid") return darknet_valid(model, data, words.text("-out"));
-  if (verb == "demo")
-    return demo(words, {model, options, rest[4], words.text("-json_file_output"), words.has("-ext_output")});
-  if (verb != "map" && verb != "valid")
-    return darknet_predict({model, options, rest[4], words.text("-out"), words.has("-ext_output")});
+  const DarknetPredict predict{.model = model,
+                               .options = options,
+                               .image = rest[4],
+                               .json = words.text(verb == "demo" ? "-json_file_output" : "-out"),
+                               .extended = words.has("-ext_output")};
+  if (verb == "demo") return demo(words, predict);
+  if (verb != "map" && verb != "valid") return darknet_predict(predict);
   options.threshold = EvaluationOptions().predict.threshold;
-  return darknet_evaluate({.model = model, .options = {options, rules}, .data = data});
+  return darknet_evaluate(
+      model, {.data = data, .threshold = rules.score_threshold, .options = {.predict = options, .rules = rules}});
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include "cli/outputs.h"
 #include "core/file.h"
 #include "core/platform/path.h"
-#include "data/darknet_data.h"
-#include "data/paths.h"
+#include "data/layout/darknet_data.h"
+#include "data/layout/paths.h"
 
 namespace dusknet {
 namespace {
@@ -39,13 +39,13 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
   for (std::string& image : read_list(list, data)) data.valid.examples.push_back({std::move(image)});
   data.require_sound(warn);
 
-  const std::unique_ptr<Engine> engine = model.engine();
-  if (!engine->blueprint.is_detector())
-    fail(ErrorKind::argument, {model.cfg}, "is a classifier; use 'classifier valid'");
-  data.names = class_names(model.names, engine->blueprint, warn);
-  data.names.resize(engine->blueprint.classes());
-  Predictor predictor(engine->parameters);
-  data.valid.channels = engine->blueprint.input().c;
+  OpenModel opened = model.open();
+  Engine& engine = opened.engine;
+  if (!engine.blueprint.is_detector())
+    fail(ErrorKind::argument, {model.path}, "is a classifier; use 'classifier valid'");
+  data.names = opened.names;
+  Predictor predictor(engine.parameters);
+  data.valid.channels = engine.blueprint.input().c;
   data.valid.needed = predictor.size();
   make_folder(folder);
   std::optional<CocoResults> coco;
@@ -55,7 +55,7 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
   }
   std::map<std::string, std::string> rows;  // by class name, which two classes may share
   ProgressBar bar("predicting");
-  predict_examples(predictor, engine->pool, data.valid, 0, data.valid.size(),
+  predict_examples(predictor, engine.pool, data.valid, 0, data.valid.size(),
                    {.threshold = 0.001F, .nms_threshold = 0.6F}, [&](const Prediction& prediction) {
                      if (coco) coco->add(prediction);
                      for (const Detection& object : coco ? std::vector<Detection>() : prediction.objects)

@@ -63,6 +63,12 @@ std::array<int, 2> make_pipe() {
 }
 
 std::intptr_t start_program(std::vector<std::string> words, const std::array<int, 3>& streams) {
+  // The system would look in the current folder first, where a download may have left anything under that name.
+  std::array<char, MAX_PATH> program{};
+  const char* folders = std::getenv("PATH");
+  if (folders == nullptr ||
+      SearchPathA(folders, words[0].c_str(), ".exe", program.size(), program.data(), nullptr) - 1 >= program.size() - 1)
+    return 0;
   std::string line;
   for (const std::string& word : words) line += as_argument(word) + ' ';
   std::array<HANDLE, 3> handles{};
@@ -77,9 +83,8 @@ std::intptr_t start_program(std::vector<std::string> words, const std::array<int
                      .hStdOutput = handles[1],
                      .hStdError = handles[2]};
   PROCESS_INFORMATION started{};
-  // It adds .exe to the name, and so never runs a batch file through the shell.
-  const bool running = CreateProcessA(nullptr, line.data(), nullptr, nullptr, TRUE, CREATE_NEW_PROCESS_GROUP, nullptr,
-                                      nullptr, &setup, &started) != 0;
+  const bool running = CreateProcessA(program.data(), line.data(), nullptr, nullptr, TRUE, CREATE_NEW_PROCESS_GROUP,
+                                      nullptr, nullptr, &setup, &started) != 0;
   for (HANDLE handle : {handles[0], handles[1], handles[2], started.hThread}) {
     if (handle != nullptr) CloseHandle(handle);
   }

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
-#include "data/folders.h"
+#include "data/layout/folders.h"
 
 namespace dusknet {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/platform/path.h"
-#include "data/folders.h"
+#include "data/layout/folders.h"
 
 namespace dusknet {
 namespace {
@@ -22,7 +22,7 @@ std::string little_endian(Numbers... numbers) {
 }  // namespace
 
 void require_replaceable_video(const std::string& path) {
-  if (is_file(path) && video_comment(path) != kPictureSignature) refuse_to_replace(path);
+  if (is_file(path) && video_comment(path) != kDrawn) refuse_to_replace(path);
 }
 
 VideoWriter::~VideoWriter() {
@@ -45,17 +45,9 @@ VideoWriter::VideoWriter(std::string path, VideoSource source) : path_(std::move
 }
 
 std::vector<std::string> VideoWriter::output_words(const std::string& file) const {
-  return {"-map_metadata",
-          "-1",
-          "-map_chapters",
-          "-1",
-          "-metadata",
-          formatted("comment={}", kPictureSignature),
-          "-movflags",
-          "+faststart",
-          "-f",
-          container_,
-          "file:" + file};
+  return {
+      "-map_metadata", "-1", "-map_chapters", "-1",          "-metadata", formatted("comment={}", kDrawn), "-movflags",
+      "+faststart",    "-f", container_,      "file:" + file};
 }
 
 // Afterwards, when the length is known. If it fails, the silent video is still whole.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "data/augment/augment.h"
+#include "vision/resample.h"
 
 namespace dusknet {
 namespace {
@@ -64,6 +65,29 @@ void draw_example(const Bitmap& image, const Augmentation& options, Random& rand
   vary_colour(canvas, tile, options, random);
 }
 
+// For a network that will see whole photos: each edge moves in or out a little, and nothing more is lost.
+void draw_whole(const Bitmap& image, const Augmentation& options, Random& random, const View& canvas, Tile tile) {
+  const float most = std::max(1 - 1 / options.max_crop, 0.0F) / 2;  // of a side
+  const bool flip = options.flip && random.coin();
+  // In source pixels for each of the canvas's: the same along both axes, under a letterbox.
+  const float across = static_cast<float>(image.width) / static_cast<float>(canvas.w),
+              down = static_cast<float>(image.height) / static_cast<float>(canvas.h);
+  const bool boxed = options.preparation.fit == Fit::letterbox;
+  const auto blends = [&](int source, int cells, float own_step, int begin, int end, bool mirrored) {
+    const float length = static_cast<float>(cells) * (boxed ? std::max(across, down) : own_step);
+    const float start = options.preparation.top_left ? 0 : (static_cast<float>(source) - length) / 2;
+    const float first = start + length * random.uniform(-most / 2, most),
+                last = start + length * (1 - random.uniform(-most / 2, most));
+    const float step = (last - first) / static_cast<float>(cells);
+    return mirrored ? linear_blends(source, last, -step, begin, end) : linear_blends(source, first, step, begin, end);
+  };
+  const std::vector<Blend> columns = blends(image.width, canvas.w, across, tile.left, tile.right, flip);
+  const float fill = options.preparation.fill;
+  resample(image, columns, blends(image.height, canvas.h, down, tile.top, tile.bottom, false), {fill, fill, fill, fill},
+           canvas, {.y = tile.top, .x = tile.left});
+  vary_colour(canvas, tile, options, random);
+}
+
 Tile cutmix_tile(Shape canvas, Random& random) {
   const int width = static_cast<int>(random.uniform(0.3F, 0.8F) * static_cast<float>(canvas.w));
   const int height = static_cast<int>(random.uniform(0.3F, 0.8F) * static_cast<float>(canvas.h));
@@ -81,7 +105,8 @@ void augment_for_classifier(const Split& split, int first, const Augmentation& o
            static_cast<float>(canvas.pixels());
   };
   const auto draw = [&](int index, const View& to, Tile tile, float weight) {
-    draw_example(*split.image(index), options, random, to, tile);
+    const auto draw_one = options.preparation.fit == Fit::centre_crop ? draw_example : draw_whole;
+    draw_one(*split.image(index), options, random, to, tile);
     target[split.examples[index].class_id] += weight;
   };
 

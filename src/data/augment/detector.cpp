@@ -53,7 +53,7 @@ Colour mean_colour(const Bitmap& image) {
   constexpr int kSide = 16;
   std::array<float, size_t{kSide} * kSide * 4> values{};
   const View thumbnail = dense_view({1, image.channels, kSide, kSide}, values.data());
-  fit_image(image, Fit::stretch, thumbnail);
+  fit_image(image, {.fit = Fit::stretch}, thumbnail);
   Colour mean{};
   for (size_t i = 0; i < thumbnail.count(); ++i) mean[i % image.channels] += values[i] / (kSide * kSide);
   return mean;
@@ -92,7 +92,6 @@ class Composer {
   // Shuffled, since their order settles which of two truths keeps a slot.
   std::vector<Label> truths() {
     for (int i = static_cast<int>(truths_.size()); i > 1; --i) std::swap(truths_[i - 1], truths_[random_.below(i)]);
-    truths_.resize(std::min<size_t>(truths_.size(), options_.most_truths));
     return std::move(truths_);
   }
 
@@ -107,7 +106,7 @@ class Composer {
       const Stretch& other = axis == &x ? y : x;
       const auto padding =
           static_cast<int>((std::int64_t{other.source} * axis->canvas / other.canvas - axis->source) / 2);
-      if (!options_.letterbox || padding <= 0) continue;
+      if (options_.preparation.fit != Fit::letterbox || padding <= 0) continue;
       axis->before -= padding;
       axis->after -= padding;
     }

@@ -20,11 +20,14 @@ void read_classes_from_paths(const Reading& reading) {
                                     : "put each class's images in a folder of its own, or add the boxes as YOLO text, "
                                       "Pascal VOC or COCO JSON");
       }
+      if (!layout.left_out.empty() && image.starts_with(layout.left_out + '/')) continue;
       try {
-        const int id = layout.format == Format::class_folders ? matcher.match_below(layout[name].sources[0], image)
-                                                              : matcher.match(image);
+        const int id = layout.format == Format::class_folders
+                           ? matcher.match_below(layout[name].sources[0], layout.class_depth, image)
+                           : matcher.match(image);
         // Too many classes are reported once, and not for each image.
-        if (id < reading.class_limit()) reading.data[name].examples.push_back({std::move(image), id});
+        if (id < reading.class_limit())
+          reading.data[name].examples.push_back({.path = std::move(image), .class_id = id});
       } catch (const Error& error) {
         // Unlabelled test images are common, and unless they are to be scored, no fault.
         if (name != SplitName::test || reading.wanted.size() == 1) reading.data.errors.push_back(error);

@@ -5,8 +5,8 @@
 
 #include "core/file.h"
 #include "core/platform/path.h"
-#include "data/folders.h"
-#include "data/paths.h"
+#include "data/layout/folders.h"
+#include "data/layout/paths.h"
 #include "data/readers/coco_file.h"
 #include "data/readers/readers.h"
 
@@ -69,6 +69,16 @@ std::string find_image(const std::string& written, const std::vector<Path>& fold
   throw resolver.missing(written, {json});
 }
 
+PixelObject object_of(const CocoFile::Annotation& annotation) {
+  const auto [left, top, width, height] = annotation.bbox;
+  return {.left = left,
+          .top = top,
+          .right = left + width,
+          .bottom = top + height,
+          .degrees = annotation.degrees,
+          .use = annotation.crowd ? BoxCollector::Use::crowd : BoxCollector::Use::truth};
+}
+
 void add_examples(const std::string& path, const CocoFile& file, const std::map<std::int64_t, int>& class_of,
                   Split& split, Findings& findings) {
   std::unordered_map<std::string_view, std::vector<const CocoFile::Annotation*>> by_image;
@@ -81,9 +91,11 @@ void add_examples(const std::string& path, const CocoFile& file, const std::map<
       fail(ErrorKind::data, {path}, "has a box of category {}, which is not among its categories; add it there",
            annotation.category_id);
     const auto image = by_image.find(annotation.image_id);
-    image != by_image.end()
-        ? image->second.push_back(&annotation)
-        : findings.count("a box has no image", {path}, formatted(" with its id, {}", annotation.image_id));
+    if (image != by_image.end()) {
+      image->second.push_back(&annotation);
+    } else {
+      findings.count("a box has no image", {path}, formatted(" with its id, {}", annotation.image_id));
+    }
   }
   const auto is_fraction = [](const CocoFile::Annotation& annotation) {
     return std::ranges::max(annotation.bbox) <= 1;
@@ -92,21 +104,37 @@ void add_examples(const std::string& path, const CocoFile& file, const std::map<
     fail(ErrorKind::data, {path}, "has every box within one pixel; a bbox must be in pixels, not fractions");
   const std::vector<Path> folders = image_folders(path);
   PathResolver resolver(folders.back(), findings);
-  for (const auto& [id, file_name, size] : file.images) {
+  // One tool wrote the whole file, so one box that fits only a stored picture speaks for all the swapped ones.
+  std::vector<std::tuple<const CocoFile::Image*, std::string, ImageHeader>> found;
+  bool on_stored = false;
+  for (const CocoFile::Image& image : file.images) {
     try {
-      Example example{.path = find_image(file_name, folders, path, resolver), .size = size, .coco_id = id};
-      if (size.width == 0 || size.height == 0) example.size = image_size(example.path);
-      BoxCollector boxes(example, findings);
-      const Place place{formatted("{}, for {}", path, file_name)};
-      for (const CocoFile::Annotation* annotation : by_image[id]) {
-        const auto [left, top, width, height] = annotation->bbox;
-        boxes.add({class_of.at(annotation->category_id), box_in(example.size, left, top, left + width, top + height)},
-                  place, annotation->crowd ? BoxCollector::Use::crowd : BoxCollector::Use::truth);
-      }
-      split.examples.push_back(std::move(example));
+      std::string photo = find_image(image.file_name, folders, path, resolver);
+      const bool is_square = image.size.width > 0 && image.size.width == image.size.height;
+      const ImageHeader header =
+          by_image[image.id].empty() || is_square ? ImageHeader{.size = image.size} : read_image_header(photo);
+      for (const CocoFile::Annotation* annotation : by_image[image.id])
+        on_stored |= header.orientation >= 5 && is_swapped(image.size, header.size) &&
+                     object_of(*annotation).leaves(header.size);
+      found.emplace_back(&image, std::move(photo), header);
     } catch (const Error& error) {
       findings.errors.push_back(error);
     }
+  }
+  for (auto& [image, photo, header] : found) {
+    const bool swapped = header.orientation >= 5 && is_swapped(image->size, header.size);
+    const bool stated = image->size.width > 0 && image->size.height > 0 && !swapped;
+    Example example{
+        .path = std::move(photo), .size = stated ? image->size : header.size, .coco_id = image->id, .label_file = path};
+    BoxCollector boxes(example, findings);
+    const Place place{formatted("{}, for {}", path, image->file_name)};
+    for (const CocoFile::Annotation* annotation : by_image[image->id]) {
+      const PixelObject object = object_of(*annotation);
+      const Box box = swapped && on_stored ? turned_upright(object.box_in(image->size), header.orientation)
+                                           : object.box_in(example.size);
+      boxes.add({.class_id = class_of.at(annotation->category_id), .box = box}, place, object.use);
+    }
+    split.examples.push_back(std::move(example));
   }
 }
 
@@ -131,12 +159,9 @@ void read_coco(const Reading& reading) {
     for (const std::string& path : layout[name].sources)
       add_examples(path, files[path], class_of, reading.data[name], reading.data);
   }
-  // The weights' names renumber the classes only if they are the same words: COCO's own are spelt in several ways.
-  Findings unreported;
-  const std::vector<int> numbers = number_classes(names, {reading.request.trained_names}, layout, unreported);
-  renumber(reading.data, numbers);
-  reading.data.category_ids.assign(layout.names.size(), -1);
-  for (const auto& [id, number] : class_of) reading.data.category_ids[numbers[number]] = id;
+  layout.names = layout.keywords = names;
+  layout.names_source = layout.origin;
+  for (const auto& [id, number] : class_of) reading.data.category_ids.push_back(id);
 }
 
 }  // namespace dusknet

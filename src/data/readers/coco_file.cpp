@@ -5,7 +5,7 @@
 
 #include "core/file.h"
 #include "core/text.h"
-#include "data/folders.h"
+#include "data/layout/folders.h"
 
 namespace dusknet {
 namespace {
@@ -32,6 +32,7 @@ class CocoEvents {
   bool key(std::string& name) {
     if (depth_ == 1) list_ = name;
     if (depth_ == kItem) key_ = name;
+    if (depth_ == kItem + 1) inner_key_ = name;
     return true;
   }
   bool start_object(size_t /*count*/) { return descend(); }
@@ -62,6 +63,7 @@ class CocoEvents {
     if (depth_ == kItem) {
       for (auto& [name, value] : fields_) value.text.clear();
       bbox_.clear();
+      degrees_ = 0;
     }
     return true;
   }
@@ -74,6 +76,8 @@ class CocoEvents {
   bool number(double value) {
     if (depth_ == kItem) return field(formatted("{}", value), false);
     if (depth_ == kItem + 1 && key_ == "bbox") bbox_.push_back(value);
+    if (depth_ == kItem + 1 && key_ == "attributes" && inner_key_ == "rotation" && std::isfinite(value))
+      degrees_ = value;
     return true;
   }
 
@@ -100,18 +104,25 @@ class CocoEvents {
 
   void finish_item() {
     const auto side = [&](const char* name) { return static_cast<int>(clamped(number_or(name, 0), 0.0, 0x1p30)); };
-    if (list_ == "images") file.images.push_back({id("id"), text("file_name"), {side("width"), side("height")}});
-    if (list_ == "categories") file.categories.push_back({whole("id"), text("name"), fields_["supercategory"].text});
+    if (list_ == "images")
+      file.images.push_back({.id = id("id"), .file_name = text("file_name"), .size = {side("width"), side("height")}});
+    if (list_ == "categories")
+      file.categories.push_back(
+          {.id = whole("id"), .name = fields_["name"].text, .supercategory = fields_["supercategory"].text});
     if (list_ != "annotations") return;
     if (bbox_.size() != 4 || !std::isfinite(bbox_[0] + bbox_[1] + bbox_[2] + bbox_[3]))
       fail_for_lack("bbox of four numbers");
-    file.annotations.push_back(
-        {id("image_id"), whole("category_id"), {bbox_[0], bbox_[1], bbox_[2], bbox_[3]}, number_or("iscrowd", 0) != 0});
+    file.annotations.push_back({.image_id = id("image_id"),
+                                .category_id = whole("category_id"),
+                                .bbox = {bbox_[0], bbox_[1], bbox_[2], bbox_[3]},
+                                .crowd = number_or("iscrowd", 0) != 0,
+                                .degrees = degrees_});
   }
 
   const std::string& path_;
   int depth_ = 0;
-  std::string list_, key_;
+  std::string list_, key_, inner_key_;
+  double degrees_ = 0;
   std::map<std::string_view, Field> fields_{{"id", {}},       {"file_name", {}},   {"width", {}},
                                             {"height", {}},   {"name", {}},        {"supercategory", {}},
                                             {"image_id", {}}, {"category_id", {}}, {"iscrowd", {}}};

@@ -19,6 +19,7 @@ struct CocoFile {
     std::int64_t category_id;
     std::array<double, 4> bbox;  // left, top, width and height, in pixels
     bool crowd;
+    double degrees;  // CVAT's rotation
   };
 
   std::vector<Image> images;

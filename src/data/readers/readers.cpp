@@ -1,6 +1,8 @@
 #include "data/readers/readers.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "core/platform/path.h"
@@ -25,13 +27,74 @@ void BoxCollector::add(const Label& label, const Place& place, Use use) {
   const bool overhangs = std::max(box.width - inside.width, box.height - inside.height) > kRounding;
   if (overhangs) findings_.count("a box over the image's edge is clipped", place);
   const Label kept{label.class_id, overhangs ? inside : box};
-  use == Use::truth ? example_.truths.push_back(kept) : example_.ignored.push_back({kept, use == Use::crowd});
+  if (use == Use::truth) return example_.truths.push_back(kept);
+  example_.ignored.push_back({kept, use == Use::crowd});
 }
 
-Box box_in(Size image, double left, double top, double right, double bottom) {
+Box PixelObject::box_in(Size image) const {
   const auto share = [](double pixels, int side) { return static_cast<float>(clamped(pixels / side, -1e6, 1e6)); };
-  return {share((left + right) / 2, image.width), share((top + bottom) / 2, image.height),
-          share(right - left, image.width), share(bottom - top, image.height)};
+  const double angle = degrees * std::numbers::pi / 180, cosine = std::abs(std::cos(angle)),
+               sine = std::abs(std::sin(angle));
+  const double width = right - left, height = bottom - top;
+  return {.x = share((left + right) / 2, image.width),
+          .y = share((top + bottom) / 2, image.height),
+          .width = share(width * cosine + height * sine, image.width),
+          .height = share(width * sine + height * cosine, image.height)};
+}
+
+bool PixelObject::leaves(Size image) const { return right > 1.05 * image.width || bottom > 1.05 * image.height; }
+
+Box turned_upright(Box box, int orientation) {
+  if (orientation == 7 || orientation == 8) box.x = 1 - box.x;
+  if (orientation == 6 || orientation == 7) box.y = 1 - box.y;
+  return {.x = box.y, .y = box.x, .width = box.height, .height = box.width};
+}
+
+// Every split is read, so that the classes are numbered alike whichever is wanted.
+void read_named_boxes(const Reading& reading, const std::function<std::string(const std::string&)>& find,
+                      std::vector<PixelObject> (*read)(const std::string&, Size*)) {
+  DataLayout& layout = reading.layout;
+  Dataset unwanted;
+  std::map<std::string, int> seen;  // each name, and its number in the order of meeting
+  const auto add_objects = [&](Example& example, Dataset& data) {
+    Size stated;
+    const std::vector<PixelObject> objects = read(example.label_file, &stated);
+    for (const PixelObject& object : objects) seen.try_emplace(object.name, static_cast<int>(seen.size()));
+    if (objects.empty() || &data == &unwanted) return;
+    const ImageHeader image = read_image_header(example.path);
+    const bool swapped = image.orientation >= 5 && is_swapped(stated, image.size);
+    const bool stored =
+        swapped && std::ranges::any_of(objects, [&](const PixelObject& object) { return object.leaves(image.size); });
+    example.size = image.size;
+    BoxCollector boxes(example, data);
+    for (const PixelObject& object : objects) {
+      const Box box = stored ? turned_upright(object.box_in(stated), image.orientation) : object.box_in(image.size);
+      boxes.add({.class_id = seen[object.name], .box = box}, {example.label_file, object.line}, object.use);
+    }
+    if (!stored && stated.width > 0 && stated.height > 0 && stated != image.size)
+      data.count(
+          "boxes may be misplaced, since their image was resized or turned after labelling", {example.label_file},
+          formatted(": it is {}x{}, not {}x{}", image.size.width, image.size.height, stated.width, stated.height));
+  };
+  for (const SplitName name : kSplitNames) {
+    Dataset& data = std::ranges::count(reading.wanted, name) > 0 ? reading.data : unwanted;
+    for (const std::string& image : list_images(layout[name], data)) {
+      Example& example = data[name].examples.emplace_back(Example{.path = image, .label_file = find(image)});
+      try {
+        if (!example.label_file.empty()) add_objects(example, data);
+      } catch (const Error& error) {
+        data.errors.push_back(error);
+      }
+    }
+  }
+
+  std::vector<std::string> sorted;
+  sorted.reserve(seen.size());
+  for (const auto& [name, id] : seen) sorted.push_back(name);
+  const std::vector<int> numbers = number_classes(sorted, {layout.names_source}, layout, reading.data);
+  std::vector<int> by_meeting(seen.size());
+  for (size_t i = 0; i < sorted.size(); ++i) by_meeting[seen[sorted[i]]] = numbers[i];
+  renumber(reading.data, by_meeting);
 }
 
 void count_orphan(const std::string& file, const std::set<std::string>& stems, Findings& findings) {

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "data/layout.h"
+#include "data/layout/layout.h"
 
 namespace dusknet {
 
@@ -20,7 +20,7 @@ struct Reading {
 };
 
 using ReadFormat = void(const Reading&);
-ReadFormat read_yolo_text, read_voc, read_coco, read_classes_from_paths, read_idx_files;
+ReadFormat read_yolo_text, read_voc, read_coco, read_labelme, read_classes_from_paths, read_idx_files;
 
 // Adds boxes to one example. It clips them to the image, and counts those that are empty, repeated or ignored.
 class BoxCollector {
@@ -36,8 +36,32 @@ class BoxCollector {
   std::set<std::tuple<int, float, float, float, float, Use>> seen_;
 };
 
-// From edges in pixels.
-Box box_in(Size image, double left, double top, double right, double bottom);
+// An object as the formats that count in pixels give it.
+struct PixelObject {
+  std::string name;
+  double left, top, right, bottom;
+  double degrees = 0;  // that it is turned by, about its centre
+  BoxCollector::Use use = BoxCollector::Use::truth;
+  int line = 0;
+
+  // The upright box that encloses it, in fractions of a picture of that size.
+  Box box_in(Size image) const;
+  // Whether it reaches past such a picture, by more than a slip of the hand.
+  bool leaves(Size image) const;
+};
+
+// Where a label file gives a phone photo's stored size, and not the upright one, its boxes may be on either picture.
+// Label Studio's are on the upright one. They are on the stored one if any has no room on the upright.
+inline bool is_swapped(Size stated, Size upright) {
+  return stated.width != stated.height && stated == Size{.width = upright.height, .height = upright.width};
+}
+// From fractions of the stored picture to those of the upright one.
+Box turned_upright(Box box, int orientation);
+
+// For formats with a file of named boxes for each photo. `find` gives its path or nothing, and `read` its objects
+// and the size that it states, or zeros.
+void read_named_boxes(const Reading& reading, const std::function<std::string(const std::string& image)>& find,
+                      std::vector<PixelObject> (*read)(const std::string& path, Size* stated));
 
 // Counts a label file that no image has. `stems` are those of the images that it might be for.
 void count_orphan(const std::string& file, const std::set<std::string>& stems, Findings& findings);
@@ -47,7 +71,5 @@ void count_orphan(const std::string& file, const std::set<std::string>& stems, F
 std::vector<int> number_classes(const std::vector<std::string>& found, const std::vector<std::string>& files,
                                 DataLayout& layout, Findings& findings);
 void renumber(Dataset& data, const std::vector<int>& numbers);
-
-constexpr const char* kUnlabelled = "an image with no label file is taken as background";
 
 }  // namespace dusknet

@@ -6,7 +6,7 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "data/folders.h"
+#include "data/layout/folders.h"
 #include "data/names.h"
 
 namespace dusknet {
@@ -21,19 +21,27 @@ bool names_annotations(const std::string& name) {
 
 // For root/images/train: itself, its own Annotations/, root/Annotations/train and root/Annotations; nearest first.
 std::vector<Path> annotation_folders(const Path& images, const Path& root) {
+  // The search ends at the root. Photos that lie elsewhere get only a short one.
+  const bool elsewhere = made_absolute(Path(".") / images)
+                             .lexically_normal()
+                             .lexically_relative(made_absolute(Path(".") / root).lexically_normal())
+                             .string()
+                             .starts_with("..");
+  const int most_levels = elsewhere ? 3 : 16;
   std::vector<Path> folders{images.empty() ? "." : images};
   Path above = made_absolute(folders[0]).lexically_normal(), below, last;
   if (!above.has_filename()) above = above.parent_path();
   std::optional<SplitName> own = split_named_anywhere(lower_name(above));
   if (!own) own = split_named(lower_name(above.parent_path()));
-  for (int level = 0; level < 3; ++level) {
+  for (int level = 0; level < most_levels; ++level) {
     for (const Path& entry : folder_entries(above)) {
       const std::string name = lower_name(entry);
       if (!names_annotations(name) || entry.filename() == last || !is_folder(entry)) continue;
       if (split_named_anywhere(name) && own && split_named_anywhere(name) != own)
         continue;  // train_labels is not for val
-      folders.push_back(is_folder(entry / below) ? entry / below : entry);
-      if (!last.empty() && is_folder(entry / last)) folders.back() = entry / last;
+      // The photos are in above/last/below, and their labels in as much of that path as is repeated under `entry`.
+      const std::array mirrors{entry / last / below, entry / below, entry / last, entry};
+      folders.push_back(*std::ranges::find_if(mirrors, is_folder));
     }
     if (same_file(above, root.empty() ? "." : root)) break;
     if (!last.empty()) below = last / below;
@@ -54,6 +62,14 @@ pugi::xml_node child(const pugi::xml_node& node, std::string_view tag) {
 
 std::string text_in(const pugi::xml_node& node, std::string_view tag) {
   return std::string(trimmed(child(node, tag).text().get()));
+}
+
+// CVAT keeps it among an object's attributes.
+double rotation_of(const pugi::xml_node& object) {
+  for (const pugi::xml_node attribute : child(object, "attributes").children()) {
+    if (text_in(attribute, "name") == "rotation") return parse_number(text_in(attribute, "value")).value_or(0);
+  }
+  return 0;
 }
 
 }  // namespace
@@ -87,7 +103,7 @@ void VocFinder::count_orphans(Findings& findings) const {
   }
 }
 
-std::vector<VocObject> read_voc_objects(const std::string& path, Size* stated) {
+std::vector<PixelObject> read_voc_objects(const std::string& path, Size* stated) {
   constexpr size_t kMaxXmlBytes = 16 << 20;
   const std::string text = read_file(path, kMaxXmlBytes);
   // Objects come in order, so lines are counted on from the last one asked about.
@@ -109,7 +125,7 @@ std::vector<VocObject> read_voc_objects(const std::string& path, Size* stated) {
     return static_cast<int>(clamped(parse_number(text_in(child(annotation, "size"), tag)).value_or(0), 0.0, 1e9));
   };
   if (stated != nullptr) *stated = {side("width"), side("height")};
-  std::vector<VocObject> objects;
+  std::vector<PixelObject> objects;
 
   for (const pugi::xml_node object : annotation.children()) {
     if (lowered(object.name()) != "object") continue;
@@ -128,54 +144,24 @@ std::vector<VocObject> read_voc_objects(const std::string& path, Size* stated) {
     // Some tools keep the corners in the order that they were dragged.
     const auto [left, right] = std::minmax({edge("xmin"), edge("xmax")});
     const auto [top, bottom] = std::minmax({edge("ymin"), edge("ymax")});
-    objects.push_back(
-        {name, left, top, right, bottom, difficult == "true" || parse_number(difficult).value_or(0) != 0, place.line});
+    const bool is_difficult = difficult == "true" || parse_number(difficult).value_or(0) != 0;
+    objects.push_back({.name = name,
+                       .left = left,
+                       .top = top,
+                       .right = right,
+                       .bottom = bottom,
+                       .degrees = rotation_of(object),
+                       .use = is_difficult ? BoxCollector::Use::difficult : BoxCollector::Use::truth,
+                       .line = place.line});
   }
   return objects;
 }
 
-// Every split is read, so that the classes are numbered alike whichever is wanted.
 void read_voc(const Reading& reading) {
-  DataLayout& layout = reading.layout;
-  Dataset unwanted;
-  VocFinder finder(layout.root);
-  std::map<std::string, int> seen;  // each name, and its number in the order of meeting
-  for (const SplitName name : kSplitNames) {
-    const bool wanted = std::ranges::count(reading.wanted, name) > 0;
-    Dataset& data = wanted ? reading.data : unwanted;
-    for (std::string& image : list_images(layout[name], data)) {
-      Example& example = data[name].examples.emplace_back(Example{std::move(image)});
-      const std::string file = finder.find(example.path);
-      try {
-        if (file.empty()) data.count(kUnlabelled, {example.path});
-        BoxCollector boxes(example, data);
-        Size stated;
-        for (const VocObject& object : file.empty() ? std::vector<VocObject>() : read_voc_objects(file, &stated)) {
-          const int id = seen.try_emplace(object.name, static_cast<int>(seen.size())).first->second;
-          if (!wanted) continue;
-          if (example.size.width == 0) example.size = image_size(example.path);
-          boxes.add({id, box_in(example.size, object.left, object.top, object.right, object.bottom)},
-                    {file, object.line}, object.difficult ? BoxCollector::Use::difficult : BoxCollector::Use::truth);
-        }
-        if (example.size.width > 0 && stated.width > 0 && stated.height > 0 && stated != example.size)
-          data.count("boxes may be misplaced, since their image was resized or turned after labelling", {file},
-                     formatted(": it is {}x{}, not {}x{}", example.size.width, example.size.height, stated.width,
-                               stated.height));
-      } catch (const Error& error) {
-        data.errors.push_back(error);
-      }
-    }
-  }
+  VocFinder finder(reading.layout.root);
+  read_named_boxes(
+      reading, [&](const std::string& image) { return finder.find(image); }, read_voc_objects);
   finder.count_orphans(reading.data);
-
-  std::vector<std::string> sorted;
-  sorted.reserve(seen.size());
-  for (const auto& [name, id] : seen) sorted.push_back(name);
-  const std::vector<int> numbers =
-      number_classes(sorted, {reading.request.trained_names, layout.names_source}, layout, reading.data);
-  std::vector<int> by_meeting(seen.size());
-  for (size_t i = 0; i < sorted.size(); ++i) by_meeting[seen[sorted[i]]] = numbers[i];
-  renumber(reading.data, by_meeting);
 }
 
 }  // namespace dusknet

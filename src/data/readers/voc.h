@@ -23,13 +23,7 @@ class VocFinder {
   std::map<Path, Files> by_image_folder_;
 };
 
-struct VocObject {
-  std::string name;
-  double left, top, right, bottom;
-  bool difficult;
-  int line;
-};
 // `stated` gets the size that the file gives, or zeros.
-std::vector<VocObject> read_voc_objects(const std::string& path, Size* stated = nullptr);
+std::vector<PixelObject> read_voc_objects(const std::string& path, Size* stated = nullptr);
 
 }  // namespace dusknet

@@ -5,7 +5,7 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "data/folders.h"
+#include "data/layout/folders.h"
 #include "data/names.h"
 
 namespace dusknet {
@@ -90,7 +90,7 @@ void count_labels_without_images(const Path& folder, Findings& findings) {
 std::string find_label_file(const std::string& image) {
   const std::string beside = Path(image).replace_extension(".txt");
   const auto [apart, darknet_looks_there] = under_labels(beside);
-  if (is_file(apart) && (darknet_looks_there || !is_file(beside))) return apart;
+  if (is_file(apart) && (darknet_looks_there || !is_file(beside) || !looks_like_labels(beside))) return apart;
   for (const std::string& path : {beside, apart}) {
     for (const char* extension : {".txt", ".TXT"}) {
       if (std::string file = Path(path).replace_extension(extension); is_file(file)) return file;
@@ -131,18 +131,21 @@ void read_labels(const std::string& path, RowRules rules, Example& example, Find
   }
 }
 
-// Weights that were trained on the same classes in another order are scored on what they mean.
-static void renumber_as_trained(const Reading& reading) {
-  const std::vector<std::string> own = reading.layout.names;
-  if (reading.request.trained_names.empty() || std::ssize(own) != reading.class_limit()) return;
-  const std::vector<std::string> trained = read_names(reading.request.trained_names);
-  if (own == trained || std::set(own.begin(), own.end()) != std::set(trained.begin(), trained.end()) ||
-      trained.size() != own.size())
-    return;
-  reading.data.warnings.push_back(located(
-      {reading.layout.names_source},
-      formatted("orders the classes otherwise than {}, so they are matched by name", reading.request.trained_names)));
-  renumber(reading.data, number_classes(own, {reading.request.trained_names}, reading.layout, reading.data));
+// Ultralytics reads labels/, and Darknet mostly the file beside the image. If they differ, either may be the stale one.
+static void require_one_set_of_labels(const Example& example, RowRules rules) {
+  const std::string beside = Path(example.path).replace_extension(".txt"), apart = under_labels(beside).first;
+  const std::string& other_file = example.label_file == beside ? apart : beside;
+  if (beside == apart || !is_file(other_file) || !looks_like_labels(other_file)) return;
+  Example other;
+  Findings unreported;
+  read_labels(other_file, rules, other, unreported);
+  const auto same = [](const Label& a, const Label& b) {
+    return a.class_id == b.class_id && iou(a.box, b.box) > 0.95F;
+  };
+  if (!std::is_permutation(example.truths.begin(), example.truths.end(), other.truths.begin(), other.truths.end(),
+                           same))
+    fail(ErrorKind::data, {example.label_file}, "differs from {}, which labels the same photo; delete the stale one",
+         other_file);
 }
 
 void read_yolo_text(const Reading& reading) {
@@ -155,15 +158,16 @@ void read_yolo_text(const Reading& reading) {
       folders.insert(Path(image).parent_path());
       Example& example = data[name].examples.emplace_back(Example{std::move(image)});
       try {
-        const std::string file = find_label_file(example.path);
-        file.empty() ? data.count(kUnlabelled, {example.path}) : read_labels(file, rules, example, data);
+        example.label_file = find_label_file(example.path);
+        if (example.label_file.empty()) continue;
+        read_labels(example.label_file, rules, example, data);
+        require_one_set_of_labels(example, rules);
       } catch (const Error& error) {
         data.errors.push_back(error);
       }
     }
   }
   for (const Path& folder : folders) count_labels_without_images(folder.empty() ? "." : folder, data);
-  renumber_as_trained(reading);
 }
 
 }  // namespace dusknet

@@ -9,8 +9,10 @@ HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) 
   const Keys &keys = source.keys, training = keys.training();
   keys.refuse({"tree", "map"});
   const float random = training.real("random", 0, {0, 8});
-  augmentation = {training.real("jitter", 0.2F, {0, 0.49}), training.real("resize", 1, {0.1, 10}),
-                  random == 1 ? 1.4F : random, training.integer("max", 200, kPositive)};
+  augmentation = {.jitter = training.real("jitter", 0.2F, {0, 0.49}),
+                  .resize = training.real("resize", 1, {0.1, 10}),
+                  .random = random == 1 ? 1.4F : random};
+  keys.accept_unused({"max"});  // the size of Darknet's buffer. A box that was left out would be taught as background.
 
   const int count = keys.integer("num", 1, {1, 1024});
   if (!region) mask_ = keys.integers("mask", {0, count - 1.0});

@@ -10,7 +10,6 @@ namespace dusknet {
 struct HeadAugmentation {
   float jitter, resize;
   float random;  // the largest factor of multi-scale training, or 0
-  int most_truths;
 };
 
 class HeadLayer : public Layer {
@@ -24,6 +23,8 @@ class HeadLayer : public Layer {
   int slots_per_cell() const { return head_.slots_per_cell; }
   int anchor_count() const { return static_cast<int>(anchors_.size()); }
   bool is_region() const { return head_.region; }
+  // Whether it is trained by Darknet's rules, and so known by Darknet's mAP.
+  bool is_darknets() const { return !matched; }
   // Those of a cell's slots and then all of them, as fractions of the network's input.
   std::vector<Box> anchors(Shape network_input, Shape grid) const;
   Head head(const View& x, const Box* anchors) const;

@@ -1,31 +1,24 @@
-// Loss on a logarithmic scale above, and the validation score below, over the same steps.
+#include "train/report/chart.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
-#include "train/report/history.h"
+#include "core/text.h"
 
 namespace dusknet {
 namespace {
 
-constexpr double kLeft = 64, kRight = 770;
+constexpr double kLeft = 64;
 constexpr int kMostPoints = 240;
 
-struct Point {
-  double step, value;
-};
-
-struct Series {
-  const char *name, *colour;
-  std::vector<Point> points;
-};
-
 struct Panel {
-  double top, bottom, low, high, first_step, last_step;
-  bool logarithmic;
+  double top, bottom, right = 770;  // in the picture
+  double first, last;               // the range along x
+  double low = 0, high = 1;         // and along y
+  bool logarithmic = false;
 
-  double x(double step) const { return kLeft + (kRight - kLeft) * (step - first_step) / (last_step - first_step); }
+  double x(double place) const { return kLeft + (right - kLeft) * (place - first) / (last - first); }
   double y(double value) const {
     value = clamped(value, low, high);
     return bottom -
@@ -34,7 +27,8 @@ struct Panel {
 };
 
 std::string text(double x, double y, const char* anchor, const std::string& words, const char* colour = "#555") {
-  return formatted("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' fill='{}'>{}</text>\n", x, y, anchor, colour, words);
+  return formatted("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' fill='{}'>{}</text>\n", x, y, anchor, colour,
+                   html_escaped(words));
 }
 
 // The least of 1, 2, 5, 10, 20 and so on that is at least `value`.
@@ -43,28 +37,28 @@ double round_number(double value) {
   return unit * (value <= unit ? 1 : value <= 2 * unit ? 2 : value <= 5 * unit ? 5 : 10);
 }
 
-std::string grid(const Panel& panel) {
+std::string grid(const Panel& panel, double least_stride = 1) {
   std::string svg;
   const double rise = !panel.logarithmic ? round_number((panel.high - panel.low) / 6) : 0;
   const double growth = panel.high > 1e4 * panel.low ? 10 : 1.5;
   for (double value = panel.low; value <= panel.high * 1.001;) {
-    svg += formatted("<path d='M{} {:.1f}H{}' stroke='#e4e4e4'/>", kLeft, panel.y(value), kRight);
+    svg += formatted("<path d='M{} {:.1f}H{}' stroke='#e4e4e4'/>", kLeft, panel.y(value), panel.right);
     svg += text(kLeft - 8, panel.y(value) + 4, "end", formatted("{:g}", value));
     value = panel.logarithmic ? round_number(value * growth * 0.99) : value + rise;
   }
-  const double stride = round_number(std::max(1.0, (panel.last_step - panel.first_step) / 10));
-  for (double i = std::ceil(panel.first_step / stride); i * stride <= panel.last_step;) {
+  const double stride = round_number(std::max(least_stride, (panel.last - panel.first) / 10));
+  for (double i = std::ceil(panel.first / stride); i * stride <= panel.last;) {
     const double step = stride * i++;
     svg += formatted("<path d='M{:.1f} {}V{}' stroke='#e4e4e4'/>", panel.x(step), panel.top, panel.bottom);
-    svg += text(panel.x(step), panel.bottom + 17, "middle", formatted("{:.0f}", step));
+    svg += text(panel.x(step), panel.bottom + 17, "middle", formatted("{:.10g}", step));
   }
   return svg;
 }
 
 std::string curve(const Panel& panel, const Series& series, double width) {
   std::string points;
-  for (const Point& point : series.points)
-    points += formatted("{:.1f},{:.1f} ", panel.x(point.step), panel.y(point.value));
+  for (const Datum& point : series.points)
+    points += formatted("{:.1f},{:.1f} ", panel.x(point.place), panel.y(point.value));
   return formatted("<polyline points='{}' fill='none' stroke='{}' stroke-width='{}' stroke-linejoin='round'/>\n",
                    points, series.colour, width);
 }
@@ -99,16 +93,23 @@ std::string loss_panel(const std::vector<StepRecord>& records, bool detector, Pa
 }
 
 std::string score_panel(const Series& scores, Panel panel) {
-  const Point best = std::ranges::max(scores.points, {}, &Point::value);
-  panel.low = std::min(0.8, std::floor(5 * std::ranges::min(scores.points, {}, &Point::value).value) / 5);
+  const Datum best = std::ranges::max(scores.points, {}, &Datum::value);
+  panel.low = std::min(0.8, std::floor(5 * std::ranges::min(scores.points, {}, &Datum::value).value) / 5);
   std::string svg = grid(panel) + curve(panel, scores, 2);
-  for (const Point& point : scores.points) {
-    svg += formatted("<circle cx='{:.1f}' cy='{:.1f}' r='{}' fill='{}'/>", panel.x(point.step), panel.y(point.value),
-                     point.step == best.step ? 5 : 2.5, scores.colour);
+  for (const Datum& point : scores.points) {
+    svg += formatted("<circle cx='{:.1f}' cy='{:.1f}' r='{}' fill='{}'/>", panel.x(point.place), panel.y(point.value),
+                     point.place == best.place ? 5 : 2.5, scores.colour);
   }
   const std::string title = formatted("validation {} {:.3f}; highest {:.3f} at step {:.0f}", scores.name,
-                                      scores.points.back().value, best.value, best.step);
+                                      scores.points.back().value, best.value, best.place);
   return svg + text(kLeft, panel.top - 12, "start", title, scores.colour);
+}
+
+std::string picture(const std::string& content, double height) {
+  return formatted(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='800' height='{0}' viewBox='0 0 800 {0}' font-family='sans-serif' "
+      "font-size='13'>\n<rect width='800' height='{0}' fill='white'/>\n{1}</svg>\n",
+      height, content);
 }
 
 }  // namespace
@@ -121,14 +122,20 @@ std::string chart_svg(const std::vector<StepRecord>& records) {
   }
   const double first = records.front().step - 1, last = std::max<double>(records.back().step, first + 1),
                height = scores.points.empty() ? 370 : 610;
-  std::string svg = formatted(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='800' height='{0}' viewBox='0 0 800 {0}' font-family='sans-serif' "
-      "font-size='13'>\n"
-      "<rect width='800' height='{0}' fill='white'/>\n",
-      height);
-  svg += loss_panel(records, detector, {36, 320, 0, 0, first, last, true});
-  if (!scores.points.empty()) svg += score_panel(scores, {384, 560, 0, 1, first, last, false});
-  return svg + text((kLeft + kRight) / 2, height - 12, "middle", "step") + "</svg>\n";
+  std::string svg =
+      loss_panel(records, detector, {.top = 36, .bottom = 320, .first = first, .last = last, .logarithmic = true});
+  if (!scores.points.empty()) svg += score_panel(scores, {.top = 384, .bottom = 560, .first = first, .last = last});
+  return picture(svg + text(417, height - 12, "middle", "step"), height);
+}
+
+std::string precision_svg(const std::vector<Series>& curves) {
+  const Panel panel{.top = 36, .bottom = 350, .right = 504, .first = 0, .last = 1};
+  std::string svg =
+      grid(panel, 0.2) + text(kLeft, panel.top - 12, "start", "precision") + text(284, 388, "middle", "recall");
+  for (double line = panel.top; const Series& series : curves)
+    svg += curve(panel, series, &series == curves.data() ? 3 : 1.5) +
+           text(530, line += 20, "start", series.name, series.colour);
+  return picture(svg, 400);
 }
 
 }  // namespace dusknet

@@ -1,4 +1,4 @@
-// A run's steps, as log.csv and as a chart.
+// A run's steps, as log.csv holds them.
 #pragma once
 
 #include <optional>
@@ -32,8 +32,5 @@ struct Log {
 };
 // The steps up to `last_step`. Lines that a crash cut short are passed over.
 Log read_log(const std::string& path, Metric metric, int last_step);
-
-// There must be a record.
-std::string chart_svg(const std::vector<StepRecord>& records);
 
 }  // namespace dusknet

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "core/platform/path.h"
+#include "core/text.h"
+#include "train/report/chart.h"
 #include "vision/drawing.h"
 #include "vision/resample.h"
 #include "vision/stb.h"
@@ -22,27 +24,6 @@ constexpr const char* kStyle =
     "rect{fill:none;stroke-width:2}"
     "figure text{font:bold 14px sans-serif;stroke:#000;stroke-width:3;paint-order:stroke}";
 
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char letter : text)
-    safe += std::string_view("&<>\"'").find(letter) != std::string_view::npos ? formatted("&#{};", int{letter})
-                                                                              : std::string(1, letter);
-  return safe;
-}
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    unsigned group = 0;
-    for (size_t j = i; j < i + 3; ++j)
-      group = group << 8 | (j < bytes.size() ? static_cast<unsigned char>(bytes[j]) : 0);
-    for (size_t digit = 0; digit < 4; ++digit)
-      text += i + digit <= bytes.size() ? kDigits[group >> (18 - 6 * digit) & 63] : '=';
-  }
-  return text;
-}
-
 // Up to `most` of the classes that have truths, the weakest first.
 std::vector<int> weakest_classes(const Assessment& assessment, size_t most) {
   const auto& classes = assessment.scores.classes;
@@ -58,36 +39,22 @@ std::vector<int> weakest_classes(const Assessment& assessment, size_t most) {
 std::string recall_chart(const Assessment& assessment, const Dataset& data) {
   constexpr const char* kColours[] = {"#1f5fbf", "#e08a1e", "#1b8a5a", "#d1495b", "#8e5bb5",
                                       "#8c564b", "#e377c2", "#17becf", "#a0a020", "#7f7f7f"};
-  constexpr int kMargin = 64, kTop = 10, kWidth = 440, kHeight = 320;
-  std::string svg = "<svg width='800' height='380' viewBox='0 0 800 380' font-size='13' fill='#555'>\n";
-  for (int i = 0; i <= 5; ++i) {
-    const int x = kMargin + kWidth * i / 5, y = kTop + kHeight * (5 - i) / 5;
-    svg += formatted(
-        "<path d='M{0} {2}v{4}M{3} {1}h{5}' stroke='#e4e4e4'/><text x='{0}' y='{6}' "
-        "text-anchor='middle'>{8:g}</text><text x='{7}' y='{1}' dy='4' text-anchor='end'>{8:g}</text>\n",
-        x, y, kTop, kMargin, kHeight, kWidth, kTop + kHeight + 17, kMargin - 8, i / 5.0);
-  }
-  svg += "<text x='270' y='372'>recall</text><text transform='translate(20 200) rotate(-90)'>precision</text>\n";
-  int row = 0;
-  const auto draw = [&](const std::vector<float>& curve, const std::string& name, const char* colour, double width) {
-    std::string points;
-    for (size_t i = 0; i < curve.size(); ++i)
-      points +=
-          formatted("{:.1f},{:.1f} ", kMargin + kWidth * static_cast<double>(i) / 100, kTop + kHeight * (1 - curve[i]));
-    svg += formatted(
-        "<polyline points='{}' fill='none' stroke='{}' stroke-width='{}'/><text x='530' y='{}' fill='{}'>{}</text>\n",
-        points, colour, width, 24 + 20 * row++, colour, escaped(name));
-  };
   const std::vector<int> present = weakest_classes(assessment, SIZE_MAX);
-  std::vector<float> mean(101);
+  std::vector<Series> curves{
+      {.name = present.size() > std::size(kColours) ? "mean of all; below, the weakest" : "mean of all",
+       .colour = "#222"}};
   for (const int id : present) {
-    for (size_t i = 0; i < mean.size(); ++i)
-      mean[i] += assessment.scores.classes[id].curve[i] / static_cast<float>(present.size());
+    Series own{.name = data.names[id], .colour = kColours[(curves.size() - 1) % std::size(kColours)]};
+    const std::vector<float>& precisions = assessment.scores.classes[id].curve;
+    curves[0].points.resize(precisions.size());
+    for (size_t i = 0; i < precisions.size(); ++i) {
+      own.points.push_back({.place = static_cast<double>(i) / 100, .value = precisions[i]});
+      curves[0].points[i] = {.place = own.points[i].place,
+                             .value = curves[0].points[i].value + precisions[i] / static_cast<double>(present.size())};
+    }
+    if (curves.size() <= std::size(kColours)) curves.push_back(own);
   }
-  draw(mean, present.size() > std::size(kColours) ? "mean of all; below, the weakest" : "mean of all", "#222", 3);
-  for (const int id : weakest_classes(assessment, std::size(kColours)))
-    draw(assessment.scores.classes[id].curve, data.names[id], kColours[row - 1], 1.5);
-  return svg + "</svg>\n";
+  return precision_svg(curves);
 }
 
 std::string class_table(const Assessment& assessment, const Dataset& data) {
@@ -97,7 +64,7 @@ std::string class_table(const Assessment& assessment, const Dataset& data) {
                                detector ? "<th>ap50<th>ap50_95" : "");
   for (int id = 0; id < data.classes(); ++id) {
     const DetectionScores::OfClass &all = assessment.scores.classes[id], &reported = assessment.reported.classes[id];
-    html += formatted("<tr><th>{}<td>{}<td>{}", escaped(data.names[id]), trained[id], all.truths);
+    html += formatted("<tr><th>{}<td>{}<td>{}", html_escaped(data.names[id]), trained[id], all.truths);
     if (all.truths > 0) html += formatted("<td>{:.3f}<td>{:.3f}", reported.precision(), reported.recall());
     if (all.truths > 0 && detector) html += formatted("<td>{:.3f}<td>{:.3f}", all.ap50, all.ap50_95);
     html += '\n';
@@ -111,7 +78,7 @@ std::string confusion_table(const Assessment& assessment, const Dataset& data) {
   std::iota(ids.begin(), ids.end(), 0);
   if (data.classes() > kMostClasses) ids = weakest_classes(assessment, kMostClasses);
   if (assessment.threshold) ids.push_back(kNoObject);
-  const auto name = [&](int id) { return id == kNoObject ? "<i>nothing</i>" : escaped(data.names[id]); };
+  const auto name = [&](int id) { return id == kNoObject ? "<i>nothing</i>" : html_escaped(data.names[id]); };
   const auto count = [&](int truth, int predicted) {
     const auto found = assessment.confusions.find({truth, predicted});
     return found == assessment.confusions.end() ? 0 : found->second;
@@ -146,7 +113,7 @@ std::string figure(const Assessment::Picture& picture, const Dataset& data) {
   const auto pixels = [&](double side) { return std::max(1, static_cast<int>(side / std::max(zoom, 1.0))); };
   const Shape shape{1, 3, pixels(height), pixels(width)};
   std::vector<float> values(shape.count());
-  fit_image(*image, Fit::stretch, dense_view(shape, values.data()));
+  fit_image(*image, {.fit = Fit::stretch}, dense_view(shape, values.data()));
   std::string html = formatted(
       "<figure><svg viewBox='0 0 {0:.0f} {1:.0f}'><image width='{0:.0f}' height='{1:.0f}' "
       "href='data:image/jpeg;base64,{2}'/>\n",
@@ -158,7 +125,7 @@ std::string figure(const Assessment::Picture& picture, const Dataset& data) {
         "x='{0:.0f}' dx='3' y='{6:.0f}' fill='{4}'>{7}</text>\n",
         sides.left * width, sides.top * height, std::max(sides.width(), 0.0F) * width,
         std::max(sides.height(), 0.0F) * height, truth ? "#4f6" : "#f6f", truth ? "6 4" : "none",
-        truth ? sides.bottom * height - 4 : sides.top * height + 14, escaped(label));
+        truth ? sides.bottom * height - 4 : sides.top * height + 14, html_escaped(label));
   };
   std::string caption = formatted("{:.0f} wrong", picture.faults);
   if (data.task() == Task::detect) {
@@ -170,7 +137,8 @@ std::string figure(const Assessment::Picture& picture, const Dataset& data) {
                         data.names[picture.objects[0].class_id], picture.objects[0].score);
   }
   const std::string name = example.path.empty() ? std::to_string(example.row) : Path(example.path).filename().string();
-  return html + formatted("</svg><figcaption>{}: {}</figcaption></figure>\n", escaped(name), escaped(caption));
+  return html +
+         formatted("</svg><figcaption>{}: {}</figcaption></figure>\n", html_escaped(name), html_escaped(caption));
 }
 
 }  // namespace
@@ -181,9 +149,9 @@ std::string report_html(const std::string& title, const std::vector<StepRecord>&
       "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' content='width=device-width'>"
       "<title>{0}: training report</title><style>{1}</style>\n<h1>{0}</h1><p class='headline'>{2}</p><p>Training "
       "{3}.</p>\n",
-      escaped(title), kStyle,
+      html_escaped(title), kStyle,
       data.valid.size() > 0 ? assessment.headline() : "There is no validation set, so there are no scores.",
-      escaped(data.summary()));
+      html_escaped(data.summary()));
   if (!history.empty())
     html += formatted("<h2>Training: {} steps in {:.0f} s</h2>\n{}", history.back().step, history.back().seconds,
                       chart_svg(history));

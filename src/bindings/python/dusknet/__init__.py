@@ -3,5 +3,6 @@
 from ._native import *
 from ._native import version
 from .errors import *
+from .results import *
 
 __version__ = version()

@@ -1,0 +1,36 @@
+// What a word that names a model stands for. A model is a cfg, weights and names, wherever they came from.
+#pragma once
+
+#include "model/download.h"
+#include "model/run_record.h"
+
+namespace dusknet {
+
+struct ModelRequest {
+  std::string path;          // a folder, or a cfg
+  std::string weights = {};  // after a cfg, which may need none
+  std::string names = {};    // a file, in place of the model's own
+};
+
+struct ModelFiles {
+  std::string cfg, cfg_name;            // the text, and its name for messages
+  std::string weights = {};             // a file
+  std::vector<std::string> names = {};  // that must fit the cfg, if there are any
+  std::string names_source = {};
+  bool named_by_user = false;
+  RunRecord run = {};
+  std::string run_folder = {};  // that the weights were trained in, if they still lie there
+
+  // Puts the user's names in place of the model's own.
+  void name(std::vector<std::string> given, const std::string& source = "") {
+    names = std::move(given);
+    names_source = source;
+    named_by_user = true;
+  }
+};
+
+// Whether weights follow this word. Throws, saying what to do, if it can be no model.
+bool is_cfg_file(const std::string& path);
+ModelFiles find_model(const ModelRequest& request);
+
+}  // namespace dusknet

@@ -1,0 +1,66 @@
+#include "model/open_model.h"
+
+#include "core/platform/path.h"
+#include "core/text.h"
+#include "data/class_names.h"
+#include "data/names.h"
+#include "model/train_config.h"
+#include "network/weights_file.h"
+
+namespace dusknet {
+namespace {
+
+// Empty if the model has none.
+std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blueprint, const Warn& warn) {
+  const int classes = blueprint.classes();
+  if (files.names.empty() && !files.named_by_user) {
+    // Training leaves them beside the weights, but the weights may be named with another cfg.
+    const std::string beside = Path(files.weights).replace_filename("classes.names");
+    if (!files.weights.empty() && is_file(beside) && std::ssize(read_names(beside)) == classes)
+      return read_names(beside);
+    return {};
+  }
+  std::vector<std::string> names = files.names;
+  const std::string mismatch = formatted("names {} classes, but {} has {}", names.size(), blueprint.file(), classes);
+  if (std::ssize(names) < classes) fail(ErrorKind::data, {files.names_source}, "{}; give each a line", mismatch);
+  if (std::ssize(names) > classes) warn(located({files.names_source}, mismatch + "; the first are used"));
+  names.resize(classes);
+  return names;
+}
+
+}  // namespace
+
+Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn) {
+  return parse_network(files.cfg, files.cfg_name, warn, size);
+}
+
+bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {
+  if (files.weights.empty()) return false;
+  InputFile file(files.weights);
+  load_weights(parameters, file, warn);
+  return true;
+}
+
+OpenModel::OpenModel(const ModelFiles& files, Size size, const Hardware& hardware, const Warn& warn,
+                     std::optional<InputFile> weights)
+    : engine(read_blueprint(files, size, warn), hardware), run(files.run), run_folder(files.run_folder) {
+  if (weights && weights->size() > 0) {
+    load_weights(engine.parameters, *weights, warn);
+  } else if (!load_weights(engine.parameters, files, warn) && engine.parameters.floats() > 0) {
+    fail(ErrorKind::weights, {files.cfg_name}, "has parameters, so name a weights file after it");
+  }
+  names = names_of(files, engine.blueprint, warn);
+  named = !names.empty();
+  named_by_user = files.named_by_user;
+  while (std::ssize(names) < engine.blueprint.classes()) names.push_back(std::to_string(names.size()));
+}
+
+int OpenModel::class_id(const std::string& name) const {
+  const int id = match_classes({name}, names)[0];
+  if (id == kNoClass)
+    fail(ErrorKind::argument, {}, "the model has no class '{}'{}", name,
+         named ? suggestion(name, {names.begin(), names.end()}) : "; give it names, or use numbers");
+  return id;
+}
+
+}  // namespace dusknet

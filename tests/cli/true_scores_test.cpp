@@ -1,0 +1,176 @@
+// What a run is taught, and the numbers that it is given, with no option set.
+
+#include <nlohmann/json.hpp>
+
+#include "core/file.h"
+#include "core/sha256.h"
+#include "model/download.h"
+#include "support/folder.h"
+#include "train/time_budget.h"
+#include "vision/metrics.h"
+
+namespace dusknet {
+namespace {
+
+using nlohmann::json;
+namespace fs = std::filesystem;
+
+json scores_of(const Folder& folder, const std::string& words) {
+  return json::parse(folder.output("eval --json " + words));
+}
+
+TEST_CASE("photos are mirrored only for a detector of one class, or when asked") {
+  const Folder folder;
+  folder.add_detector();
+  const auto flips = [&](const std::string& words) {
+    fs::remove_all(folder / "run");
+    folder.output("train data --model detect-small --weights none --size 64 --steps 1 --out run" + words);
+    return folder.read("run/model.cfg").find("flip=1") != std::string::npos;
+  };
+  CHECK((!flips("") && flips(" --flip")));
+}
+
+TEST_CASE("a built-in classifier sees the ends of a wide photo") {
+  const Folder folder;
+  folder.add_classifier();
+  folder.output("train data --model classify-small --weights none --size 64 --steps 2 --out run");
+  Bitmap photo = noise(320, 180, 3, 1);
+  folder.write("a.png", photo);
+  for (size_t row = 0; row < 180; ++row) std::fill_n(&photo.bytes[row * photo.row_bytes()], 120, 255);
+  folder.write("b.png", photo);
+  const json frames = json::parse(folder.output("predict run a.png b.png --json"));
+  CHECK(frames[0]["objects"] != frames[1]["objects"]);
+}
+
+// The detector's data as other/, with its two classes swapped and named so.
+void add_swapped_data(const Folder& folder, const char* names) {
+  fs::copy(folder / "data", folder / "other", fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  folder.write("other/colours.names", names);
+  for (int i = 0; i < 40; ++i) {
+    const std::string file = formatted("other/{}/labels/{}.txt", i < 32 ? "train" : "valid", i);
+    folder.write(file, folder.read(file).replace(0, 1, i % 2 == 0 ? "1" : "0"));
+  }
+}
+
+TEST_CASE("classes are scored, and carried into a new run, by name") {
+  const Folder folder;
+  folder.add_modern_detector("max_batches=100");
+  folder.output("train net.cfg data --out run");
+  const double map = scores_of(folder, "run data")["map50"];
+  REQUIRE(map > 0.9);
+  CHECK(folder.output("eval run data").find("map50_darknet") == std::string::npos);
+
+  add_swapped_data(folder, "Green\nRED\nblue\n");
+  CHECK(scores_of(folder, "run other")["map50"] == map);
+  CHECK_HAS(folder.run("eval run other").err, "has [blue], which the model lacks");
+  CHECK_HAS(folder.run("train other --weights run --out more --steps 3").err, "2 of the 3 classes keep their weights");
+  CHECK(scores_of(folder, "more/model.cfg more/last.weights other")["map50"] > map - 0.05);
+  CHECK_HAS(folder.read("more/model.cfg"), "anchors=12,12");
+  CHECK_HAS(folder.run("train other --weights run --model detect-medium").err, "is another network");
+
+  add_swapped_data(folder, "lime\nrose\n");
+  CHECK_HAS(folder.run("eval run other").err, "error: other: has the classes [lime, rose]");
+}
+
+TEST_CASE("eval knows the photos that a run has learnt from, under any name") {
+  const Folder folder;
+  folder.add_classifier();
+  folder.output("train net.cfg data/train --holdout .25 --steps 2 --out run");
+  for (int i = 0; i < 24; ++i) {
+    const char* kind = i % 2 == 0 ? "dark" : "light";
+    folder.write(formatted("all/{}/renamed{}.png", kind, 99 - i),
+                 folder.read(formatted("data/{}/{}/{}.png", i < 16 ? "train" : "valid", kind, i)));
+  }
+  CHECK((scores_of(folder, "run all")["images"] == 12 &&
+         scores_of(folder, "run data/train --split train")["images"] == 12));
+  CHECK_HAS(folder.run("eval run all").err, "12 photos that the model was trained on are left out");
+  // A run that continues it validates on none of them.
+  folder.output("train all --weights run --steps 1 --out more");
+  const json photos = json::parse(folder.read("more/photos.json"));
+  CHECK(photos["earlier"].size() == 12);
+  for (const json& photo : photos["valid"]) CHECK(std::ranges::count(photos["earlier"], photo) == 0);
+}
+
+TEST_CASE("a perfect model scores 1 on 400 objects, and a useless one suggests no threshold") {
+  std::vector<Label> truths;
+  std::vector<Detection> right, guessed;
+  for (int i = 0; i < 400; ++i) {
+    const Cell at = Shape{1, 1, 20, 20}.cell(i);
+    const Box box{(static_cast<float>(at.x) + 0.5F) / 20, (static_cast<float>(at.y) + 0.5F) / 20, 0.04F, 0.04F};
+    truths.push_back({0, box});
+    right.push_back({0, 0.9F, box});
+    guessed.push_back({i % 50 == 0 ? 0 : 1, 0.02F - static_cast<float>(i) * 1e-5F, box});
+  }
+  DetectionMeter perfect(2, {}), useless(2, {});
+  perfect.add(right, truths);
+  useless.add(guessed, truths);
+  CHECK(perfect.scores().map50 == doctest::Approx(1));
+  CHECK(useless.scores().best_threshold == 0.25F);
+}
+
+TEST_CASE("a pause or a busy moment does not shorten a timed run") {
+  const Schedule schedule{.hold = 0.5F, .max_batches = 1000};
+  for (const int slow_steps : {1, 5}) {
+    TimeBudget budget(1e6, 1 << 30, 200, 0);
+    for (int step = 1; step <= 14; ++step) budget.count_step(step > 14 - slow_steps ? 1e5 : 1e3);
+    CHECK(budget.length(schedule, 14) > 800);
+  }
+}
+
+TEST_CASE("best.weights heeds the last score, and the starting one") {
+  const Folder folder;
+  folder.add_modern_detector();
+  folder.output("train net.cfg data --out run --steps 70 --validate-every 40");
+  CHECK(folder.read("run/best.weights") == folder.read("run/last.weights"));
+  std::string cfg = folder.read("net.cfg");
+  folder.write("rough.cfg", cfg.insert(cfg.find("width"), "learning_rate=1\nburn_in=0\n"));
+  folder.output("train rough.cfg data --weights run --out worse --steps 3");
+  CHECK(scores_of(folder, "worse data")["map50_95"] == scores_of(folder, "run data")["map50_95"]);
+}
+
+TEST_CASE("--resume takes only the run's own data and size, and leaves a finished run alone") {
+  const Folder folder;
+  folder.add_classifier("max_batches=4");
+  folder.output("train net.cfg data/train --holdout .25 --out run --steps 2");
+  CHECK_HAS(folder.run("train data/valid --out run --resume").err, "is not the data that run was trained on");
+  CHECK_HAS(folder.run("train data/train --out run --resume --size 24").err, "was trained at 12x12");
+  fs::remove(folder / "run/run.json");
+  CHECK_HAS(folder.run("train data/train --out run --resume").err, "12 training, 4 validation");
+
+  const auto written = [&] {
+    std::map<std::string, fs::file_time_type> times;
+    for (const auto& entry : fs::directory_iterator(folder / "run"))
+      times[entry.path().string()] = entry.last_write_time();
+    return times;
+  };
+  const auto before = written();
+  CHECK_HAS(folder.run("train data/train --out run --resume").err, "--weights RUN --out NEW");
+  CHECK((written() == before));
+}
+
+TEST_CASE("a pinned download is checked, and fetched again when it is damaged") {
+  CHECK(sha256("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  CHECK(sha256(std::string(1'000'000, 'a')) == "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+  const Folder folder;
+  const RemoteFile file{
+      .address = "https://me:p%40ss@hub/a", .path = folder / "a", .sha256 = sha256("abc"), .bytes = 3};
+  std::string body = "abc";
+  int fetches = 0;
+  const Downloader downloader{.fetch = [&](const Download& download) {
+    CHECK((download.address == "https://hub/a" && download.authorization == "Basic bWU6cEBzcw=="));
+    write_file(download.path, body);
+    ++fetches;
+    return 200;
+  }};
+  const auto any = [](const std::string&) {};
+  for (const char* cached : {"ab0", "abc"}) {
+    folder.write("a", cached);
+    CHECK(read_file(downloader.on_disk(file, any), 9) == "abc");
+  }
+  CHECK(fetches == 1);
+  folder.write("a", body = "ab0");
+  CHECK_FAILS(downloader.on_disk(file, any), "is not that file, or is not whole); download https://hub/a and");
+}
+
+}  // namespace
+}  // namespace dusknet
