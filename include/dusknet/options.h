@@ -26,6 +26,9 @@ struct Options {
   std::function<void(const std::string&)> on_warning = nullptr;
   std::string names = {};  ///< For a Model: a file with a class on each line. By default, the one that training left.
   std::vector<std::string> class_names = {};  ///< Or else the names themselves.
+  /// What an .onnx file expects of its input, if not what its family does: "imagenet", "unit", "signed", "rgb255" or
+  /// "bgr255".
+  std::string normalization = {};
   /// How to get a pretrained model that is not in the cache. The library has no way of its own.
   Fetch fetch = nullptr;
 };

@@ -65,11 +65,12 @@ Evaluation Model::evaluate(const std::string& data, const EvaluateOptions& optio
 }
 
 DataCheck check(const std::string& data, const CheckOptions& options) {
-  const Dataset set = check_data(data,
-                                 {.cfg = options.cfg,
-                                  .choices = data_choices(options.holdout, options.format, options.background),
-                                  .threads = options.threads},
-                                 [](int, int) { return true; });
+  const Dataset set =
+      check_data(data,
+                 {.model = options.cfg.empty() ? std::nullopt : std::optional(find_model({.path = options.cfg})),
+                  .choices = data_choices(options.holdout, options.format, options.background),
+                  .threads = options.threads},
+                 [](int, int) { return true; });
   DataCheck result{.summary = set.summary(),
                    .train_images = set.train.size(),
                    .valid_images = set.valid.size(),

@@ -30,7 +30,9 @@ Model::Model(std::shared_ptr<State> state)
       height_(state_->engine.blueprint.input().h) {}
 
 Model Model::load(const std::string& cfg_path, const std::string& weights_path, const Options& options) {
-  ModelFiles files = find_model({.path = cfg_path, .weights = weights_path, .names = options.names});
+  ModelFiles files = find_model(
+      {.path = cfg_path, .weights = weights_path, .names = options.names, .normalization = options.normalization},
+      {.fetch = options.fetch, .warn = warner(options)});
   if (!options.class_names.empty()) files.name(options.class_names);
   return Model(std::make_shared<State>(files, input_size(options), hardware(options), warner(options)));
 }
@@ -160,7 +162,7 @@ std::vector<Tensor> Model::decode(std::span<const TensorView> outputs, int input
 }
 
 void Model::export_onnx(const std::string& path, bool raw) const {
-  dusknet::export_onnx(state_->engine.parameters, {1, channels(), height_, width_}, {.raw = raw}, path);
+  state_->export_onnx(path, {.n = 1, .c = channels(), .h = height_, .w = width_}, {.raw = raw});
 }
 
 std::vector<std::string> load_names(const std::string& path) { return read_names(path); }

@@ -81,8 +81,8 @@ class Command {
 };
 
 using MakeCommand = std::unique_ptr<Command>();
-MakeCommand anchors_command, bench_command, check_command, eval_command, export_command, forward_command, info_command,
-    new_command, partial_command, predict_command, train_command;
+MakeCommand anchors_command, bench_command, check_command, eval_command, export_command, forward_command,
+    import_command, info_command, new_command, partial_command, predict_command, train_command;
 
 struct CommandEntry {
   const char *name, *usage, *help;

@@ -14,6 +14,8 @@ constexpr const char* kFooter =
 Darknet's spellings work too: detect, detector test|demo|map|valid|train|calc_anchors, classifier predict|valid|train.
 
 Examples:
+  dusknet predict yolox-nano street.mp4 --draw drawn
+
   dusknet train my-photos --minutes 3
   dusknet predict runs/my-photos new-photos --draw drawn
   dusknet predict runs/my-photos street.mp4 --count 0,0.5,1,0.5 --draw drawn
@@ -38,6 +40,7 @@ int run(int argc, char** argv) {
       {"info", "(MODEL | CFG)", "Show the layers with their shapes, parameters, FLOPs and memory", info_command},
       {"forward", "(MODEL | CFG) --input X.npy --out DIR",
        "Run an array through the network, and write layers' outputs", forward_command},
+      {"import", "MODEL FOLDER", "Write an ONNX file as a cfg, weights and names, to read or edit", import_command},
       {"export", "MODEL OUT.onnx", "Write the network as an ONNX file", export_command},
       {"bench", "(MODEL | CFG)", "Time the network on random data", bench_command}};
   try {

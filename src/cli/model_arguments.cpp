@@ -1,6 +1,8 @@
 #include "cli/model_arguments.h"
 
 #include "cli/console.h"
+#include "cli/download.h"
+#include "onnx/import.h"
 
 namespace dusknet {
 
@@ -19,6 +21,17 @@ void declare_boxes(Flags& flags, PredictOptions& options) {
                       "Also look at overlapping tiles of so many pixels, by default the network's size");
 }
 
+void declare_normalization(Flags& flags, std::string& normalization) {
+  flags.choice("--normalization", {std::begin(kNormalizations), std::end(kNormalizations)},
+               "What an .onnx file expects of its input, if not what its family does",
+               [&](int index) { normalization = kNormalizations[index]; });
+}
+
+void ModelArguments::declare(Flags& flags) {
+  declare_hardware(flags, size, hardware);
+  declare_normalization(flags, normalization);
+}
+
 void ModelArguments::read(Words& words, WeightsWord with_weights) {
   path = words.take("MODEL");
   if (!is_cfg_file(path)) return;
@@ -28,7 +41,7 @@ void ModelArguments::read(Words& words, WeightsWord with_weights) {
     weights = words.take("WEIGHTS");
 }
 
-ModelFiles ModelArguments::files() const { return find_model(*this); }
+ModelFiles ModelArguments::files() const { return find_model(*this, curl_downloader()); }
 Blueprint ModelArguments::blueprint() const { return read_blueprint(files(), size, warn); }
 OpenModel ModelArguments::open() const { return {files(), size, hardware, warn}; }
 

@@ -12,13 +12,15 @@ void declare_hardware(Flags& flags, Size& size, Hardware& hardware);
 // --nms, --letterbox and --tile.
 void declare_boxes(Flags& flags, PredictOptions& options);
 
+void declare_normalization(Flags& flags, std::string& normalization);
+
 enum class WeightsWord { none, optional, required };
 
 struct ModelArguments : ModelRequest {
   Size size;
   Hardware hardware;
 
-  void declare(Flags& flags) { declare_hardware(flags, size, hardware); }
+  void declare(Flags& flags);
   // A whole model, or a cfg and perhaps its weights.
   void read(Words& words, WeightsWord with_weights);
 

@@ -14,6 +14,7 @@ struct Entry {
 
 constexpr Entry kTable[] = {
     {"activation", "", make_activation},
+    {"anchor_free", "", make_anchor_free},
     {"avgpool", "avg", make_avgpool},
     {"batchnorm", "", make_batchnorm},
     {"connected", "conn", make_connected},

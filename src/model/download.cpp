@@ -91,10 +91,10 @@ std::string Downloader::on_disk(const RemoteFile& file, const std::function<void
     if (pinned && InputFile(file.path).size() == file.bytes) {
       if (has_hash(file.path, file)) return file.path;
     } else if (reads(file.path)) {
-      if (pinned) note(located({file.path}, "is not the published file, but is whole, and is used in its place"));
+      if (pinned) warn(located({file.path}, "is not the published file, but is whole, and is used in its place"));
       return file.path;
     }
-    note(located({file.path}, "is damaged"));
+    warn(located({file.path}, "is damaged"));
   }
 
   Download download = download_of(file);

@@ -17,8 +17,9 @@ struct RemoteFile {
 };
 
 struct Downloader {
-  Fetch fetch = nullptr;  // without one, only the cache is read
-  Warn note = ignore_warning;
+  Fetch fetch = nullptr;       // without one, only the cache is read
+  Warn note = ignore_warning;  // that a download begins
+  Warn warn = ignore_warning;
 
   // Returns the file's place in the cache, after fetching it if it is missing or damaged. `read` throws for a file that
   // is not whole. A pinned file must have its hash; one of another length that the user put there need only be whole.

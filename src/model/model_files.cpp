@@ -4,14 +4,17 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "data/class_names.h"
 #include "data/layout/folders.h"
 #include "data/names.h"
 #include "formats/cfg.h"
+#include "onnx/import.h"
 
 namespace dusknet {
 namespace {
 
-constexpr const char* kModelForms = "a model is a run's folder, or a cfg and then its weights";
+constexpr const char* kModelForms =
+    "a model is a run's folder, an .onnx file, yolox-nano, or a cfg and then its weights";
 
 // What people put in a model's place, by its endings.
 constexpr std::pair<std::string_view, const char*> kMistakes[] = {
@@ -19,6 +22,9 @@ constexpr std::pair<std::string_view, const char*> kMistakes[] = {
     {".pt .pth", "is a PyTorch file; export it to ONNX (with Ultralytics: yolo export model=FILE format=onnx)"},
     {".h5 .keras .pb .tflite .engine .mlmodel .param", "is another framework's model; export it to ONNX"},
     {".safetensors", "is weights with no network; they can start training, after --weights"},
+    {".jpg .jpeg .png .webp .bmp .ppm .mp4 .mov .avi .mkv .webm",
+     "is no model, and one comes first. To find COCO's 80 kinds of object in it, type: dusknet predict yolox-nano "
+     "FILE"},
     {".ckpt", "is a checkpoint; name the run's folder that holds it"}};
 
 [[noreturn]] void fail_as_missing(const std::string& path) {
@@ -26,6 +32,7 @@ constexpr std::pair<std::string_view, const char*> kMistakes[] = {
   const Path folder = Path(path).parent_path();
   for (const Path& entry : folder_entries(folder.empty() ? "." : folder))
     neighbours.push_back(folder / entry.filename());
+  neighbours.emplace_back(kYoloxNano);
   if (is_folder("runs/" + path)) fail(ErrorKind::io, {path}, "there is no such model; did you mean 'runs/{}'?", path);
   fail(ErrorKind::io, {path}, "there is no such file or folder, and {}{}", kModelForms,
        suggestion(path, {neighbours.begin(), neighbours.end()}));
@@ -61,26 +68,55 @@ ModelFiles model_in(const std::string& folder) {
   return model;
 }
 
+OnnxFile read_onnx(const std::string& path) { return parse_onnx(read_file(path, kMaxOnnxBytes), path); }
+
+std::string yolox_nano(const Downloader& downloader) {
+  RemoteFile file =
+      release_file("Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx", "yolox_nano.onnx");
+  file.sha256 = "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d";
+  file.bytes = 3'659'407;
+  return downloader.on_disk(file, read_onnx);
+}
+
+ModelFiles imported(const ModelRequest& request, const Downloader& downloader) {
+  const bool pretrained = !is_file(request.path);
+  const std::string path = pretrained ? yolox_nano(downloader) : request.path;
+  ImportedModel model = import_onnx(read_onnx(path), path, request.normalization);
+  if (!model.assumed.empty() && !pretrained) downloader.warn(located({path}, model.assumed));
+  return {.cfg = std::move(model.cfg),
+          .cfg_name = request.path,
+          .tensors = std::move(model.tensors),
+          .names = tidied_names(model.names),
+          .names_source = path,
+          .run = {.threshold = model.threshold}};
+}
+
 }  // namespace
 
 bool is_cfg_file(const std::string& path) {
-  if (is_folder(path)) return false;
+  if (is_folder(path) || path == kYoloxNano) return false;
   if (!std::filesystem::exists(Path(path))) fail_as_missing(path);
+  if (lower_extension(path) == ".onnx") return false;
   for (const auto& [endings, advice] : kMistakes) {
-    if (std::ranges::count(split(endings, " "), lower_extension(path)) > 0)
-      fail(ErrorKind::argument, {path}, "{}", advice);
+    if (std::ranges::count(split(endings, " "), lower_extension(path)) > 0) {
+      std::string text = advice;
+      if (const size_t at = text.find("FILE"); at != std::string::npos) text.replace(at, 4, path);
+      fail(ErrorKind::argument, {path}, "{}", text);
+    }
   }
   return true;
 }
 
-ModelFiles find_model(const ModelRequest& request) {
+ModelFiles find_model(const ModelRequest& request, const Downloader& downloader) {
   ModelFiles model{.cfg_name = request.path, .weights = request.weights};
   if (!is_cfg_file(request.path)) {
     if (!request.weights.empty())
       fail(ErrorKind::argument, {request.path}, "is a whole model, so name no weights after it");
-    model = model_in(request.path);
+    model = is_folder(request.path) ? model_in(request.path) : imported(request, downloader);
   }
-  model.cfg = read_file(model.cfg_name, kMaxCfgBytes);
+  if (!model.tensors && !request.normalization.empty())
+    fail(ErrorKind::argument, {request.path}, "is no .onnx file, so it has no use for a normalization");
+  if (!model.tensors) model.cfg = read_file(model.cfg_name, kMaxCfgBytes);
   if (const Path weights = Path(".") / model.weights;
       weights.filename() == "best.weights" || weights.filename() == "last.weights")
     model.run_folder = weights.parent_path();

@@ -3,19 +3,25 @@
 
 #include "model/download.h"
 #include "model/run_record.h"
+#include "onnx/draft.h"
 
 namespace dusknet {
 
+// The pretrained detector, which is downloaded once.
+constexpr const char* kYoloxNano = "yolox-nano";
+
 struct ModelRequest {
-  std::string path;          // a folder, or a cfg
-  std::string weights = {};  // after a cfg, which may need none
-  std::string names = {};    // a file, in place of the model's own
+  std::string path;                // a folder, an .onnx file, a pretrained model's name, or a cfg
+  std::string weights = {};        // after a cfg, which may need none
+  std::string names = {};          // a file, in place of the model's own
+  std::string normalization = {};  // that an .onnx file's input has
 };
 
 struct ModelFiles {
-  std::string cfg, cfg_name;            // the text, and its name for messages
-  std::string weights = {};             // a file
-  std::vector<std::string> names = {};  // that must fit the cfg, if there are any
+  std::string cfg, cfg_name;                 // the text, and its name for messages
+  std::string weights = {};                  // a file
+  std::optional<NamedTensors> tensors = {};  // or else the parameters themselves
+  std::vector<std::string> names = {};       // that must fit the cfg, if there are any
   std::string names_source = {};
   bool named_by_user = false;
   RunRecord run = {};
@@ -31,6 +37,7 @@ struct ModelFiles {
 
 // Whether weights follow this word. Throws, saying what to do, if it can be no model.
 bool is_cfg_file(const std::string& path);
-ModelFiles find_model(const ModelRequest& request);
+// The downloader's warnings also tell what had to be assumed about an .onnx file.
+ModelFiles find_model(const ModelRequest& request, const Downloader& downloader = {});
 
 }  // namespace dusknet

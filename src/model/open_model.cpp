@@ -35,6 +35,19 @@ Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn) {
 }
 
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {
+  if (files.tensors) {
+    // An export leaves out the layers that no output needs, so those stay at zero.
+    for (const ParameterTensor& tensor : parameters.tensors()) {
+      const auto found = files.tensors->find(tensor.name());
+      if (found == files.tensors->end()) continue;
+      if (found->second.size() != tensor.count() ||
+          !std::ranges::all_of(found->second, [](float value) { return std::isfinite(value); }))
+        fail(ErrorKind::weights, {files.cfg_name}, "is damaged: {} does not fit its layer, or is not finite",
+             tensor.name());
+      parameters.set(tensor, parameters.values(), found->second);
+    }
+    return true;
+  }
   if (files.weights.empty()) return false;
   InputFile file(files.weights);
   load_weights(parameters, file, warn);
@@ -53,6 +66,12 @@ OpenModel::OpenModel(const ModelFiles& files, Size size, const Hardware& hardwar
   named = !names.empty();
   named_by_user = files.named_by_user;
   while (std::ssize(names) < engine.blueprint.classes()) names.push_back(std::to_string(names.size()));
+}
+
+void OpenModel::export_onnx(const std::string& path, Shape input, ExportOptions options) const {
+  if (named) options.names = names;
+  options.threshold = threshold();
+  dusknet::export_onnx(engine.parameters, input, options, path);
 }
 
 int OpenModel::class_id(const std::string& name) const {

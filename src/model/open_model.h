@@ -4,6 +4,7 @@
 #include "core/file.h"
 #include "model/model_files.h"
 #include "network/engine.h"
+#include "onnx/export.h"
 
 namespace dusknet {
 
@@ -25,6 +26,9 @@ struct OpenModel {
 
   // Throws if there is none of that name.
   int class_id(const std::string& name) const;
+
+  // With its names and threshold in the metadata.
+  void export_onnx(const std::string& path, Shape input, ExportOptions options) const;
 
   Engine engine;
   RunRecord run;

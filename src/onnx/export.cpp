@@ -1,5 +1,7 @@
 #include "onnx/export.h"
 
+#include <nlohmann/json.hpp>
+
 #include "onnx/heads.h"
 #include "onnx/layers.h"
 
@@ -12,7 +14,8 @@ void add_parameters(OnnxGraph& graph, const Parameters& parameters, int number, 
   for (const ParameterTensor& tensor : parameters.tensors(parameters.blueprint().owner(number))) {
     const std::vector<int> sides = tensor.sides();
     layer.*kMembers[static_cast<size_t>(tensor.part)] =
-        graph.constant({sides.begin(), sides.end()}, parameters.get(tensor, parameters.values()));
+        graph.constant({sides.begin(), sides.end()}, parameters.get(tensor, parameters.values()),
+                       tensor.layer == number ? tensor.name() : "");
   }
 }
 
@@ -26,6 +29,31 @@ std::vector<bool> layers_needed(const Blueprint& blueprint) {
   return needed;
 }
 
+// All that a program needs to prepare a picture and read the results. The keys of [net] keep their names.
+std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape input, const ExportOptions& options) {
+  const auto json = [](const nlohmann::json& value) {
+    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  const Preparation preparation = blueprint.preparation();
+  CfgEditor cfg = blueprint.editor();
+  cfg.set(kNet, "width", input.w);
+  cfg.set(kNet, "height", input.h);
+  std::map<std::string, std::string> metadata{
+      {"input", "float32 [batch, channels, height, width], RGB from 0 to 1"},
+      {"letter_box", preparation.fit == Fit::letterbox ? "1" : "0"},
+      {"letter_box_fill", formatted("{:g}", 255 * preparation.fill)},
+      {"letter_box_place", preparation.top_left ? "top_left" : "center"},
+      {"center_crop", formatted("{:g}", preparation.fit == Fit::centre_crop ? preparation.crop_share : 0)},
+      {"interpolation", preparation.interpolation == Interpolation::linear ? "linear" : "darknet"},
+      {"cfg", nlohmann::json::parse(json(cfg.text())).get<std::string>()}};  // as UTF-8, which the format asks for
+  if (!options.names.empty()) metadata["names"] = json(options.names);
+  if (!blueprint.is_detector()) return metadata;
+  metadata["threshold"] = formatted("{}", options.threshold);
+  metadata["nms_threshold"] = "0.45";
+  metadata["best_class_only"] = blueprint.head(blueprint.heads().back()).head({}, nullptr).has_objectness ? "0" : "1";
+  return metadata;
+}
+
 }  // namespace
 
 void check_exportable(const Blueprint& blueprint) {
@@ -37,7 +65,7 @@ void check_exportable(const Blueprint& blueprint) {
     fail(ErrorKind::argument, {blueprint.file()}, "has {} MB of weights, past ONNX's limit of 2 GB", bytes >> 20);
 }
 
-void export_onnx(const Parameters& parameters, Shape input, ExportOptions options, const std::string& path) {
+void export_onnx(const Parameters& parameters, Shape input, const ExportOptions& options, const std::string& path) {
   const Blueprint& blueprint = parameters.blueprint();
   const std::vector<bool> needed = layers_needed(blueprint);
   check_exportable(blueprint);
@@ -81,7 +109,7 @@ void export_onnx(const Parameters& parameters, Shape input, ExportOptions option
     graph.output(joined(boxes, 1), "boxes", {kAnyBatch, slots, 4});
     graph.output(joined(scores, 1), "scores", {kAnyBatch, slots, blueprint.classes()});
   }
-  graph.save(path);
+  graph.save(path, metadata_of(blueprint, input, options));
 }
 
 }  // namespace dusknet

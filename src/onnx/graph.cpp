@@ -2,6 +2,7 @@
 
 #include "onnx/graph.h"
 
+#include <zlib.h>
 #include <algorithm>
 #include <protozero/pbf_writer.hpp>
 
@@ -13,7 +14,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-enum ModelField { kIrVersion = 1, kProducer = 2, kGraph = 7, kOpset = 8 };
+enum ModelField { kIrVersion = 1, kProducer = 2, kGraph = 7, kOpset = 8, kMetadata = 14 };
 enum GraphField { kNode = 1, kGraphName = 2, kInitializer = 5, kInput = 11, kOutput = 12 };
 enum NodeField { kNodeInput = 1, kNodeOutput = 2, kNodeName = 3, kOperator = 4, kAttribute = 5 };
 enum AttributeField { kAttributeName = 1, kFloat = 2, kInt = 3, kString = 4, kInts = 8, kAttributeType = 20 };
@@ -42,7 +43,11 @@ void write_value_info(std::string& fields, GraphField field, const std::string& 
   pbf_writer shape(tensor, 2);
   for (const std::int64_t side : sides) {
     pbf_writer dimension(shape, 1);
-    side == kAnyBatch ? dimension.add_string(2, "batch") : dimension.add_int64(1, side);
+    if (side == kAnyBatch) {
+      dimension.add_string(2, "batch");
+    } else {
+      dimension.add_int64(1, side);
+    }
   }
 }
 
@@ -95,10 +100,11 @@ void OnnxGraph::output(const OnnxValue& tensor, const std::string& name, const I
   write_value_info(fields_, kOutput, name, with_batch(sides));
 }
 
-OnnxValue OnnxGraph::tensor(const Integers& sides, int type, std::span<const std::byte> bytes) {
+OnnxValue OnnxGraph::tensor(const Integers& sides, int type, std::span<const std::byte> bytes,
+                            const std::string& name) {
   if (fields_.size() + bytes.size() > kMaxOnnxBytes)
     fail(ErrorKind::argument, {}, "the weights are past ONNX's limit of 2 GB");
-  OnnxValue value{this, next_name()};
+  OnnxValue value{this, name.empty() ? next_name() : name};
   pbf_writer graph(fields_), out(graph, kInitializer);
   for (const std::int64_t side : sides) out.add_int64(kDims, side);
   out.add_int32(kDataType, type);
@@ -107,8 +113,8 @@ OnnxValue OnnxGraph::tensor(const Integers& sides, int type, std::span<const std
   return value;
 }
 
-OnnxValue OnnxGraph::constant(const Integers& sides, std::span<const float> values) {
-  return tensor(sides, kFloat32, std::as_bytes(values));
+OnnxValue OnnxGraph::constant(const Integers& sides, std::span<const float> values, const std::string& name) {
+  return tensor(sides, kFloat32, std::as_bytes(values), name);
 }
 
 OnnxValue OnnxGraph::integers(const Integers& values) {
@@ -127,14 +133,24 @@ OnnxValue OnnxGraph::node(const char* op, const std::vector<OnnxValue>& inputs,
   return {this, name};
 }
 
-void OnnxGraph::save(const std::string& path) const {
-  std::string title, bytes;
-  pbf_writer(title).add_string(kGraphName, "dusknet");
+std::string graph_checksum(std::string_view graph) {
+  return std::to_string(crc32_z(0, reinterpret_cast<const Bytef*>(graph.data()), graph.size()));
+}
+
+void OnnxGraph::save(const std::string& path, std::map<std::string, std::string> metadata) const {
+  std::string graph = fields_, bytes;
+  pbf_writer(graph).add_string(kGraphName, "dusknet");
+  metadata["graph_checksum"] = graph_checksum(graph);
   pbf_writer model(bytes);
   model.add_int64(kIrVersion, 7);
   model.add_string(kProducer, "dusknet");
-  model.add_bytes_vectored(kGraph, title, fields_);
+  model.add_bytes(kGraph, graph);
   pbf_writer(model, kOpset).add_int64(2, 13);
+  for (const auto& [key, value] : metadata) {
+    pbf_writer entry(model, kMetadata);
+    entry.add_string(1, key);
+    entry.add_string(2, value);
+  }
   write_file(path, bytes);
 }
 

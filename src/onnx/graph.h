@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <variant>
@@ -18,6 +19,9 @@ struct Attribute {
   const char* name;
   std::variant<int, float, const char*, Integers> value;
 };
+
+// Of a GraphProto's bytes, by which the importer knows that nothing has edited one of ours.
+std::string graph_checksum(std::string_view graph);
 
 class OnnxGraph;
 
@@ -51,19 +55,20 @@ class OnnxGraph {
   Integers with_batch(Integers sides) const;
   OnnxValue input(const std::string& name, const Integers& sides);
   void output(const OnnxValue& tensor, const std::string& name, const Integers& sides);
-  OnnxValue constant(const Integers& sides, std::span<const float> values);
+  OnnxValue constant(const Integers& sides, std::span<const float> values, const std::string& name = "");
   OnnxValue scalar(float value) { return constant({}, {&value, 1}); }
   OnnxValue integers(const Integers& values);
   OnnxValue node(const char* op, const std::vector<OnnxValue>& inputs, const std::vector<Attribute>& attributes,
                  std::string name = "");
 
-  void save(const std::string& path) const;
+  // With `metadata`, and with graph_checksum() among it.
+  void save(const std::string& path, std::map<std::string, std::string> metadata) const;
 
   std::string prefix;  // of the names of the next tensors
 
  private:
   std::string next_name() { return prefix + std::to_string(names_++); }
-  OnnxValue tensor(const Integers& sides, int type, std::span<const std::byte> bytes);
+  OnnxValue tensor(const Integers& sides, int type, std::span<const std::byte> bytes, const std::string& name = "");
 
   std::int64_t batch_;
   std::string fields_;  // of the GraphProto, which may come in any order

@@ -1,5 +1,6 @@
 #include "onnx/heads.h"
 
+#include <numeric>
 #include <optional>
 
 namespace dusknet {
@@ -30,9 +31,51 @@ Parts split_entries(const Head& head, const OnnxValue& x, Shape grid) {
           head.gaussian ? std::optional(squashed(joined({pair(0, 1), pair(2, 1)}, 3))) : std::nullopt};
 }
 
+// Each cell's column and row, as [cell][1][2].
+OnnxValue cell_corners(OnnxGraph& graph, Shape grid) {
+  std::vector<float> corners;
+  for (int cell = 0; cell < grid.pixels(); ++cell) {
+    const Cell at = grid.flat_cell(0, cell);
+    corners.insert(corners.end(), {static_cast<float>(at.x), static_cast<float>(at.y)});
+  }
+  return graph.constant({grid.pixels(), 1, 2}, corners);
+}
+
+DecodedHead decode_anchor_free(const Head& head, const OnnxValue& x, Shape grid) {
+  OnnxGraph& graph = *x.graph;
+  const OnnxValue slots = x.transposed({0, 2, 3, 1}).reshaped({kAnyBatch, grid.pixels(), 1, head.entries()});
+  OnnxValue offsets = slots.sliced(3, 0, 2), sides = slots.sliced(3, 2, 4);
+  if (head.bins == 0) {
+    sides = sides.then("Exp");
+  } else {
+    std::vector<float> bins(head.bins);
+    std::iota(bins.begin(), bins.end(), 0.0F);
+    const OnnxValue shares = slots.sliced(3, 0, head.objectness_entry())
+                                 .reshaped({kAnyBatch, grid.pixels(), 4, head.bins})
+                                 .then("Softmax", {}, {{"axis", 3}});
+    const OnnxValue means =
+        shares.transposed({0, 3, 1, 2})
+            .then("Conv", {graph.constant({1, head.bins, 1, 1}, bins)}, {{"kernel_shape", Integers{1, 1}}})
+            .reshaped({kAnyBatch, grid.pixels(), 1, 4});
+    offsets = (means.sliced(3, 2, 4) - means.sliced(3, 0, 2)) * 0.5F + 0.5F;
+    sides = means.sliced(3, 2, 4) + means.sliced(3, 0, 2);
+  }
+  const OnnxValue cell_size =
+      graph.constant({2}, std::array{1 / static_cast<float>(grid.w), 1 / static_cast<float>(grid.h)});
+  OnnxValue scores = slots.sliced(3, head.first_class(), head.entries()).then("Sigmoid");
+  if (head.has_objectness)
+    scores = scores * slots.sliced(3, head.objectness_entry(), head.first_class()).then("Sigmoid");
+  return {.boxes = joined({(offsets + cell_corners(graph, grid)) * cell_size, sides * cell_size}, 3)
+                       .reshaped({kAnyBatch, grid.pixels(), 4}),
+          .scores = scores.reshaped({kAnyBatch, grid.pixels(), head.classes})};
+}
+
 }  // namespace
 
 OnnxValue head_output(const Head& head, const OnnxValue& x, Shape grid) {
+  if (head.anchor_free)
+    return joined(
+        {x.sliced(1, 0, head.objectness_entry()), x.sliced(1, head.objectness_entry(), grid.c).then("Sigmoid")}, 1);
   const Parts parts = split_entries(head, x, grid);
   if (!head.region) {
     OnnxValue box = joined({parts.offsets, parts.raw_sizes}, 3);
@@ -54,18 +97,15 @@ OnnxValue head_output(const Head& head, const OnnxValue& x, Shape grid) {
 
 DecodedHead decode_head(const HeadLayer& layer, const OnnxValue& x, Shape network_input, Shape grid) {
   const Head head = std::get<Head>(layer.options());
+  if (head.anchor_free) return decode_anchor_free(head, x, grid);
   OnnxGraph& graph = *x.graph;
   auto [offsets, raw_sizes, objectness, probabilities, uncertainties] = split_entries(head, x, grid);
-  std::vector<float> corners, sizes;
-  for (int cell = 0; cell < grid.pixels(); ++cell) {
-    const Cell at = grid.flat_cell(0, cell);
-    corners.insert(corners.end(), {static_cast<float>(at.x), static_cast<float>(at.y)});
-  }
+  std::vector<float> sizes;
   for (const Box& anchor : layer.anchors(network_input, grid)) sizes.insert(sizes.end(), {anchor.width, anchor.height});
   sizes.resize(size_t{2} * head.slots_per_cell);
   const std::array cell_size{1 / static_cast<float>(grid.w), 1 / static_cast<float>(grid.h)};
 
-  OnnxValue centres = (offsets + graph.constant({grid.pixels(), 1, 2}, corners)) * graph.constant({2}, cell_size);
+  OnnxValue centres = (offsets + cell_corners(graph, grid)) * graph.constant({2}, cell_size);
   const OnnxValue growth = head.new_coords ? raw_sizes * raw_sizes * 4 : raw_sizes.then("Exp");
   if (head.least_objectness > 0)
     objectness = objectness.then("ThresholdedRelu", {}, {{"alpha", head.least_objectness}});

@@ -27,6 +27,8 @@ OnnxValue activated(const OnnxValue& x, Activation activation) {
     case Activation::hardtan: return x.clipped(-1, 1);
     case Activation::lhtan: return soft_clipped(x, 0.001F);
     case Activation::plse: return soft_clipped(x * 0.125F + 0.5F, 0.08F);
+    case Activation::hard_sigmoid: return (x * (1.0F / 6) + 0.5F).clipped(0, 1);
+    case Activation::hard_swish: return x * activated(x, Activation::hard_sigmoid);
     case Activation::stair: {
       const OnnxValue step = (x * 0.5F).then("Floor");
       return step + (x - step * 2 + -1).then("Relu");

@@ -2,6 +2,7 @@
 
 #include "data/holdout.h"
 #include "inference/evaluation.h"
+#include "model/open_model.h"
 #include "model/train_config.h"
 #include "train/train_step.h"
 
@@ -11,7 +12,7 @@ Dataset check_data(const std::string& path, const CheckRequest& wanted, const Pr
   std::vector<std::string> cfg_warnings;
   const Warn collect = [&](const std::string& warning) { cfg_warnings.push_back(warning); };
   std::optional<Blueprint> blueprint;
-  if (!wanted.cfg.empty()) blueprint = load_network(wanted.cfg, collect, wanted.size);
+  if (wanted.model) blueprint = read_blueprint(*wanted.model, wanted.size, collect);
   // Without a cfg, photos are decoded small, which finds the same faults.
   DataRequest request = blueprint ? request_for(*blueprint) : DataRequest{.needed = {64, 64}};
   request.splits = {kSplitNames.begin(), kSplitNames.end()};

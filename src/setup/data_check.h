@@ -2,11 +2,12 @@
 #pragma once
 
 #include "data/image_cache.h"
+#include "model/model_files.h"
 
 namespace dusknet {
 
 struct CheckRequest {
-  std::string cfg;  // may be empty
+  std::optional<ModelFiles> model;  // that the data must fit
   Size size;
   DataChoices choices;
   int threads;

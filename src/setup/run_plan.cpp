@@ -30,7 +30,7 @@ Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
 // Finds starts, and keeps count of the time that their downloads take.
 struct StartFinder {
   Start operator()(const std::string& weights, const std::string& weights_cfg = "") {
-    Downloader downloader{.note = listener.note};
+    Downloader downloader{.note = listener.note, .warn = listener.warn};
     if (listener.fetch) {
       downloader.fetch = [&](const Download& download) {
         const Stopwatch clock;

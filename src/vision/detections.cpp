@@ -103,12 +103,22 @@ void decode_head(const Head& head, int image, float threshold, std::vector<Detec
   const int cells = head.x.h * head.x.w;
   for (int pixel = image * cells; pixel < (image + 1) * cells; ++pixel) {
     for (int anchor = 0; anchor < head.slots_per_cell; ++anchor) {
-      if (!(head.x.row(pixel)[anchor * head.entries() + head.objectness_entry()] > least)) continue;
+      // Without objectness, the best class stands for it.
+      const float* raw = head.x.row(pixel) + static_cast<size_t>(anchor) * head.entries();
+      if (!((head.has_objectness ? raw[head.objectness_entry()]
+                                 : *std::max_element(raw + head.first_class(), raw + head.entries())) > least))
+        continue;
       const Slot slot = head.slot(static_cast<size_t>(pixel) * head.slots_per_cell + anchor);
-      const float objectness = head.squash(slot.raw[head.objectness_entry()]) * head.certainty(slot),
-                  normalizer = head.normalizer(slot);
+      const float objectness = head.objectness(slot), normalizer = head.normalizer(slot);
       const Box box = head.box(slot);
       if (objectness < head.least_objectness || !std::isfinite(box.x + box.y + area(box))) continue;
+      if (!head.has_objectness) {  // as in Ultralytics, where these models come from, a box has only its best class
+        const auto best = static_cast<int>(std::max_element(raw + head.first_class(), raw + head.entries()) - raw) -
+                          head.first_class();
+        if (const float score = objectness * head.probability(slot, best); score > threshold)
+          found.push_back({.class_id = best, .score = score, .box = box});
+        continue;
+      }
       const float least_class = head.region ? -INFINITY : raw_bound(head, threshold / objectness);
       for (int c = 0; c < head.classes; ++c) {
         if (slot.raw[head.first_class() + c] < least_class) continue;
@@ -123,6 +133,7 @@ std::vector<float> decode_slots(const Head& head, std::span<const float> output)
   const size_t cells = static_cast<size_t>(head.x.h) * head.x.w, entries = head.entries(), slots = head.slots_per_cell,
                step = head.spread();
   std::vector<float> rows(head.slots() * (kFirstClass + head.classes));
+  std::vector<float> logits(size_t{4} * head.bins);
   float* row = rows.data();
   for (size_t i = 0; i < head.slots(); ++i) {
     const size_t cell = i / slots % cells, anchor = i % slots;
@@ -131,10 +142,14 @@ std::vector<float> decode_slots(const Head& head, std::span<const float> output)
         &output[head.region ? i * entries : (i / slots / cells * slots + anchor) * entries * cells + cell];
     const auto at = [&](size_t entry) { return first[head.region ? entry : entry * cells]; };
     const auto offset = [&](size_t entry) { return head.region ? head.offset(at(entry)) : at(entry); };
-    const Box box = head.placed(
-        {0, static_cast<int>(cell / head.x.w), static_cast<int>(cell % head.x.w), static_cast<int>(anchor), nullptr},
-        {offset(0), offset(step), at(2 * step), at(3 * step)});
-    const float objectness = at(head.objectness_entry()),
+    for (size_t entry = 0; entry < logits.size(); ++entry) logits[entry] = at(entry);
+    const Slot slot{.row = static_cast<int>(cell / head.x.w),
+                    .column = static_cast<int>(cell % head.x.w),
+                    .anchor = static_cast<int>(anchor),
+                    .raw = logits.data()};
+    const Box box =
+        head.bins > 0 ? head.box(slot) : head.placed(slot, {offset(0), offset(step), at(2 * step), at(3 * step)});
+    const float objectness = head.has_objectness ? at(head.objectness_entry()) : 1,
                 certainty = head.gaussian ? 1 - (at(1) + at(3) + at(5) + at(7)) / 4 : 1;
     row = std::ranges::copy(std::array{box.x, box.y, box.width, box.height, objectness}, row).out;
     for (int c = 0; c < head.classes; ++c)

@@ -21,6 +21,8 @@
 #include "train/checkpoint.h"
 #include "train/train_step.h"
 #include "vision/exif.h"
+#include "onnx/import.h"
+#include "model/open_model.h"
 
 namespace dusknet {
 namespace {
@@ -103,6 +105,16 @@ void fuzz_checkpoint(std::string_view bytes) {
   load_checkpoint(as_file(bytes), engine.parameters, optimizer);
 }
 
+void fuzz_onnx(std::string_view bytes) {
+  const OnnxFile file = parse_onnx(bytes, "a.onnx");
+  for (const auto& [name, sides] : file.inputs) {
+    if (OnnxArray::count(sides) > 1 << 16) return;
+  }
+  ImportedModel model = import_onnx(file, "a.onnx");
+  const ModelFiles files{.cfg = model.cfg, .tensors = std::move(model.tensors)};
+  if (is_quick(read_blueprint(files, {}, ignore_warning))) OpenModel(files, {}, {.threads = 1}, ignore_warning);
+}
+
 const std::map<std::string, void (*)(std::string_view)> kTargets{
     {"cfg", fuzz_cfg},
     {"weights", fuzz_weights},
@@ -113,6 +125,7 @@ const std::map<std::string, void (*)(std::string_view)> kTargets{
     {"voc", [](std::string_view text) { read_voc_objects(as_file(text)); }},
     {"labelme", [](std::string_view text) { read_labelme_objects(as_file(text)); }},
     {"coco", fuzz_coco},
+    {"onnx", fuzz_onnx},
     {"idx", [](std::string_view bytes) { read_idx(as_file(bytes)); }},
     {"npy", [](std::string_view bytes) { read_npy(as_file(bytes)); }},
     {"exif", [](std::string_view bytes) { exif_orientation(bytes); }}};

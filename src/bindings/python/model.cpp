@@ -167,12 +167,13 @@ void bind_model(nb::module_& module) {
           "`size` is (width, height).")
       .def_static(
           "load",
-          [](const Path& run, const Names& names, const std::string& device, const std::string& precision, int threads,
-             Size size) {
-            return without_gil(
-                [&] { return Model::load(run, model_options(names, device, precision, threads, size)); });
+          [](const Path& run, const Names& names, const std::string& normalization, const std::string& device,
+             const std::string& precision, int threads, Size size) {
+            Options options = model_options(names, device, precision, threads, size);
+            options.normalization = normalization;
+            return without_gil([&] { return Model::load(run, options); });
           },
-          "run"_a, nb::kw_only(), "names"_a = nb::none(), DUSKNET_OPTION_ARGUMENTS,
+          "run"_a, nb::kw_only(), "names"_a = nb::none(), "normalization"_a = "", DUSKNET_OPTION_ARGUMENTS,
           "A run's folder, an .onnx file, or 'yolox-nano', which is downloaded once.")
       .def_static(
           "from_memory",

@@ -22,7 +22,7 @@ struct AnchorsCommand final : Command {
 
   int run() override {
     const Blueprint blueprint = model.blueprint();
-    if (!blueprint.is_detector())
+    if (!blueprint.is_detector() || blueprint.head(blueprint.heads().back()).is_anchor_free())
       fail(ErrorKind::cfg, {model.path}, "has no [yolo] or [region] layer, and so no anchors");
     const Anchors anchors = fit_anchors(training_labels(path, choices, blueprint, model.hardware).train, blueprint);
     note(formatted("at {}x{}, a box's best anchor has a mean IoU of {:.3f}", blueprint.input().w, blueprint.input().h,

@@ -53,7 +53,7 @@ struct CheckCommand final : Command {
     const Dataset data = [&] {
       ProgressBar bar("reading images");
       return check_data(path,
-                        {.cfg = model.path.empty() ? "" : model.files().cfg_name,
+                        {.model = model.path.empty() ? std::nullopt : std::optional(model.files()),
                          .size = model.size,
                          .choices = choices,
                          .threads = model.hardware.threads},

@@ -24,10 +24,12 @@ struct ExportCommand final : Command {
 
   int run() override {
     require_replaceable(out, Output::onnx);
-    check_exportable(read_blueprint(model.files(), model.size, ignore_warning));
-    const OpenModel opened = model.open();
+    const ModelFiles files = model.files();
+    if (same_file(out, model.path)) refuse_to_replace(out);
+    check_exportable(read_blueprint(files, model.size, ignore_warning));
+    const OpenModel opened(files, model.size, model.hardware, warn);
     const Shape input = opened.engine.blueprint.input();
-    export_onnx(opened.engine.parameters, input, options, out);
+    opened.export_onnx(out, input, options);
     note(formatted("wrote {}, for inputs of {}", out, to_string(input)));
     return 0;
   }

@@ -38,8 +38,13 @@ struct PartialCommand final : Command {
     if (layers > engine.blueprint.size())
       fail(ErrorKind::argument, {model.path}, "has only {} layers, not {}", engine.blueprint.size(), layers);
     if (is_file(out) && (!holds_first_layers(out) || same_file(out, files.weights))) refuse_to_replace(out);
-    InputFile file(files.weights);
-    const LoadedWeights loaded = load_some_weights(engine.parameters, file, engine.blueprint, warn);
+    LoadedWeights loaded;
+    if (files.tensors) {
+      load_weights(engine.parameters, files, warn);
+    } else {
+      InputFile file(files.weights);
+      loaded = load_some_weights(engine.parameters, file, engine.blueprint, warn);
+    }
     if (!loaded.fresh_layers.empty() && loaded.fresh_layers[0] < layers)
       fail(ErrorKind::weights, {files.weights}, "holds only the first {} layers, not {}", loaded.fresh_layers[0],
            layers);

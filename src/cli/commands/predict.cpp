@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/console.h"
 #include "cli/frames.h"
 #include "cli/inputs.h"

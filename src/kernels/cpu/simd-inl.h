@@ -102,6 +102,12 @@ HWY_INLINE Vec mish_gate(Vec e) {
   return hn::Div(n, hn::Add(n, splat(2)));
 }
 
+// x / 6 + 1 / 2, between 0 and 1. NaN passes through.
+HWY_INLINE Vec hard_gate(Vec x) {
+  const Vec line = hn::MulAdd(x, splat(1.0F / 6), splat(0.5F));
+  return hn::IfThenElse(hn::Gt(x, splat(3)), splat(1), hn::IfThenZeroElse(hn::Lt(x, splat(-3)), line));
+}
+
 // The rare activations, through their portable form.
 inline HWY_NOINLINE Vec lane_by_lane(float (*function)(Activation, float), Activation activation, Vec x) {
   float lanes[kLanes];
@@ -128,6 +134,8 @@ struct AnyActivation {
       case Activation::swish: return hn::Mul(x, logistic(x));
       case Activation::logistic: return logistic(x);
       case Activation::relu6: return hn::IfThenElse(hn::Gt(x, splat(6)), splat(6), LeakyRelu{0}(x));
+      case Activation::hard_sigmoid: return hard_gate(x);
+      case Activation::hard_swish: return hn::Mul(x, hard_gate(x));
       default: return lane_by_lane(activate, activation, x);
     }
   }

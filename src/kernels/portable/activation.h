@@ -27,7 +27,10 @@ enum class Activation {
   hardtan,
   lhtan,
   plse,
-  stair
+  stair,
+  hard_sigmoid,
+  hard_swish,
+  count
 };
 
 constexpr float kSeluScale = 1.0507F, kSeluAlpha = 1.6732F;
@@ -73,6 +76,8 @@ DUSK_PORTABLE inline float activate(Activation activation, float x) {
     case Activation::lhtan: return soft_clamped(x, 0, 1, 0.001F);
     case Activation::plse: return soft_clamped(x / 8 + 0.5F, 0, 1, 0.08F);
     case Activation::stair: return std::floor(x / 2) + (on_stair_rise(x) ? x - std::floor(x) : 0);
+    case Activation::hard_sigmoid: return clamped(x / 6 + 0.5F, 0.0F, 1.0F);
+    case Activation::hard_swish: return x * clamped(x / 6 + 0.5F, 0.0F, 1.0F);
     default: return x > 0 ? x : slope_below_zero(activation) * x;
   }
 }
@@ -100,6 +105,8 @@ DUSK_PORTABLE inline float derivative(Activation activation, float x) {
     case Activation::lhtan: return x > 0 && x < 1 ? 1 : 0.001F;
     case Activation::plse: return x < -4 || x > 4 ? 0.01F : 0.125F;
     case Activation::stair: return on_stair_rise(x) ? 1 : 0;
+    case Activation::hard_sigmoid: return std::fabs(x) < 3 ? 1.0F / 6 : 0;
+    case Activation::hard_swish: return std::fabs(x) < 3 ? x / 3 + 0.5F : clamped(x, 0.0F, 1.0F);
     default: return x > 0 ? 1 : slope_below_zero(activation);
   }
 }

@@ -1,4 +1,4 @@
-// How the numbers in a detection head ([yolo] or [region]) become boxes and scores.
+// How the numbers in a detection head ([yolo], [region] or [anchor_free]) become boxes and scores.
 #pragma once
 
 #include "core/box.h"
@@ -32,12 +32,16 @@ struct Head {
   float least_objectness = 0;    // below it, a slot is not decoded
   const Box* anchors = nullptr;  // per slot of a cell; sizes as fractions of the network's input
   View x;
-  bool gaussian = false;  // each of a box's four numbers is followed by its uncertainty, and there is no loss
-  float corner = 0;       // the predicted point is that many box sides from the centre
+  bool gaussian = false;     // each of a box's four numbers is followed by its uncertainty, and there is no loss
+  float corner = 0;          // the predicted point is that many box sides from the centre
+  bool anchor_free = false;  // a cell has one slot, whose anchor is the cell itself, and whose offsets are not squashed
+  bool has_objectness = true;
+  int bins =
+      0;  // if positive, a box is the distances to its left, top, right and bottom, each as logits of 0, 1, 2... cells
 
   DUSK_PORTABLE int spread() const { return gaussian ? 2 : 1; }
-  DUSK_PORTABLE int objectness_entry() const { return spread() * kObjectness; }
-  DUSK_PORTABLE int first_class() const { return objectness_entry() + 1; }
+  DUSK_PORTABLE int objectness_entry() const { return (bins > 0 ? bins : spread()) * kObjectness; }
+  DUSK_PORTABLE int first_class() const { return objectness_entry() + (has_objectness ? 1 : 0); }
   DUSK_PORTABLE int entries() const { return first_class() + classes; }
   DUSK_PORTABLE size_t slots() const { return static_cast<size_t>(x.pixels()) * slots_per_cell; }
   DUSK_PORTABLE Slot slot(size_t i) const {
@@ -48,14 +52,36 @@ struct Head {
 
   DUSK_PORTABLE float squash(float raw) const { return new_coords ? raw : logistic(raw); }
   // The centre's place within its cell.
-  DUSK_PORTABLE float offset(float raw) const { return scale_x_y * squash(raw) - (scale_x_y - 1) / 2; }
+  DUSK_PORTABLE float offset(float raw) const {
+    return anchor_free ? raw : scale_x_y * squash(raw) - (scale_x_y - 1) / 2;
+  }
   // The size as a multiple of the anchor's, and the inverse.
   DUSK_PORTABLE float growth(float raw) const { return new_coords ? 4 * raw * raw : std::exp(raw); }
   DUSK_PORTABLE float raw_growth(float ratio) const { return new_coords ? std::sqrt(ratio / 4) : std::log(ratio); }
 
   DUSK_PORTABLE Box box(const Slot& slot) const {
+    if (bins > 0) {
+      const float left = mean_bin(slot, 0), top = mean_bin(slot, 1), right = mean_bin(slot, 2),
+                  bottom = mean_bin(slot, 3);
+      const auto across = static_cast<float>(x.w), down = static_cast<float>(x.h);
+      return {.x = (static_cast<float>(slot.column) + (1 + right - left) / 2) / across,
+              .y = (static_cast<float>(slot.row) + (1 + bottom - top) / 2) / down,
+              .width = (left + right) / across,
+              .height = (top + bottom) / down};
+    }
     const size_t step = spread();
     return placed(slot, {offset(slot.raw[0]), offset(slot.raw[step]), slot.raw[2 * step], slot.raw[3 * step]});
+  }
+  DUSK_PORTABLE float mean_bin(const Slot& slot, int side) const {
+    const float* logits = slot.raw + static_cast<size_t>(side) * bins;
+    float largest = -INFINITY, sum = 0, weighted = 0;
+    for (int i = 0; i < bins; ++i) largest = greater(largest, logits[i]);
+    for (int i = 0; i < bins; ++i) {
+      const float odds = std::exp(logits[i] - largest);
+      sum += odds;
+      weighted += odds * static_cast<float>(i);
+    }
+    return weighted / sum;
   }
   // From the offsets within the cell, and the raw sizes.
   DUSK_PORTABLE Box placed(const Slot& slot, const Box& own) const {
@@ -70,6 +96,10 @@ struct Head {
     return gaussian
                ? 1 - (logistic(slot.raw[1]) + logistic(slot.raw[3]) + logistic(slot.raw[5]) + logistic(slot.raw[7])) / 4
                : 1;
+  }
+
+  DUSK_PORTABLE float objectness(const Slot& slot) const {
+    return has_objectness ? squash(slot.raw[objectness_entry()]) * certainty(slot) : 1;
   }
 
   // The log of the softmax's divisor, which probability() needs.

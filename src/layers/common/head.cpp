@@ -7,6 +7,14 @@ namespace dusknet {
 HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) {
   const bool region = head_kind == Kind::region;
   const Keys &keys = source.keys, training = keys.training();
+  head_.classes = keys.integer("classes", 20, kPositive);
+  if (head_kind == Kind::anchor_free) {
+    head_.anchor_free = true;
+    head_.slots_per_cell = 1;
+    anchors_ = {{.width = 1, .height = 1}};
+    mask_ = {0};
+    return;
+  }
   keys.refuse({"tree", "map"});
   const float random = training.real("random", 0, {0, 8});
   augmentation = {.jitter = training.real("jitter", 0.2F, {0, 0.49}),
@@ -36,7 +44,6 @@ HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) 
   for (size_t i = 0; i < sizes.size(); i += 2) anchors_.push_back({0, 0, sizes[i], sizes[i + 1]});
 
   head_.region = region;
-  head_.classes = keys.integer("classes", 20, kPositive);
   head_.slots_per_cell = static_cast<int>(mask_.size());
 }
 
@@ -52,7 +59,7 @@ LayerInfo HeadLayer::infer_shape(std::span<const Shape> x, bool training) const 
 }
 
 std::vector<Box> HeadLayer::anchors(Shape network_input, Shape grid) const {
-  const Shape unit = is_region() ? grid : network_input;
+  const Shape unit = is_region() || is_anchor_free() ? grid : network_input;
   std::vector<Box> boxes;
   for (const int anchor : mask_) boxes.push_back(anchors_[anchor]);
   boxes.insert(boxes.end(), anchors_.begin(), anchors_.end());

@@ -22,9 +22,10 @@ class HeadLayer : public Layer {
   int classes() const { return head_.classes; }
   int slots_per_cell() const { return head_.slots_per_cell; }
   int anchor_count() const { return static_cast<int>(anchors_.size()); }
+  bool is_anchor_free() const { return head_.anchor_free; }
   bool is_region() const { return head_.region; }
   // Whether it is trained by Darknet's rules, and so known by Darknet's mAP.
-  bool is_darknets() const { return !matched; }
+  bool is_darknets() const { return !matched && !head_.anchor_free; }
   // Those of a cell's slots and then all of them, as fractions of the network's input.
   std::vector<Box> anchors(Shape network_input, Shape grid) const;
   Head head(const View& x, const Box* anchors) const;
@@ -40,10 +41,10 @@ class HeadLayer : public Layer {
 
   bool matched = false;  // trained by MatchedLoss, and not by Darknet's rules
   Suppression suppression;
-  HeadAugmentation augmentation;
+  HeadAugmentation augmentation{};
 
  protected:
-  enum class Kind { yolo, region };
+  enum class Kind { yolo, region, anchor_free };
   HeadLayer(const LayerSource& source, Kind head_kind);
 
   void reshape(LayerState& state, const Backend& backend) const override;
