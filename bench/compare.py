@@ -76,7 +76,9 @@ def time_peer() -> tuple[float, float]:
 
 
 def device_words(case: Case, name: str) -> list[str]:
-    return ["--device=cuda", f"--precision={case.gpu}"] if case.gpu else ["--precision=int16"] * name.endswith(INT16)
+    if case.gpu:
+        return ["--device=cuda", f"--precision={case.gpu}"]
+    return ["--precision=int16" if name.endswith(INT16) else "--precision=float32"]
 
 
 def time_dusknet(command: str, name: str, case: Case, batch: int, runs: int) -> tuple[float, float]:

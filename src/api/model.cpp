@@ -133,7 +133,8 @@ std::vector<Tensor> Model::forward(TensorView input) const {
     for (size_t i = 0; i < layers.size(); ++i) outputs[i] = read_tensor(network, layers[i]);
     return outputs;
   };
-  return state_->networks.with_one(use, state_->engine.parameters, PlanRequest{layers});
+  return state_->networks.with_one(use, state_->engine.parameters,
+                                   PlanRequest{.outputs = layers, .exact = state_->exact_tensors});
 }
 
 std::vector<OutputLayer> Model::output_layers() const {

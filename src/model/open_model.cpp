@@ -5,6 +5,7 @@
 #include "data/class_names.h"
 #include "data/names.h"
 #include "model/train_config.h"
+#include "network/uneven_layers.h"
 #include "network/weights_file.h"
 
 namespace dusknet {
@@ -56,12 +57,16 @@ bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& w
 
 OpenModel::OpenModel(const ModelFiles& files, Size size, const Hardware& hardware, const Warn& warn,
                      std::optional<InputFile> weights)
-    : engine(read_blueprint(files, size, warn), hardware), run(files.run), run_folder(files.run_folder) {
+    : engine(read_blueprint(files, size, warn), hardware, Workload::prediction),
+      exact_tensors(hardware.precision.empty()),
+      run(files.run),
+      run_folder(files.run_folder) {
   if (weights && weights->size() > 0) {
     load_weights(engine.parameters, *weights, warn);
   } else if (!load_weights(engine.parameters, files, warn) && engine.parameters.floats() > 0) {
     fail(ErrorKind::weights, {files.cfg_name}, "has parameters, so name a weights file after it");
   }
+  keep_uneven_layers_exact(engine.parameters);
   names = names_of(files, engine.blueprint, warn);
   named = !names.empty();
   named_by_user = files.named_by_user;

@@ -31,6 +31,7 @@ struct OpenModel {
   void export_onnx(const std::string& path, Shape input, ExportOptions options) const;
 
   Engine engine;
+  bool exact_tensors;  // whether a caller who asks for layers' outputs gets them in float32
   RunRecord run;
   std::string run_folder;
   std::vector<std::string> names;  // one for each class; their numbers, if it is not `named`

@@ -30,6 +30,7 @@ void FusedConvolution::prepare(Parameters& parameters) {
   const Backend& backend = parameters.backend();
   const Weights weights = parameters.of_layer(first, parameters.values());
   filters_ = weights.filters;
+  if (parameters.exact_layers.contains(first)) int16_.reset();
   if (int16_) {
     filters_ =
         parameters.packed(first, int16_->winograd ? int16_winograd : int16_direct, int16_->words(), [&](float* to) {

@@ -9,13 +9,14 @@ namespace dusknet {
 struct Hardware {
   std::string device = "cpu";
   int threads = 0;
-  std::string precision;  // empty means tf32 for training, and otherwise float32
+  std::string precision;  // if empty, the workload chooses
 };
 
-enum class Workload { inference, training };
+// Results for people are in int16 where that is faster. A program that asks for tensors gets float32.
+enum class Workload { prediction, tensors, training };
 
 struct Engine {
-  Engine(Blueprint network, const Hardware& hardware, Workload workload = Workload::inference)
+  Engine(Blueprint network, const Hardware& hardware, Workload workload = Workload::tensors)
       : blueprint(std::move(network)),
         pool(hardware.threads),
         backend(make_backend(hardware.device, precision(hardware, workload), pool)),
@@ -26,7 +27,9 @@ struct Engine {
   static constexpr int kTrainingBlocks = 4;
 
   static std::string precision(const Hardware& hardware, Workload workload) {
-    return !hardware.precision.empty() ? hardware.precision : workload == Workload::training ? "tf32" : "float32";
+    if (!hardware.precision.empty()) return hardware.precision;
+    if (workload == Workload::training) return "tf32";
+    return workload == Workload::prediction ? "int16" : "float32";
   }
 
   Blueprint blueprint;

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "network/blueprint.h"
 
@@ -79,6 +80,8 @@ class Parameters {
   // Per layer: how many batches its rolling statistics average, up to kSettled. Loaded ones count as settled.
   static constexpr int kSettled = 100;
   std::vector<int> batches_averaged;
+
+  std::set<int> exact_layers;  // which int16 would harm
 
  private:
   struct Packed {

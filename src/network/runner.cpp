@@ -22,8 +22,8 @@ void Runner::resize(Shape input) {
   if (!plan_.tensors.empty() && shape(kNetworkInput) == input) return;
   const bool infers = !request_.training && !request_.batch_statistics;
   const ThreadPool* threads = backend_.threads();
-  plan_ =
-      make_plan(blueprint_, input, request_, {threads != nullptr ? threads->size() : 0, infers && backend_.int16()});
+  plan_ = make_plan(blueprint_, input, request_,
+                    {threads != nullptr ? threads->size() : 0, infers && !request_.exact && backend_.int16()});
   version_seen_.reset();
   recording_.reset();
   try {

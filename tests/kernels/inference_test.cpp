@@ -1,5 +1,6 @@
 // What only inference does: int16 products, and chains of layers that run in bands.
 
+#include "network/uneven_layers.h"
 #include "support/rig.h"
 
 namespace dusknet {
@@ -105,13 +106,53 @@ TEST_CASE("int16 filters are packed again when the weights change, and training 
 }
 
 TEST_CASE("the first layer's own kernel") {
-  for (const char* keys : {"filters=5 stride=2 pad=1 activation=leaky", "filters=16 pad=1 activation=mish",
-                           "filters=43 stride=2 activation=relu6", "filters=32 padding=2 activation=relu"}) {
-    const Case tested{{2, 3, 7, 19}, formatted("[conv] size=3 batch_normalize=1 {}", keys)};
+  for (const char* keys :
+       {"size=3 filters=5 stride=2 pad=1 activation=leaky", "size=3 filters=16 pad=1 activation=mish",
+        "size=3 filters=43 stride=2 activation=relu6", "size=3 filters=32 padding=2 activation=relu",
+        "size=6 filters=16 stride=2 padding=2 activation=swish", "size=7 filters=20 stride=2 pad=1",
+        "size=5 filters=9 padding=4 activation=swish"}) {
+    const Case tested{{2, 3, 7, 19}, formatted("[conv] batch_normalize=1 {}", keys)};
     TestNetwork portable(tested, portable_backend);
     const Values x = portable.random_input();
     on_each_instruction_set(
         [&] { CHECK_MESSAGE(difference(TestNetwork(tested).predict(x), portable.predict(x)) < 1e-5, keys); });
+  }
+}
+
+TEST_CASE("swish in the products' stores, with a residual after it") {
+  for (const char* keys : {"size=1", "size=3 pad=1", "size=3 pad=1 groups=43",
+                           "size=4 groups=43 stride=1 padding=2 [maxpool] size=2 stride=1 padding=0"}) {
+    const Case tested{
+        {2, 43, 9, 11},
+        formatted("[conv] filters=43 size=1 [conv] filters=43 activation=swish {} [shortcut] from=0", keys)};
+    TestNetwork portable(tested, portable_backend);
+    const Values x = portable.random_input();
+    on_each_instruction_set(
+        [&] { CHECK_MESSAGE(difference(TestNetwork(tested).predict(x), portable.predict(x)) < 1e-5, keys); });
+  }
+}
+
+TEST_CASE("a layer whose channels differ a thousandfold stays in float32") {
+  const Case tested{{1, 8, 6, 6},
+                    "[conv] filters=64 size=1 activation=leaky [conv] filters=64 size=1 activation=linear"};
+  for (const float scale : {1.0F, 1000.0F}) {
+    TestNetwork rounded(tested, cpu_int16_backend), exact(tested);
+    for (TestNetwork* net : {&rounded, &exact}) {
+      Parameters& parameters = net->parameters;
+      for (const ParameterTensor& tensor : parameters.tensors()) {
+        Values values = parameters.get(tensor, parameters.values());
+        const size_t per_filter = values.size() / 64;
+        for (size_t i = 0; i < values.size(); ++i) {
+          if (tensor.layer == 0 && i / per_filter % 8 == 0) values[i] *= scale;
+          if (tensor.layer == 1 && per_filter > 1 && i % 8 == 0) values[i] /= scale;
+        }
+        parameters.set(tensor, parameters.values(), values);
+      }
+    }
+    keep_uneven_layers_exact(rounded.parameters);
+    CHECK(rounded.parameters.exact_layers.size() == (scale > 1 && rounded.backend->int16() ? 1 : 0));
+    const Values x = exact.random_input();
+    CHECK(relative_error(rounded.predict(x), exact.predict(x)) < 5e-4);
   }
 }
 

@@ -86,7 +86,7 @@ TEST_CASE("max pooling picks the same winners among ties, infinities and NaNs") 
 
 TEST_CASE("activations keep NaN, and stay right far from 0") {
   const Values x{-1e4F, -90, -20, -1e-6F, 0, 1e-6F, 20, 90, 1e4F, NAN};
-  for (const char* name : {"leaky", "relu", "logistic", "swish", "mish", "relu6"}) {
+  for (const char* name : {"leaky", "relu", "logistic", "swish", "mish", "relu6", "hard_swish", "hard_sigmoid"}) {
     const Case tested{{1, 10, 1, 1}, formatted("[activation] activation={}", name)};
     const Values ones(x.size(), 1);
     const Results expected = TestNetwork(tested, portable_backend).train(x, ones);

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "network/uneven_layers.h"
 #include "train/train_step.h"
 
 namespace dusknet {
@@ -17,8 +18,11 @@ struct BenchOptions {
 std::unique_ptr<Engine> make_engine(const ModelArguments& model, Workload workload) {
   const ModelFiles files = model.files();
   auto engine = std::make_unique<Engine>(read_blueprint(files, model.size, warn), model.hardware, workload);
-  if (load_weights(engine->parameters, files, warn)) return engine;
   Parameters& parameters = engine->parameters;
+  if (load_weights(parameters, files, warn)) {
+    keep_uneven_layers_exact(parameters);
+    return engine;
+  }
   parameters.initialize(0);
   // Biases away from zero keep a deep network's values from shrinking into denormals, which some CPUs are slow at.
   for (const ParameterTensor& tensor : parameters.tensors()) {
@@ -124,7 +128,7 @@ struct BenchCommand final : Command {
 
   int run() override {
     use_instruction_set(options.isa);
-    const Workload workload = options.train ? Workload::training : Workload::inference;
+    const Workload workload = options.train ? Workload::training : Workload::prediction;
     const std::unique_ptr<Engine> engine = make_engine(model, workload);
     const Blueprint& blueprint = engine->blueprint;
     const int batch = options.batch > 0 ? options.batch : options.train ? train_config(blueprint).minibatch() : 1;

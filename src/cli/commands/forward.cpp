@@ -33,7 +33,7 @@ struct ForwardCommand final : Command {
       require_replaceable(path(layer), Output::npy);
       if (same_file(path(layer), input_path)) refuse_to_replace(input_path);
     }
-    Runner network(opened.engine.parameters, {.outputs = layers});
+    Runner network(opened.engine.parameters, {.outputs = layers, .exact = opened.exact_tensors});
     network.resize(input.shape);
     make_folder(out);
     network.set_input_channels_first(input.values);

@@ -149,6 +149,7 @@ int run_words(const DarknetLine& words) {
   model.path = rest[2];
   model.weights = rest[3];
   model.hardware = hardware;
+  model.hardware.precision = "float32";  // for Darknet's own digits
   PredictOptions options{.threshold = words.number("-thresh", is_detect ? 0.24F : 0.25F, 0.0F, 1.0F)};
   if (words.has("-letter_box")) options.letterbox = true;
   const DetectionRules rules{.darknet_iou = words.number("-iou_thresh", 0.5F, 0.0F, 1.0F),

@@ -22,8 +22,7 @@ void depthwise(const FilterGradient& kernel, ThreadPool& pool);
 bool is_first_layer(const Convolve& kernel);
 void first_layer(const Convolve& kernel, ThreadPool& pool);
 
-// Kernels apply the activations of the form max(x, slope * x) as they store. Others come in this second pass over some
-// pixels, and the residual after them.
+// The second pass over some pixels, where the activation is not fused.
 void activate_stored(const Convolve& kernel, int first, int count);
 
 // For 3x3 windows with stride 1.

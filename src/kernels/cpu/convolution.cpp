@@ -29,7 +29,7 @@ void choose(const Body& kernel, Shape output, ThreadPool& pool) {
 }  // namespace
 
 void activate_stored(const Convolve& kernel, int first, int count) {
-  if (slope_below_zero(kernel.epilogue.activation) >= 0) return;
+  if (is_fused(kernel.epilogue.activation)) return;
   const AnyActivation activation{kernel.epilogue.activation};
   const View y = kernel.y, residual = kernel.residual;
   for (int pixel = first; pixel < first + count; ++pixel) {
@@ -45,7 +45,8 @@ void convolve(const Convolve& kernel, ThreadPool& pool) {
   // Half-empty vectors cost more than full ones of half the width, and the results are the same.
   if (kernel.y.c <= kLanes / 2) return N_AVX2::convolve(kernel, pool);
 #endif
-  is_first_layer(kernel) ? first_layer(kernel, pool) : choose(kernel, kernel.y, pool);
+  if (is_first_layer(kernel)) return first_layer(kernel, pool);
+  choose(kernel, kernel.y, pool);
 }
 void convolve_backward(const ConvolveBackward& kernel, ThreadPool& pool) { choose(kernel, kernel.dy, pool); }
 void filter_gradient(const FilterGradient& kernel, ThreadPool& pool) { choose(kernel, kernel.dy, pool); }
@@ -53,7 +54,8 @@ void filter_gradient(const FilterGradient& kernel, ThreadPool& pool) { choose(ke
 #if DUSK_HAS_INT16
 bool has_int16() { return true; }
 void convolve_int16(const ConvolveInt16& kernel, ThreadPool& pool) {
-  kernel.layout.winograd ? winograd(kernel, pool) : direct(kernel, pool);
+  if (kernel.layout.winograd) return winograd(kernel, pool);
+  direct(kernel, pool);
 }
 void pack_int16(const PackInt16& kernel, ThreadPool& pool) { round_filters(kernel, pool); }
 #else

@@ -66,7 +66,7 @@ HWY_NOINLINE void convolve_row(const Band& band, int row, const Sweep& sweep, co
   const ptrdiff_t taps = ptrdiff_t{down.size} * across.size, step = order == Taps::flipped ? -kPanel : kPanel,
                   width = band.width;
   const float* first_tap = kernel.weights + (order == Taps::flipped ? (taps - 1) * kPanel : 0);
-  const float slope = slope_below_zero(epilogue.activation);
+  const bool adds = residual && is_fused(epilogue.activation);
   for (int column = 0; column < y.w; column += kColumns) {
     const int pixel = band.first_pixel + row * y.w + column, count = y.w - column;
     const float* const* corner = band.cells + width * row * down.stride;
@@ -95,11 +95,13 @@ HWY_NOINLINE void convolve_row(const Band& band, int row, const Sweep& sweep, co
         }
       }
       const Affine affine(epilogue, c);
+      with_fused(epilogue.activation, [&](auto activation) DUSK_ALWAYS_INLINE {
+        DUSK_UNROLL for (Vec& sum : sums) sum = activation(affine(sum));
+      });
       float* to = y.row(pixel) + c;
       DUSK_UNROLL for (int i = 0; i < kColumns; ++i, to += y.stride) {
         if (i >= count) break;
-        const Vec z = affine(sums[i]), value = slope >= 0 ? LeakyRelu{slope}(z) : z;
-        store(residual && slope >= 0 ? hn::Add(value, load(residual.row(pixel + i) + c)) : value, to, y.c - c);
+        store(adds ? hn::Add(sums[i], load(residual.row(pixel + i) + c)) : sums[i], to, y.c - c);
       }
     }
   }

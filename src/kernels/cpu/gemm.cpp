@@ -57,10 +57,9 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
   const Rows rows = gemm.rows;
   const size_t panel_size = gemm.panel_size, out_stride = gemm.out.stride, residual_stride = gemm.residual.stride;
   const float* first_weights = gemm.weights + in_panels(filter, panel_size);
-  const float slope = slope_below_zero(gemm.epilogue.activation);
-  const bool plain = gemm.epilogue.scale == nullptr && gemm.epilogue.shift == nullptr && std::abs(slope) == 1;
-  // Other activations come in a second pass, and the residual after them.
-  const float* residual = gemm.residual && slope >= 0 ? gemm.residual.data + filter : nullptr;
+  const Activation kind = gemm.epilogue.activation;
+  const bool plain = gemm.epilogue.scale == nullptr && gemm.epilogue.shift == nullptr && kind == Activation::linear;
+  const float* residual = gemm.residual && is_fused(kind) ? gemm.residual.data + filter : nullptr;
   float* out = gemm.out.data + filter;
   const int last_count = gemm.filters - filter - (kVectors - 1) * kLanes;
 
@@ -92,11 +91,12 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
       }
     }
     if (!plain) {
-      const LeakyRelu activation{std::abs(slope)};
-      DUSK_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const Affine affine(gemm.epilogue, filter + v * kLanes);
-        DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = activation(affine(sums[r][v]));
-      }
+      with_fused(kind, [&](auto activation) DUSK_ALWAYS_INLINE {
+        DUSK_UNROLL for (int v = 0; v < kVectors; ++v) {
+          const Affine affine(gemm.epilogue, filter + v * kLanes);
+          DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = activation(affine(sums[r][v]));
+        }
+      });
     }
     const int* pixels = gemm.pixels + row;
     if (residual != nullptr) {
@@ -191,7 +191,7 @@ void gemm_with(const GemmArgs& gemm, Prefetch prefetch) {
     cover(gemm.rows.count, gemm.filters - filter, [&](auto rows, auto vectors, int begin, int end) {
       gemm_tiles<kArithmetic, rows(), vectors()>(gemm, filter, begin, end, prefetch);
     });
-    if (slope_below_zero(gemm.epilogue.activation) < 0) {
+    if (!is_fused(gemm.epilogue.activation)) {
       activate_stored(gemm, filter, std::min(filter + kTileFilters, gemm.filters));
     }
   }
@@ -208,7 +208,11 @@ void indirect_gemm_int16(const GemmArgs& gemm, std::span<const float> next) {
                          divide_up(gemm.filters, std::min(kTileFilters, 2 * kPanel));
   const Prefetch prefetch{std::bit_cast<std::uintptr_t>(next.empty() ? gemm.weights : next.data()),
                           std::min<size_t>(divide_up(next.size_bytes(), fetches), 64)};
-  has_vnni(kLanes) ? gemm_with<Arithmetic::int16_vnni>(gemm, prefetch) : gemm_with<Arithmetic::int16>(gemm, prefetch);
+  if (has_vnni(kLanes)) {
+    gemm_with<Arithmetic::int16_vnni>(gemm, prefetch);
+  } else {
+    gemm_with<Arithmetic::int16>(gemm, prefetch);
+  }
 }
 #endif
 

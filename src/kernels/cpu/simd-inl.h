@@ -16,6 +16,7 @@
 
 // Arrays of vectors become registers only if every loop over them is unrolled.
 #define DUSK_UNROLL _Pragma("GCC unroll 16")
+#define DUSK_ALWAYS_INLINE __attribute__((always_inline))  // and every lambda that uses them is inlined
 
 HWY_BEFORE_NAMESPACE();
 namespace dusknet::HWY_NAMESPACE {
@@ -124,6 +125,32 @@ struct LeakyRelu {
   HWY_INLINE Vec derivative(Vec x) const { return hn::IfThenElse(hn::Gt(x, zero()), splat(1), splat(slope)); }
 };
 
+// x / (1 + e^-x), which mobile networks have after nearly every layer. With -x / ln(2) = k + r and |r| <= 1/2,
+// e^-x = 2^k 2^r, and a minimax polynomial gives 2^r within 1e-7. A NaN that the clamp drops comes back with x.
+struct Swish {
+  HWY_INLINE static Vec denominator(Vec x, Vec& power) {
+    const Vec limited = hn::Min(hn::Max(x, splat(-87)), splat(87)), factor = splat(-1.44269504F);
+    const Vec rounder = splat(12582912 + 127), biased = hn::MulAdd(limited, factor, rounder);
+    const Vec r = hn::MulAdd(limited, factor, hn::Sub(rounder, biased));
+    Vec series = splat(0.00132647273F);
+    for (const float term : {0.00967151305F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F})
+      series = hn::MulAdd(series, r, splat(term));
+    const Vec whole = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Ints(), biased)));
+    power = hn::Mul(series, whole);
+    return hn::MulAdd(series, whole, splat(1));
+  }
+
+  HWY_INLINE Vec operator()(Vec x) const {
+    Vec power;
+    return hn::Div(x, denominator(x, power));
+  }
+  HWY_INLINE Vec derivative(Vec x) const {
+    Vec power;
+    const Vec gate = hn::Div(splat(1), denominator(x, power));
+    return hn::Mul(gate, hn::MulAdd(x, hn::Mul(power, gate), splat(1)));
+  }
+};
+
 // All the others.
 struct AnyActivation {
   Activation activation;
@@ -131,7 +158,7 @@ struct AnyActivation {
   HWY_INLINE Vec operator()(Vec x) const {
     switch (activation) {
       case Activation::mish: return hn::Mul(x, mish_gate(exponential(x, 20)));
-      case Activation::swish: return hn::Mul(x, logistic(x));
+      case Activation::swish: return Swish()(x);
       case Activation::logistic: return logistic(x);
       case Activation::relu6: return hn::IfThenElse(hn::Gt(x, splat(6)), splat(6), LeakyRelu{0}(x));
       case Activation::hard_sigmoid: return hard_gate(x);
@@ -146,10 +173,10 @@ struct AnyActivation {
       const Vec e = exponential(x, 20), gate = mish_gate(e);
       return hn::MulAdd(hn::Mul(x, hn::NegMulAdd(gate, gate, one)), hn::Div(e, hn::Add(e, one)), gate);
     }
-    if (activation == Activation::swish || activation == Activation::logistic) {
-      // 1 - s, without the subtraction that would leave 0 past x = 17.
-      const Vec e = exponential(hn::Neg(x)), s = hn::Div(one, hn::Add(one, e)), rest = hn::Mul(e, s);
-      return hn::Mul(s, activation == Activation::swish ? hn::MulAdd(x, rest, one) : rest);
+    if (activation == Activation::logistic) {
+      // s (1 - s), without the subtraction that would leave 0 past x = 17.
+      const Vec e = exponential(hn::Neg(x)), s = hn::Div(one, hn::Add(one, e));
+      return hn::Mul(s, hn::Mul(e, s));
     }
     if (activation == Activation::relu6)
       return hn::IfThenElseZero(hn::And(hn::Gt(x, zero()), hn::Lt(x, splat(6))), one);
@@ -162,8 +189,26 @@ HWY_INLINE void with_activation(Activation activation, const Body& body) {
   const float slope = slope_below_zero(activation);
   if (slope >= 0) {
     body(LeakyRelu{slope});
+  } else if (activation == Activation::swish) {
+    body(Swish());
   } else {
     body(AnyActivation{activation});
+  }
+}
+
+// Convolutions apply these while their sums are in registers. Others come in a second pass, and the residual after
+// them.
+HWY_INLINE bool is_fused(Activation activation) {
+  return slope_below_zero(activation) >= 0 || activation == Activation::swish;
+}
+
+// What a convolution applies as it stores.
+template <class Body>
+HWY_INLINE void with_fused(Activation activation, const Body& body) {
+  if (activation == Activation::swish) {
+    body(Swish());
+  } else {
+    body(LeakyRelu{std::abs(slope_below_zero(activation))});
   }
 }
 
