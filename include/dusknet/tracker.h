@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,8 +31,10 @@ class DUSKNET_API Tracker {
   explicit Tracker(const TrackerOptions& options = {});
 
   /// Returns each detection's track, numbered from 1, or 0 if it is in none. `frames` have passed since the last call.
+  /// Of two classes in one box, only the likelier is in a track.
   std::vector<int> update(std::span<const Detection> detections, int frames = 1);
-  /// The same, but gives the detections that are in tracks. `usual_threshold` stands for one that the options lack.
+  /// The same, but gives the detections that are in tracks, each with the class that its track has mostly had.
+  /// `usual_threshold` stands for one that the options lack.
   std::vector<TrackedObject> follow(std::span<const Detection> detections, int frames = 1,
                                     float usual_threshold = 0.25F);
 
@@ -42,11 +45,16 @@ class DUSKNET_API Tracker {
   };
   struct Track {
     int id, class_id, seen = 1, unseen = 0;
-    Motion motions[4];  // x, y, width and height
+    Motion motions[4];                // x, y, width and height
+    std::map<int, float> votes = {};  // for its class
+
+    Box box() const;
+    void predict(float frames);
+    void correct(const Detection& detection);
   };
 
   TrackerOptions options_;
-  std::vector<Track> tracks_;
+  std::vector<Track> tracks_;  // by id
   int last_id_ = 0;
 };
 

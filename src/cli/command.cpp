@@ -13,6 +13,13 @@ void Flags::text(const char* name, const char* placeholder, std::string& value, 
   command_.add_option(name, value, help)->type_name(placeholder);
 }
 
+void Flags::texts(const char* name, const char* placeholder, std::vector<std::string>& values, const char* help) {
+  command_.add_option(name, values, help)
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name(placeholder);
+}
+
 void Flags::flag(const char* name, bool& value, const char* help) { command_.add_flag(name, value, help); }
 
 void Flags::flag(const char* name, std::optional<bool>& value, const char* help) {
@@ -116,7 +123,9 @@ int run_command_line(const std::vector<CommandEntry>& commands, const char* foot
     throw WrongUsage(formatted("{}{}\nRun with --help for more information.", error.what(), usage));
   } catch (const CLI::ParseError& error) {
     if (argc == 1) note(app.help());
-    return argc > 1 && app.exit(error) == 0 ? 0 : kWrongUsage;
+    if (argc == 1) return kWrongUsage;
+    if (error.get_exit_code() == 0) return app.exit(error);  // --help or --version
+    throw WrongUsage(formatted("{}\nRun with --help for more information.", error.what()));
   }
   return chosen->run();
 }

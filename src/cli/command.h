@@ -27,6 +27,8 @@ class Flags {
   Flags(CLI::App& command, CLI::Option& words) : command_(command), words_(words) {}
 
   void text(const char* name, const char* placeholder, std::string& value, const char* help);
+  // For a flag that may be given several times.
+  void texts(const char* name, const char* placeholder, std::vector<std::string>& values, const char* help);
   void flag(const char* name, bool& value, const char* help);
   // `name` is as in "--a,!--no-a".
   void flag(const char* name, std::optional<bool>& value, const char* help);

@@ -1,4 +1,5 @@
 #include "cli/console.h"
+#include "cli/addresses.h"
 #include "cli/platform/system.h"
 
 #include <cstdio>
@@ -7,6 +8,7 @@ namespace dusknet {
 namespace {
 
 bool bar_is_shown = false, is_silent = false;
+std::vector<std::string> addresses;
 
 void clear_bar() {
   if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
@@ -24,10 +26,17 @@ void write_result(std::string_view text) {
   }
 }
 
+void keep_secrets_of(std::vector<std::string> words) {
+  std::erase_if(words, [](const std::string& word) { return without_secrets(word) == word; });
+  addresses = std::move(words);
+}
+
 void note(const std::string& message) {
   if (is_silent) return;
   clear_bar();
-  std::fprintf(stderr, "%s\n", message.c_str());
+  std::string shown = message;
+  for (const std::string& address : addresses) shown = without_secrets_of(address, shown);
+  std::fprintf(stderr, "%s\n", shown.c_str());
 }
 
 void warn(const std::string& message) { note(formatted("warning: {}", message)); }

@@ -1,6 +1,8 @@
 // Results go to standard output; progress and warnings go to standard error.
 #pragma once
 
+#include <vector>
+
 #include "core/error.h"
 #include "core/stopwatch.h"
 
@@ -15,6 +17,8 @@ void print(fmt::format_string<Args...> pattern, Args&&... arguments) {
 // For every rank but the first.
 void set_silent(bool silent);
 
+// No message shows the secrets of an address among these words, whichever argument it was given as.
+void keep_secrets_of(std::vector<std::string> words);
 void note(const std::string& message);
 void warn(const std::string& message);
 void report_error(const std::string& message);

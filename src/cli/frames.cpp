@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/json.h"
+#include "formats/csv.h"
 #include "vision/drawing.h"
 
 namespace dusknet {
@@ -46,19 +47,22 @@ std::string as_json(const ImageResults& results) {
   }
   if (results.counter != nullptr) {
     frame["counts"] = Json::array();
-    for (const auto& [line, id, direction, count] : results.counter->crossings())
+    for (const auto& [line, id, direction, count] : results.counter->crossings()) {
       frame["counts"].push_back(
           {{"class_id", id}, {"name", results.names[id]}, {"direction", direction}, {"count", count}});
+      if (results.counter->options().lines.size() > 1) frame["counts"].back()["line"] = line + 1;
+    }
+    if (!results.counter->options().zones.empty()) frame["zones"] = Json::array();
+    for (const auto& [zone, id, inside, entries, seconds] : results.counter->visits()) {
+      frame["zones"].push_back({{"zone", zone + 1},
+                                {"class_id", id},
+                                {"name", results.names[id]},
+                                {"inside", inside},
+                                {"entries", entries},
+                                {"seconds", six_places(seconds)}});
+    }
   }
   return json_text(frame);
-}
-
-// A spreadsheet takes a cell that begins with one of these signs for a formula, unless an apostrophe comes first.
-std::string csv_text(const std::string& text) {
-  const size_t first = text.find_first_not_of(' ');
-  std::string cell = first != std::string::npos && text.find_first_of("=+-@\t\r") == first ? "\"'" : "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
 }
 
 constexpr const char* kCsvHeader = "filename,frame_id,time,class_id,name,confidence,left,top,width,height,track_id\n";

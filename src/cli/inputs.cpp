@@ -1,6 +1,9 @@
 #include "cli/inputs.h"
 
+#include <array>
+#include <ctime>
 #include <set>
+#include <utility>
 
 #include "cli/console.h"
 #include "cli/outputs.h"
@@ -15,6 +18,18 @@ namespace dusknet {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// As in "-20260131-235959", by the local clock.
+std::string time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "-%Y%m%d-%H%M%S", std::localtime(&now));
+  return text.data();
+}
+
+}  // namespace
+
 std::string Input::drawing_name() const {
   return stem + (video ? ".mp4" : lower_extension(path).starts_with(".j") ? ".jpg" : ".png");
 }
@@ -24,8 +39,9 @@ std::vector<Input> expand_inputs(const std::vector<std::string>& words, bool& fa
   std::set<std::string> stems;
   const auto add = [&](const std::string& path, Path name) {
     const bool video = VideoSource::is_named_by(path);
-    const std::string first_choice =
-        video && VideoSource(path).kind == VideoSource::Kind::address ? "stream" : name.replace_extension().string();
+    const auto kind = video ? VideoSource(path).kind : VideoSource::Kind::file;
+    std::string first_choice = kind == VideoSource::Kind::address ? "stream" : name.replace_extension().string();
+    if (kind != VideoSource::Kind::file) first_choice += time_now();
     std::string stem = first_choice;
     for (size_t number = 2; !stems.insert(stem).second; number = std::max(number + 1, inputs.size()))
       stem = formatted("{}-{}", first_choice, number);

@@ -1,45 +1,50 @@
 // The Hungarian method. Each row in turn finds the cheapest chain of reassignments that ends at a free column, by
 // Dijkstra's search over costs that the prices keep from being negative. A row also has a column of its own, which
-// means "alone".
+// means "alone". A search touches only the columns that it reaches, so rows that do not compete cost nothing.
 
 #include "vision/assignment.h"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace dusknet {
 
-std::vector<int> best_assignment(const std::vector<float>& gains, int rows, int columns) {
-  const int width = columns + rows;
-  const auto cost = [&](int row, int column) -> double {
-    if (column >= columns) return column - columns == row ? 0 : INFINITY;
-    const float gain = gains[static_cast<size_t>(row) * columns + column];
-    return gain > 0 ? -gain : INFINITY;
+std::vector<int> best_assignment(const std::vector<std::vector<Candidate>>& candidates, int columns) {
+  struct Reached {
+    double distance = INFINITY, cost = 0;
+    int from = -1;
+    bool settled = false;
   };
-  std::vector<int> column_of(rows, -1), row_of(width, -1), reached_from(width);
-  std::vector<double> prices(width);
+  const auto rows = static_cast<int>(candidates.size());
+  std::vector<int> column_of(rows, -1), row_of(columns + rows, -1);
+  std::vector<double> prices(columns + rows), paid(rows);  // `paid` is the cost of a row's own column
   for (int start = 0; start < rows; ++start) {
-    std::vector<double> distances(width, INFINITY);
-    std::vector<bool> settled(width);
+    std::map<int, Reached> reached;
     int nearest = -1;
     for (int row = start; row >= 0; row = row_of[nearest]) {
-      const double so_far = nearest < 0 ? 0 : distances[nearest] - cost(row, nearest) - prices[nearest];
-      nearest = -1;
-      for (int column = 0; column < width; ++column) {
-        if (settled[column]) continue;
-        if (const double distance = so_far + cost(row, column) + prices[column]; distance < distances[column]) {
-          distances[column] = distance;
-          reached_from[column] = row;
-        }
-        if (nearest < 0 || distances[column] < distances[nearest]) nearest = column;
+      const double so_far = nearest < 0 ? 0 : reached[nearest].distance - paid[row] - prices[nearest];
+      const auto reach = [&](int column, double cost) {
+        Reached& known = reached[column];
+        const double distance = so_far + cost + prices[column];
+        if (!known.settled && distance < known.distance) known = {.distance = distance, .cost = cost, .from = row};
+      };
+      reach(columns + row, 0);
+      for (const auto& [column, gain] : candidates[row]) {
+        if (gain > 0) reach(column, -gain);
       }
-      settled[nearest] = true;
+      const auto open_distance = [](const auto& entry) {
+        return entry.second.settled ? INFINITY : entry.second.distance;
+      };
+      nearest = std::ranges::min_element(reached, {}, open_distance)->first;
+      reached[nearest].settled = true;
     }
-    for (int column = 0; column < width; ++column)
-      prices[column] += settled[column] ? distances[nearest] - distances[column] : 0;
+    for (const auto& [column, known] : reached)
+      prices[column] += known.settled ? reached[nearest].distance - known.distance : 0;
     for (int column = nearest; column >= 0;) {
-      row_of[column] = reached_from[column];
-      std::swap(column, column_of[row_of[column]]);
+      const int row = row_of[column] = reached[column].from;
+      paid[row] = reached[column].cost;
+      std::swap(column, column_of[row]);
     }
   }
   std::ranges::replace_if(

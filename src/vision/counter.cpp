@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/error.h"
 
@@ -13,14 +14,21 @@ namespace dusknet {
 struct Passage {
   bool side;  // where it was last clear of the line
   bool crossed = false;
-  std::optional<Crossings> counted = {};
+  std::optional<CountEvent> counted = {};
+};
+
+// One track's time in one zone.
+struct Stay {
+  CountEvent entry;
+  double last_inside;
 };
 
 struct Trail {
-  Box last;
-  std::vector<Passage> passages = {};  // for each line
-  std::map<int, float> votes = {};     // for its class
-  long last_frame = 0;
+  TrackedObject last;
+  double last_time;
+  long last_frame = 0, sightings = 0;
+  std::vector<Passage> passages = {};           // for each line
+  std::vector<std::optional<Stay>> stays = {};  // for each zone
 };
 
 namespace {
@@ -36,66 +44,168 @@ const char* direction_to(const Segment& line, bool side) {
   return side == (down > 0) ? "left" : "right";
 }
 
+// By the number of edges that a ray to the right crosses.
+bool contains(const std::vector<Point>& polygon, float x, float y) {
+  bool inside = false;
+  for (Point from = polygon.back(); const Point& to : polygon) {
+    if ((from.y > y) != (to.y > y) && x < std::lerp(from.x, to.x, (y - from.y) / (to.y - from.y))) inside = !inside;
+    from = to;
+  }
+  return inside;
+}
+
+// Whether the middle half of the box has left it.
+bool is_clear_of(const std::vector<Point>& polygon, const Box& box) {
+  for (const float across : {-0.25F, 0.0F, 0.25F}) {
+    for (const float down : {-0.25F, 0.0F, 0.25F}) {
+      if (contains(polygon, box.x + across * box.width, box.y + down * box.height)) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 struct Counter::State {
-  void follow(int number, Trail& trail, const Box& box) {
+  void follow_line(int number, Trail& trail, const TrackedObject& object, double time) {
     const Segment& line = options.lines[number];
+    const Box &box = object.box, &last = trail.last.box;
     Passage& passage = trail.passages[number];
     const float across = line.to.x - line.from.x, down = line.to.y - line.from.y;
-    const float before = distance(line, trail.last), now = distance(line, box);
+    const float before = distance(line, last), now = distance(line, box);
     if (!passage.crossed && (now > 0) != passage.side) {
       passage.crossed = true;
-      const float x = std::lerp(trail.last.x, box.x, before / (before - now)),
-                  y = std::lerp(trail.last.y, box.y, before / (before - now));
+      const float share = before / (before - now), x = std::lerp(last.x, box.x, share),
+                  y = std::lerp(last.y, box.y, share);
       const float along = ((x - line.from.x) * across + (y - line.from.y) * down) / (across * across + down * down);
-      const int likeliest =
-          std::ranges::max_element(trail.votes, {}, [](const auto& vote) { return vote.second; })->first;
       if (along >= 0 && along <= 1) {
-        passage.counted = {.line = number, .class_id = likeliest, .direction = direction_to(line, !passage.side)};
+        passage.counted = {.time = std::lerp(trail.last_time, time, double{share}),
+                           .kind = direction_to(line, !passage.side),
+                           .place = number,
+                           .track = object.track,
+                           .class_id = object.class_id};
         ++count_of(*passage.counted);
       }
     }
+    if (passage.counted) {  // its class may still become clearer
+      --count_of(*passage.counted);
+      passage.counted->class_id = object.class_id;
+      ++count_of(*passage.counted);
+    }
     // Clear means that the line no longer touches the box.
     if (!passage.crossed || 2 * std::abs(now) <= std::abs(across) * box.height + std::abs(down) * box.width) return;
-    if (passage.counted && (now > 0) == passage.side) --count_of(*passage.counted);
+    if (passage.counted && (now > 0) == passage.side) {
+      --count_of(*passage.counted);
+    } else if (passage.counted) {
+      events.push_back(*passage.counted);
+    }
     passage = {.side = now > 0};
   }
 
-  int& count_of(const Crossings& kind) { return counts[{kind.line, kind.class_id, kind.direction}]; }
+  void follow_zone(int number, std::optional<Stay>& stay, const TrackedObject& object, double time) {
+    const bool inside = contains(options.zones[number], object.box.x, object.box.y);
+    if (inside && !stay) {
+      stay = {
+          .entry = {.time = time, .kind = "entry", .place = number, .track = object.track, .class_id = object.class_id},
+          .last_inside = time};
+      events.push_back(stay->entry);
+      ++visits_of(stay->entry).entries;
+    }
+    if (!stay) return;
+    if (inside) visits_of(stay->entry).seconds += time - std::exchange(stay->last_inside, time);
+    if (is_clear_of(options.zones[number], object.box)) leave(stay);
+  }
+
+  void leave(std::optional<Stay>& stay) {
+    if (!stay) return;
+    CountEvent exit = stay->entry;
+    exit.kind = "exit";
+    exit.time = stay->last_inside;
+    exit.seconds = exit.time - stay->entry.time;
+    events.push_back(exit);
+    stay.reset();
+  }
+
+  void follow(Trail& trail, const TrackedObject& object, double time) {
+    if (trail.sightings == 0) {
+      for (const Segment& line : options.lines) trail.passages.push_back({.side = distance(line, object.box) > 0});
+      trail.stays.resize(options.zones.size());
+    }
+    ++trail.sightings;
+    for (int line = 0; line < std::ssize(options.lines); ++line) follow_line(line, trail, object, time);
+    // One sighting may be a false alarm, so it waits for the second.
+    for (int zone = 0; zone < std::ssize(options.zones) && trail.sightings > 1; ++zone) {
+      if (trail.sightings == 2) follow_zone(zone, trail.stays[zone], trail.last, trail.last_time);
+      follow_zone(zone, trail.stays[zone], object, time);
+      if (const std::optional<Stay>& stay = trail.stays[zone]) ++visits_of(stay->entry).inside;
+    }
+    ++sightings;
+    if (trail.sightings == 1) ++lone_sightings;
+    if (trail.sightings == 2) --lone_sightings;
+    trail.last = object;
+    trail.last_time = time;
+    trail.last_frame = frame;
+  }
+
+  // Ends the tracks that were last seen before `oldest`, and gives up the events.
+  std::vector<CountEvent> forget(long oldest) {
+    for (auto& [track, trail] : trails) {
+      if (trail.last_frame >= oldest) continue;
+      for (const Passage& passage : trail.passages) {
+        if (passage.counted) events.push_back(*passage.counted);
+      }
+      for (std::optional<Stay>& stay : trail.stays) leave(stay);
+    }
+    std::erase_if(trails, [&](const auto& entry) { return entry.second.last_frame < oldest; });
+    return std::exchange(events, {});
+  }
+
+  int& count_of(const CountEvent& event) { return counts[{event.place, event.class_id, event.kind}]; }
+  Visits& visits_of(const CountEvent& event) {
+    return visits.try_emplace({event.place, event.class_id}, Visits{.zone = event.place, .class_id = event.class_id})
+        .first->second;
+  }
 
   CounterOptions options;
   std::map<int, Trail> trails = {};
   std::map<std::tuple<int, int, std::string>, int> counts = {};
-  long frame = 0;
+  std::map<std::pair<int, int>, Visits> visits = {};
+  std::vector<CountEvent> events = {};
+  long frame = 0, sightings = 0, lone_sightings = 0;
 };
 
 Counter::Counter(CounterOptions options) : state_(new State{.options = std::move(options)}) {
   for (const auto& [from, to] : state_->options.lines) {
     if (!(std::hypot(to.x - from.x, to.y - from.y) > 0)) fail(ErrorKind::argument, {}, "a line's two ends must differ");
   }
+  for (const std::vector<Point>& zone : state_->options.zones) {
+    if (zone.size() < 3) fail(ErrorKind::argument, {}, "a zone needs three corners or more");
+  }
 }
 Counter::Counter(Counter&&) noexcept = default;
 Counter& Counter::operator=(Counter&&) noexcept = default;
 Counter::~Counter() = default;
 
-void Counter::update(std::span<const TrackedObject> objects) {
+std::vector<CountEvent> Counter::update(std::span<const TrackedObject> objects, double time) {
   State& state = *state_;
   ++state.frame;
-  for (const TrackedObject& object : objects) {
-    Trail& trail = state.trails.try_emplace(object.track, Trail{.last = object.box}).first->second;
-    trail.votes[object.class_id] += object.score;
-    trail.last_frame = state.frame;
-    for (int line = 0; line < std::ssize(state.options.lines); ++line) {
-      if (line == std::ssize(trail.passages))
-        trail.passages.push_back({.side = distance(state.options.lines[line], object.box) > 0});
-      state.follow(line, trail, object.box);
-    }
-    trail.last = object.box;
-  }
-  constexpr long kForgottenAfter = 1000;  // frames, which is longer than any track is kept unseen
-  std::erase_if(state.trails,
-                [&](const auto& entry) { return entry.second.last_frame + kForgottenAfter < state.frame; });
+  for (auto& [kind, visits] : state.visits) visits.inside = 0;
+  for (const TrackedObject& object : objects)
+    state.follow(state.trails.try_emplace(object.track, Trail{.last = object, .last_time = time}).first->second, object,
+                 time);
+  return state.forget(state.frame - state.options.patience);
+}
+
+std::vector<CountEvent> Counter::finish() { return state_->forget(state_->frame + 1); }
+
+bool Counter::tracks_too_short() const noexcept {
+  return state_->lone_sightings > 2 && 3 * state_->lone_sightings > state_->sightings;
+}
+
+std::vector<Visits> Counter::visits() const {
+  std::vector<Visits> all;
+  for (const auto& [kind, visits] : state_->visits) all.push_back(visits);
+  return all;
 }
 
 const CounterOptions& Counter::options() const noexcept { return state_->options; }

@@ -145,6 +145,11 @@ std::vector<std::string> count_lines(const Counter& counter, const std::vector<s
     const std::string which = counter.options().lines.size() > 1 ? formatted("line {}, ", line + 1) : "";
     lines.push_back(formatted("{}{} {}: {}", which, names.at(class_id), direction, count));
   }
+  for (const Visits& visits : counter.visits()) {
+    lines.push_back(formatted("zone {}, {}: {} inside, {} entered, {:.1f} s each", visits.zone + 1,
+                              names.at(visits.class_id), visits.inside, visits.entries,
+                              visits.seconds / visits.entries));
+  }
   return lines;
 }
 
@@ -152,7 +157,11 @@ void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::
   constexpr Rgb kYellow{255, 225, 0};
   const float half = line_width(canvas) / 2 + 0.5F;
   const int steps = std::max(canvas.width, canvas.height);
-  for (const auto& [from, to] : counter.options().lines) {
+  std::vector<Segment> segments = counter.options().lines;
+  for (const std::vector<Point>& zone : counter.options().zones) {
+    for (size_t i = 0; i < zone.size(); ++i) segments.push_back({.from = zone[i], .to = zone[(i + 1) % zone.size()]});
+  }
+  for (const auto& [from, to] : segments) {
     for (int step = 0; step <= steps; ++step) {
       const float along = static_cast<float>(step) / static_cast<float>(steps);
       const float x = std::lerp(from.x, to.x, along) * static_cast<float>(canvas.width),

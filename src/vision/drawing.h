@@ -23,7 +23,7 @@ void draw_marks_on(Bitmap& canvas, const std::vector<Mark>& marks);
 Bitmap draw_marks(const Bitmap& image, const std::vector<Mark>& marks);
 // Results, as `predict --draw` shows them. A track of 0 is none, and a classifier's result has an empty box.
 void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const std::vector<std::string>& names);
-// The counter's lines, and its totals in a corner.
+// The counter's lines and zones, and its totals in a corner.
 void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::string>& names);
 // Those totals, as in "car left: 3".
 std::vector<std::string> count_lines(const Counter& counter, const std::vector<std::string>& names);

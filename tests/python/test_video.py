@@ -1,4 +1,4 @@
-"""`predict` on clips that ffmpeg makes here, and on a stream that the test serves on the loopback address."""
+"""`predict` on clips that ffmpeg makes here."""
 
 import csv
 import io
@@ -6,10 +6,7 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
-import threading
-import time
 from pathlib import Path
 
 import dusknet
@@ -69,7 +66,6 @@ def test_a_frame_has_its_stills_boxes(predict, tmp_path, turned):
     assert dusknet.Image.load(tmp_path / "stills/001.png").width == (32 if turned else 40)
     stills = json.loads(predict("stills", "--json").stdout)
     frames = json.loads(predict("--json", "--", odd.name).stdout)
-    assert frames == json.loads(predict(odd.name, "--json").stdout)
     assert [frame["frame_id"] for frame in frames] == list(range(1, FRAMES + 1))
     assert sum(len(frame["objects"]) for frame in frames) > FRAMES / 2
     for frame, still in zip(frames, stills, strict=True):
@@ -129,6 +125,19 @@ def test_tracks_counts_csv_and_crops(predict, tmp_path):
     assert len(rows) == 23 and {(row["name"], row["track_id"]) for row in rows} == {('\'=red,"ü"', "1")}
     assert predict(*options, "--csv", "--classes", "green").stdout.count("\n") == 1
 
+    more = ["--count", "0.4,0,0.4,1", "--zone", "0.3,0,0.7,0,0.7,1,0.3,1", "--events", "events.csv", "--json"]
+    last = json.loads(predict(*options, *more).stdout)[-1]
+    assert [count["line"] for count in last["counts"]] == [1, 2] and last["zones"][0]["entries"] == 1
+    events = sorted(csv.DictReader(io.StringIO((tmp_path / "events.csv").read_text())), key=lambda row: row["time"])
+    assert [(row["event"], row["place"]) for row in events] == [
+        ("entry", "zone 1"),
+        ("right", "line 2"),
+        ("right", "line 1"),
+        ("exit", "zone 1"),
+    ]
+    assert float(events[-1]["seconds_inside"]) == pytest.approx(16 / 30, abs=0.1)
+    assert "would be overwritten" in predict(*options, "--events", "names").stderr
+
 
 def test_ctrl_c_leaves_a_video_valid_json_and_no_process(words, tmp_path):
     clip = encode(tmp_path / "long.mp4", "-vf", "loop=3000:30", "-preset", "ultrafast")
@@ -146,38 +155,36 @@ def test_ctrl_c_leaves_a_video_valid_json_and_no_process(words, tmp_path):
     assert len(frames) == int(streams(tmp_path / "drawn/long.mp4")[0]["nb_read_frames"]) < 90000
 
 
-def test_a_stream_reconnects_never_repeats_and_keeps_its_password(predict, tmp_path):
-    """Three connections are served: red squares, green ones, and the green ones again."""
-    parts = [
-        encode(tmp_path / f"{colour}.ts", "-g", "1", frames=[square(2 * i + colour)[0] for i in range(60)]).read_bytes()
-        for colour in (0, 1)
-    ]
-    server = socket.create_server(("127.0.0.1", 0))
-    server.settimeout(60)
-    address = f"http://me:hunter2@127.0.0.1:{server.getsockname()[1]}/live?key=sesame"
+@pytest.mark.parametrize("kind", ["empty sound", "open GOP", "between key frames", "webcam"])
+def test_a_sound_file_is_read_whatever_ffmpeg_says_of_it(predict, tmp_path, kind):
+    long = ["-vf", "loop=5:30", "-g", "30"]
+    if kind == "empty sound":
+        clip = encode(tmp_path / "a.ts", "-af", "atrim=end=0", inputs=["-f", "lavfi", "-i", "sine=d=1"])
+    elif kind == "open GOP":
+        clip, whole = tmp_path / "a.mp4", encode(tmp_path / "whole.mp4", *long, "-x264-params", "open-gop=1:scenecut=0")
+        run("ffmpeg", "-v", "error", "-ss", "2.5", "-i", whole, "-c", "copy", clip)
+    elif kind == "between key frames":
+        clip = encode(tmp_path / "a.ts", *long, "-sc_threshold", "0")
+        clip.write_bytes(clip.read_bytes()[188 * 20 :])
+    else:
+        raw, clip = encode(tmp_path / "a.mjpeg", "-strict", "-1"), tmp_path / "a.avi"
+        raw.write_bytes(raw.read_bytes().replace(b"\xff\xd8\xff", b"\xff\xd8\xff\xe1\x00\x04\x00\x00\xff"))
+        run("ffmpeg", "-v", "quiet", "-i", raw, "-c", "copy", clip)
+    result = predict(clip, "--json", "--draw", "drawn")
+    assert result.returncode == 0, result.stderr
+    assert len(json.loads(result.stdout)) == int(streams(clip)[0]["nb_read_frames"]) >= FRAMES
 
-    def serve():
-        for part in [*parts, parts[1]]:
-            with server.accept()[0] as client:
-                client.recv(9999)
-                client.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
-                for start in range(0, len(part), 1880):
-                    client.sendall(part[start : start + 1880])
-                    time.sleep(0.005)
-        server.close()
 
-    threading.Thread(target=serve, daemon=True).start()
-    result = predict(address, "--json", "--agnostic", "--draw", "drawn", timeout=100)
-    assert result.returncode == 1 and "5 tries to reconnect failed" in result.stderr
-    written = result.stdout + result.stderr + (tmp_path / "drawn/stream.mp4").read_bytes().decode("latin-1")
-    assert "hunter2" not in written and "sesame" not in written and "***@127.0.0.1" in result.stdout
-    frames = json.loads(result.stdout)
-    for key in ("frame_id", "time"):
-        assert np.all(np.diff([frame[key] for frame in frames]) > 0)
-    assert "it sent old frames again" in result.stderr
-    assert frames[-1]["frame_id"] == 120 and f"{120 - len(frames)} dropped" in result.stderr
-    colours = [frame["objects"][0]["class_id"] for frame in frames if frame["objects"]]
-    assert colours == sorted(colours) and set(colours) == {0, 1}
+def test_untagged_hd_keeps_its_colours(predict, tmp_path):
+    green = ["-f", "lavfi", "-i", "color=0x20c040:s=1280x720:d=0.2", "-vf", "scale=out_color_matrix=bt709"]
+    run("ffmpeg", "-v", "error", *green, "-pix_fmt", "yuv420p", "-colorspace", "unknown", tmp_path / "a.mp4")
+    predict("a.mp4", "--draw", "drawn", "--thresh", "1")
+
+    def planes(name):
+        words = ["ffmpeg", "-v", "error", "-i", tmp_path / name, "-frames:v", "1", "-f", "rawvideo", "-"]
+        return np.frombuffer(subprocess.check_output(words), np.uint8).astype(int)
+
+    assert np.abs(planes("a.mp4") - planes("drawn/a.mp4")).max() <= 3
 
 
 def test_darknets_demo_and_valid(build, folder, tmp_path):

@@ -24,7 +24,10 @@ TEST_CASE("the assignment's gain is the best of all pairings") {
         sum += chosen[row] >= 0 && chosen[row] < columns ? std::max(gains[row * columns + chosen[row]], 0.0F) : 0;
       return sum;
     };
-    std::vector<int> order(5), found = best_assignment(gains, rows, columns);
+    std::vector<std::vector<Candidate>> candidates(rows);
+    for (int i = 0; i < rows * columns; ++i)
+      candidates[i / columns].push_back({.column = i % columns, .gain = gains[i]});
+    std::vector<int> order(5), found = best_assignment(candidates, columns);
     std::iota(order.begin(), order.end(), 0);
     float best = 0;
     do best = std::max(best, total(order));
@@ -64,7 +67,7 @@ TEST_CASE("tracks last through crossings, gaps and weak scores, and each is coun
       ids[who[i]].insert(tracks[i]);
       objects.push_back({seen[i], tracks[i]});
     }
-    counter.update(objects);
+    counter.update(objects, frame);
   }
   CHECK(ids == std::array<std::set<int>, 4>{{{1}, {2}, {3}, {4}}});
   CHECK(counter.crossings() == std::vector<Crossings>{{0, 0, "left", 1}, {0, 0, "right", 1}, {0, 1, "right", 1}});
@@ -73,11 +76,75 @@ TEST_CASE("tracks last through crossings, gaps and weak scores, and each is coun
 TEST_CASE("a track that turns back on the line is not counted, and one that returns later counts both ways") {
   const auto counts = [](const Values& heights) {
     Counter counter({.lines = {{{1, 0.5F}, {0, 0.5F}}}});
-    for (const float y : heights) counter.update(std::array{TrackedObject{{0, 1, {0.5F, y, 0.1F, 0.1F}}, 1}});
+    for (const float y : heights) counter.update(std::array{TrackedObject{{0, 1, {0.5F, y, 0.1F, 0.1F}}, 1}}, 0);
     return counter.crossings();
   };
   CHECK(counts({0.3F, 0.51F, 0.49F, 0.52F, 0.3F}).empty());
   CHECK(counts({0.3F, 0.51F, 0.49F, 0.7F, 0.3F}) == std::vector<Crossings>{{0, 0, "down", 1}, {0, 0, "up", 1}});
+}
+
+TEST_CASE("a box that scores for two classes is one track, of the class that it has mostly had") {
+  Tracker tracker;
+  Counter counter({.lines = {{{0.5F, 0}, {0.5F, 1}}}});
+  for (int frame = 0; frame < 30; ++frame) {
+    const Box box{0.2F + 0.02F * static_cast<float>(frame), 0.5F, 0.1F, 0.1F};
+    const float truck = frame == 0 || frame % 5 == 4 ? 0.8F : 0.5F;
+    const std::vector<TrackedObject> objects =
+        tracker.follow(std::array{Detection{7, truck, box}, Detection{2, 0.7F, box}});
+    REQUIRE(objects.size() == 1);
+    CHECK(objects[0].track == 1);
+    if (frame > 1) CHECK(objects[0].class_id == 2);
+    counter.update(objects, frame);
+  }
+  CHECK(counter.crossings() == std::vector<Crossings>{{0, 2, "right", 1}});
+}
+
+TEST_CASE("counts hold up to moves of twice an object's size, and past that the counter says so") {
+  constexpr float kSize = 0.06F;
+  const auto count = [&](float move, float spacing, int seed) {
+    Random random = seeded(seed);
+    Tracker tracker;
+    Counter counter({.lines = {{{0.5F, 0}, {0.5F, 1}}}});
+    for (float way = random.uniform(0, kSize), frame = 0; way < 1 + 5 * spacing * kSize; way += move * kSize, ++frame) {
+      std::vector<Detection> seen;
+      for (int object = 0; object < 5; ++object) {
+        const float x = way - static_cast<float>(object) * spacing * kSize + random.uniform(-0.003F, 0.003F);
+        if (x > 0 && x < 1) seen.push_back({0, 0.9F, {x, 0.3F, kSize, kSize}});
+        if (x > 0 && x < 1) seen.push_back({0, 0.9F, {1 - x, 0.6F, kSize, kSize}});
+      }
+      counter.update(tracker.follow(seen), frame);
+    }
+    return counter;
+  };
+  for (int seed = 0; seed < 10; ++seed) {
+    for (const float move : {0.1F, 0.5F, 1.0F, 1.5F, 2.0F}) {
+      for (const float spacing : {3.5F, 5.0F, 12.0F}) {
+        const Counter counter = count(move, spacing, seed);
+        CHECK_MESSAGE(counter.crossings() == (std::vector<Crossings>{{0, 0, "left", 5}, {0, 0, "right", 5}}), move, " ",
+                      spacing);
+        CHECK(!counter.tracks_too_short());
+      }
+    }
+    const Counter fast = count(3.5F, 40, seed);
+    CHECK_MESSAGE(fast.tracks_too_short(), fast.crossings().size());
+  }
+}
+
+TEST_CASE("a zone has one entry and one exit for a track that trembles on its edge, and events agree with totals") {
+  Counter counter({.lines = {{{0.5F, 0}, {0.5F, 1}}}, .zones = {{{0.3F, 0}, {0.7F, 0}, {0.7F, 1}, {0.3F, 1}}}});
+  std::vector<std::pair<std::string, double>> events;
+  const auto take = [&](const std::vector<CountEvent>& given) {
+    for (const CountEvent& event : given) events.emplace_back(event.kind, std::round(10 * event.time) / 10);
+  };
+  double time = 0;
+  for (const float x : {0.1F, 0.31F, 0.29F, 0.31F, 0.4F, 0.6F, 0.9F, 0.65F}) {
+    std::vector<TrackedObject> objects{{{3, 1, {x, 0.5F, 0.1F, 0.1F}}, 1}};
+    if (time == 2) objects.push_back({{4, 1, {0.4F, 0.1F, 0.1F, 0.1F}}, 2});  // a false alarm
+    take(counter.update(objects, time++));
+  }
+  CHECK(counter.visits() == std::vector<Visits>{{.zone = 0, .class_id = 3, .inside = 1, .entries = 2, .seconds = 4}});
+  take(counter.finish());
+  CHECK(events == decltype(events){{"entry", 1}, {"right", 4.5}, {"exit", 5}, {"entry", 7}, {"exit", 7}});
 }
 
 TEST_CASE("tiles cover the picture, and their sightings become one box for each object") {

@@ -123,6 +123,13 @@ void bind_records(nb::module_& module) {
   bind_record<Crossings>(module, "Crossings", "How many objects of a class have crossed a line one way.",
                          field("line", &Crossings::line), field("class_id", &Crossings::class_id),
                          field("direction", &Crossings::direction), field("count", &Crossings::count));
+  bind_record<Visits>(module, "Visits", "How the objects of a class have used a zone.", field("zone", &Visits::zone),
+                      field("class_id", &Visits::class_id), field("inside", &Visits::inside),
+                      field("entries", &Visits::entries), field("seconds", &Visits::seconds));
+  bind_record<CountEvent>(module, "CountEvent", "`kind` is a crossing's direction, or 'entry' or 'exit'.",
+                          field("time", &CountEvent::time), field("kind", &CountEvent::kind),
+                          field("place", &CountEvent::place), field("track", &CountEvent::track),
+                          field("class_id", &CountEvent::class_id), field("seconds", &CountEvent::seconds));
   bind_found(module);
 }
 

@@ -1,8 +1,10 @@
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include <atomic>
 #include <csignal>
@@ -11,8 +13,6 @@
 
 #include "cli/platform/system.h"
 #include "core/error.h"
-
-extern char** environ;
 
 namespace dusknet {
 namespace {
@@ -60,20 +60,27 @@ std::array<int, 2> make_pipe() {
 std::intptr_t start_program(std::vector<std::string> words, const std::array<int, 3>& streams) {
   std::vector<char*> arguments(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (streams[0] < 0) posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0);
-  for (int stream = 0; stream < 3; ++stream) {
-    if (streams[stream] >= 0) posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
+  const std::array<int, 2> failure = make_pipe();  // which closes without a word if the program starts
+  const pid_t child = fork();
+  if (child == 0) {
+    setpgid(0, 0);
+#ifdef __linux__
+    // If we are killed, a program that reads from us sees its input end, and finishes its file. Any other would go on.
+    if (streams[0] < 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    if (streams[0] < 0) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
+    for (int stream = 0; stream < 3; ++stream) {
+      if (streams[stream] >= 0) dup2(streams[stream], stream);
+    }
+    execvp(arguments[0], arguments.data());
+    _exit(static_cast<int>(write(failure[1], "!", 1)));
   }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return error == 0 ? child : 0;
+  close(failure[1]);
+  char sign = 0;
+  const bool started = child > 0 && read(failure[0], &sign, 1) <= 0;
+  close(failure[0]);
+  if (child > 0 && !started) waitpid(child, nullptr, 0);
+  return started ? child : 0;
 }
 
 void end_program(std::intptr_t program) { kill(static_cast<pid_t>(program), SIGKILL); }

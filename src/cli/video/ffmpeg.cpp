@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "cli/addresses.h"
+#include "cli/json.h"
 #include "core/error.h"
 #include "core/file.h"
+#include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/layout/folders.h"
 
@@ -15,25 +18,29 @@ bool is_address(const std::string& word) {
   return word.find("://") != std::string::npos && !is_file(word) && !is_folder(word);
 }
 
-// The user and password, and every value after an '=', where cameras take theirs too.
-std::vector<std::string_view> secrets_of(std::string_view address) {
-  address.remove_prefix(address.find("://") + 3);
-  std::vector<std::string_view> secrets;
-  if (const size_t at = address.rfind('@'); at != std::string_view::npos) secrets.push_back(address.substr(0, at));
-  for (const std::string_view part : split(address, "&")) {
-    if (const size_t equals = part.find('='); equals != std::string_view::npos)
-      secrets.push_back(part.substr(equals + 1));
-  }
-  return secrets;
+Json ask_ffprobe(std::vector<std::string> words, const std::function<bool()>& should_stop = nullptr) {
+  words.insert(words.begin(), {"ffprobe", "-loglevel", "quiet", "-of", "json", "-show_error"});
+  Process probe(words, {.pipe_output = true, .on_message = [](const std::string&) {}, .advice = kFfmpegAdvice});
+  std::string answer;
+  std::thread reader([&] {
+    for (char letter = 0; probe.read(&letter, 1);) answer += letter;
+  });
+  probe.wait(should_stop);
+  reader.join();
+  const Json json = Json::parse(answer, nullptr, /*allow_exceptions=*/false);
+  return json.is_object() ? json : Json{{"error", {{"string", "no answer came"}}}};
 }
 
-std::string ask_ffprobe(std::vector<std::string> words) {
-  words.insert(words.begin(), {"ffprobe", "-loglevel", "quiet", "-of", "default=noprint_wrappers=1:nokey=1"});
-  Process probe(words, {.pipe_output = true, .advice = kFfmpegAdvice});
-  std::string answer;
-  for (char letter = 0; probe.read(&letter, 1);) answer += letter;
-  std::erase(answer, '\r');
-  return std::string(trimmed(answer));
+std::string text_at(const Json& json, const char* path) { return json.value(Json::json_pointer(path), ""); }
+
+// ffprobe writes numbers as text: "1.5", "30000/1001" or "00:01:02.5". Any other is 0.
+double number_at(const Json& json, const char* path) {
+  const std::string text = text_at(json, path);
+  if (const auto parts = split(text, "/"); parts.size() == 2)
+    return parse_number(parts[0]).value_or(0) / std::max(parse_number(parts[1]).value_or(1), 1.0);
+  double number = 0;
+  for (const std::string_view part : split(text, ":")) number = 60 * number + parse_number(part).value_or(0);
+  return number;
 }
 
 }  // namespace
@@ -47,16 +54,10 @@ bool VideoSource::is_named_by(const std::string& word) {
          (std::ranges::count(kEndings, lower_extension(word)) > 0 && !is_folder(word));
 }
 
-VideoSource::VideoSource(std::string given)
-    : word(std::move(given)),
-      kind(is_camera(word)    ? Kind::camera
-           : is_address(word) ? Kind::address
-                              : Kind::file) {
-  std::string hidden = word;
-  for (const std::string_view secret : kind == Kind::address ? secrets_of(word) : std::vector<std::string_view>())
-    hidden.replace(secret.data() - word.data(), secret.size(), secret.size(), '\0');
-  for (size_t i = 0; i < hidden.size(); ++i)
-    shown += hidden[i] != '\0' ? hidden.substr(i, 1) : hidden[i - 1] != '\0' ? "***" : "";
+VideoSource::VideoSource(std::string given) : word(std::move(given)), kind(Kind::file), shown(without_secrets(word)) {
+  if (is_camera(word)) kind = Kind::camera;
+  if (is_address(word)) kind = Kind::address;
+  if (kind == Kind::address) require_clear_host(word);
 }
 
 std::vector<std::string> VideoSource::input_words() const {
@@ -66,18 +67,50 @@ std::vector<std::string> VideoSource::input_words() const {
   return {"-i", kind == Kind::file ? "file:" + word : word};
 }
 
-std::string VideoSource::without_secrets(std::string message) const {
-  if (kind != Kind::address) return message;
-  const auto replace = [&](std::string_view old, std::string_view with) {
-    for (size_t at = 0; !old.empty() && (at = message.find(old, at)) != std::string::npos; at += with.size())
-      message.replace(at, old.size(), with);
+VideoFacts probe(const VideoSource& source, const std::function<bool()>& should_stop) {
+  constexpr double kMostSeconds = 60;
+  if (source.kind == VideoSource::Kind::camera) return {.live = true};
+  const bool remote = source.kind == VideoSource::Kind::address;
+  std::vector<std::string> words = source.input_words();
+  add_words(words, remote ? "-show_format -show_streams -analyzeduration 500000" : "-show_format -show_streams");
+  const Stopwatch clock;
+  const Json json =
+      ask_ffprobe(words, [&] { return (should_stop && should_stop()) || (remote && clock.seconds() > kMostSeconds); });
+  if (json.contains("error"))
+    fail(ErrorKind::image, {source.shown}, "gives no video ({})", text_at(json, "/error/string"));
+
+  VideoFacts facts{.seconds = number_at(json, "/format/duration"),
+                   .container = std::string(split(text_at(json, "/format/format_name") + ",", ",")[0]),
+                   .comment = text_at(json, "/format/tags/comment") + text_at(json, "/format/tags/COMMENT")};
+  const auto is = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, facts.container) > 0;
   };
-  replace(word, shown);
-  // ffmpeg may have cut the address at a sign within the password. Shorter pieces would match its own words.
-  for (const std::string_view secret : secrets_of(word)) {
-    for (const std::string_view piece : split(secret, ":/@?#")) replace(piece.size() > 2 ? piece : "", "***");
-  }
-  return message;
+  facts.bursts = is({"hls", "dash"});
+  facts.untimed = is({"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"});
+  facts.live = remote && facts.seconds == 0 && (facts.bursts || facts.untimed || number_at(json, "/format/size") == 0);
+  const Json streams = json.value("streams", Json::array());
+  const auto first_of = [&](std::string_view type) {
+    const auto found = std::ranges::find_if(streams, [&](const Json& stream) {
+      return text_at(stream, "/codec_type") == type &&
+             stream.value(Json::json_pointer("/disposition/attached_pic"), 0) == 0;
+    });
+    return found != streams.end() ? *found : Json::object();
+  };
+  const Json video = first_of("video"), audio = first_of("audio");
+  facts.sound = number_at(audio, "/sample_rate") > 0 && audio.value("channels", 0) > 0;
+  // Players take such a video for BT.709, and ffmpeg for BT.601.
+  facts.untagged_hd =
+      video.value("color_space", "unknown") == "unknown" && video.value("pix_fmt", "").starts_with("yuv") &&
+      video.value("width", 0) * video.value("height", 0) > 1024 * 576 && video.value("codec_name", "") != "mjpeg";
+  const double length = number_at(video, "/duration"), rate = number_at(video, "/avg_frame_rate");
+  const double start = number_at(json, "/format/start_time");
+  if (is({"mov"})) facts.stated_end = number_at(video, "/start_time") + length - start;
+  if (is({"mov"})) facts.stated_frames = std::min(number_at(video, "/nb_frames"), length * rate);
+  if (is({"avi"}) && rate > 0) facts.stated_end = number_at(video, "/nb_frames") / rate;
+  if (is({"matroska", "flv", "asf"})) facts.stated_end = facts.seconds - start;
+  if (const double tagged = number_at(video, "/tags/DURATION"); is({"matroska"}) && tagged > 0)
+    facts.stated_end = tagged - start;
+  return facts;
 }
 
 void add_words(std::vector<std::string>& words, std::string_view text) {
@@ -86,30 +119,13 @@ void add_words(std::vector<std::string>& words, std::string_view text) {
 
 bool is_ffmpeg_recent() {
   // The first library listed is libavutil, which is 57.28 in FFmpeg 5.1.
-  static const bool recent = [] {
-    const std::string numbers = ask_ffprobe({"-show_entries", "library_version=version"});
-    return parse_number(split(numbers, "\n")[0]) >= (57 << 16 | 28 << 8);
-  }();
+  static const bool recent = ask_ffprobe({"-show_entries", "library_version=version"})
+                                 .value(Json::json_pointer("/library_versions/0/version"), 0) >= (57 << 16 | 28 << 8);
   return recent;
 }
 
 const char* keep_every_frame() { return is_ffmpeg_recent() ? "-fps_mode passthrough" : "-vsync passthrough"; }
 
 std::string one_clock_for(int input) { return formatted("-map {0}:V:0 -map {0}:a:0? -c copy -t 0 -f null -", input); }
-
-bool ends_early(const std::string& path, double frames_seen) {
-  const std::string ending = lower_extension(path);
-  if (ending == ".ts" || ending == ".mts" || ending == ".m2ts") {  // whose packets have one of three sizes
-    const size_t bytes = InputFile(path).size();
-    return bytes % 188 != 0 && bytes % 192 != 0 && bytes % 204 != 0;
-  }
-  constexpr int kSpareFrames = 3;  // an AVI's count includes the delay of reordered frames
-  return ending == ".avi" && parse_number(ask_ffprobe({"-select_streams", "V:0", "-show_entries", "stream=nb_frames",
-                                                       "-i", "file:" + path})) > frames_seen + kSpareFrames;
-}
-
-std::string video_comment(const std::string& path) {
-  return ask_ffprobe({"-show_entries", "format_tags=comment", "-i", "file:" + path});
-}
 
 }  // namespace dusknet

@@ -14,13 +14,31 @@ struct VideoSource {
 
   // ffmpeg's arguments for it. A file is only ever a file, whatever its name looks like.
   std::vector<std::string> input_words() const;
-  // One of ffmpeg's messages, without the secrets of an address.
-  std::string without_secrets(std::string message) const;
-
   std::string word;
   Kind kind;
   std::string shown;  // for messages and results
 };
+
+// What ffprobe says of a source. The rate and the pixels' shape come with the first frame.
+struct VideoFacts {
+  bool live = false;     // it has no end, so frames are dropped to keep up
+  bool bursts = false;   // it comes in segments of some seconds
+  bool untimed = false;  // its frames have no times but those at which they come
+  bool sound = false;
+  bool untagged_hd = false;
+  double seconds = 0;                        // its length, if that is known
+  double stated_end = 0, stated_frames = 0;  // of the pictures, where a header gives them
+  std::string container, comment;
+  std::int64_t rate_frames = 0, rate_seconds = 1;
+  std::string pixel_aspect = "1/1";
+
+  double rate() const {
+    return static_cast<double>(rate_frames) / static_cast<double>(std::max<std::int64_t>(rate_seconds, 1));
+  }
+};
+
+// Throws if it cannot be opened.
+VideoFacts probe(const VideoSource& source, const std::function<bool()>& should_stop = nullptr);
 
 constexpr const char* kFfmpegAdvice =
     ", and video needs it: sudo apt-get install ffmpeg, brew install ffmpeg, or winget install Gyan.FFmpeg";
@@ -33,9 +51,4 @@ bool is_ffmpeg_recent();
 const char* keep_every_frame();
 // An output of nothing. ffmpeg starts an MPEG stream's clock with the tracks that are in use, and this uses both kinds.
 std::string one_clock_for(int input);
-// For the kinds of file that ffmpeg reads up to a cut without complaint.
-bool ends_early(const std::string& path, double frames_seen);
-// A file's comment tag; empty if it has none, or is no video.
-std::string video_comment(const std::string& path);
-
 }  // namespace dusknet

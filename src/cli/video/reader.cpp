@@ -34,10 +34,8 @@ std::shared_ptr<Bitmap> read_picture(Process& ffmpeg) {
 
 }  // namespace
 
-VideoReader::VideoReader(VideoSource source, int every, int most_waiting)
-    : source_(std::move(source)), every_(every), most_waiting_(most_waiting) {
-  if (source_.kind == VideoSource::Kind::file) InputFile{source_.word};  // for the usual message if it cannot be read
-  facts_.live = source_.kind != VideoSource::Kind::file;
+VideoReader::VideoReader(VideoSource source, VideoFacts facts, ReadOptions options)
+    : source_(std::move(source)), options_(options), facts_(std::move(facts)) {
   connect();
 }
 
@@ -52,13 +50,15 @@ void VideoReader::connect() {
   add_words(
       words,
       formatted("-map 0:V:0 -vf "
-                "showinfo@all=checksum=0,select=not(mod(n\\,{})),settb=AVTB,showinfo@kept=checksum=0,setpts=N/TB {} "
+                "showinfo@all=checksum=0,select=not(mod(n\\,{})),settb=AVTB,showinfo@kept=checksum=0,setpts=N/TB{} {} "
                 "-pix_fmt rgb24 -c:v ppm -threads 1 -f image2pipe pipe:1",
-                every_, keep_every_frame()));
-  if (source_.kind == VideoSource::Kind::file) add_words(words, one_clock_for(0));
+                options_.every, facts_.untagged_hd ? ",scale=in_color_matrix=bt709" : "", keep_every_frame()));
+  if (facts_.sound && !facts_.live) add_words(words, one_clock_for(0));
   ended_ = closing_ = false;
   fresh_ = true;
+  since_first_.reset();
   fault_.clear();
+  complaint_.clear();
   announced_.clear();
   ffmpeg_ = std::make_unique<Process>(words, ProcessSetup{.pipe_output = true,
                                                           .on_message = [this](const std::string& line) { hear(line); },
@@ -74,14 +74,14 @@ void VideoReader::disconnect() {
   lock.unlock();
   changed_.notify_all();
   receiver_.join();
-  if (ffmpeg_->wait() != 0 && fault_.empty()) fault_ = "ffmpeg stopped";
+  if (ffmpeg_->wait() != 0 && fault_.empty()) fault_ = complaint_.empty() ? "ffmpeg stopped" : complaint_;
 }
 
 // A line is "[level] text", or "[part @ address] [level] text".
 void VideoReader::hear(const std::string& line) {
   const std::lock_guard lock(mutex_);
   const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
-  if (line.starts_with("[info] ")) return received_ == 0 ? hear_of_input(line) : void();
+  if (line.starts_with("[info] ")) return;
   if (const auto rate = split(word_after(line, "frame_rate:"), "/");
       has("config in") && has("all @") && rate.size() == 2) {
     facts_.rate_frames = std::llround(parse_number(rate[0]).value_or(0));
@@ -93,34 +93,20 @@ void VideoReader::hear(const std::string& line) {
     if (const std::string_view aspect = word_after(line, " sar:"); !aspect.empty()) facts_.pixel_aspect = aspect;
     changed_.notify_all();
   }
-  if (!fault_.empty() || closing_ || line.starts_with("[image2pipe") || line.starts_with("[null")) return;
+  if (!complaint_.empty() || line.starts_with("[image2pipe") || line.starts_with("[null")) return;
   for (const std::string_view level : {"[fatal] ", "[error] "}) {
-    if (has(level)) fault_ = source_.without_secrets(line.substr(line.find(level) + level.size()));
-  }
-  // These may be warnings, or have landed within one of showinfo's lines, with no level of their own.
-  for (const char* sign : {"corrupt", "partial file", "ended prematurely", "Invalid ", "error while decoding"}) {
-    if (fault_.empty() && has(sign))
-      fault_ = has(" pts_time:") ? sign : source_.without_secrets(line.substr(line.rfind("] ") + 2));
+    if (has(level)) complaint_ = line.substr(line.find(level) + level.size());
   }
 }
 
-void VideoReader::hear_of_input(const std::string& line) {
-  if (line.starts_with("[info]   Duration: ")) {
-    for (const std::string_view part : split(word_after(line, "Duration:"), ":"))
-      facts_.seconds = 60 * facts_.seconds + parse_number(part).value_or(0);
-    if (facts_.seconds > 0) facts_.live = false;  // a file on a server
-  }
-  facts_.sound |= !word_after(line, "Stream #0:").empty() && !word_after(line, ": Audio:").empty();
-  for (const std::string_view format : {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"})
-    facts_.untimed |= word_after(line, "[info] Input #0,") == format;
-}
-
-// A server may answer a new connection with what it has sent before.
+// A server may answer a new connection with what it has sent before, in a rush. Later, the same frame is a still scene.
 bool VideoReader::is_replay(const VideoFrame& frame) {
   constexpr ptrdiff_t kKept = 10000;
   const std::vector<std::uint8_t>& bytes = frame.picture->bytes;
   const size_t hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  if (fresh_ && std::ranges::count(hashes_, hash) > 0) return true;
+  constexpr double kRushSeconds = 2;
+  if (!since_first_) since_first_.emplace();
+  if (fresh_ && since_first_->seconds() < kRushSeconds && std::ranges::count(hashes_, hash) > 0) return true;
   hashes_.push_back(hash);
   if (std::ssize(hashes_) > 3 * kKept) hashes_.erase(hashes_.begin() + kKept, hashes_.end() - kKept);
   return false;
@@ -128,12 +114,17 @@ bool VideoReader::is_replay(const VideoFrame& frame) {
 
 void VideoReader::receive_frames() {
   constexpr size_t kMostWaitingBytes = 64 << 20;
+  // A burst's frames wait their turn, unless the work has lagged behind them since the source last kept it waiting.
+  constexpr double kMostLag = 2, kIdleSeconds = 0.5;
+  double lag = 0;
   std::unique_lock lock(mutex_, std::defer_lock);
   try {
-    while (std::shared_ptr<Bitmap> picture = read_picture(*ffmpeg_)) {
+    for (Stopwatch idle; std::shared_ptr<Bitmap> picture = read_picture(*ffmpeg_); idle = {}) {
       lock.lock();
-      const size_t most = clamped<size_t>(kMostWaitingBytes / picture->bytes.size(), 1, most_waiting_);
-      changed_.wait(lock, [&] { return closing_ || facts_.live || frames_.size() < most; });
+      if (idle.seconds() > kIdleSeconds) lag = 0;
+      const size_t most = clamped<size_t>(kMostWaitingBytes / picture->bytes.size(), 1, options_.most_waiting);
+      const bool keeps_all = !facts_.live || (facts_.bursts && lag < kMostLag);
+      changed_.wait(lock, [&] { return closing_ || !keeps_all || frames_.size() < (facts_.live ? 1 : most); });
       changed_.wait_for(lock, 5s, [&] { return closing_ || !announced_.empty(); });
       if (closing_) break;
       if (announced_.empty()) throw std::runtime_error("this ffmpeg does not report the frames' times");
@@ -147,12 +138,16 @@ void VideoReader::receive_frames() {
       // A new connection's clock starts again, and ours goes on.
       if ((std::exchange(fresh_, false) || (facts_.live && facts_.untimed)) && received_ > 0)
         time_offset_ = last_time_ + since_frame_.seconds() - frame.time;
-      last_time_ = frame.time += time_offset_;
+      frame.time += time_offset_;
+      lag = std::max(lag + idle.seconds() - (frame.time - last_time_), 0.0);
+      if (received_ > 0) last_gap_ = frame.time - last_time_;
+      last_time_ = frame.time;
       since_frame_ = {};
       ++received_;
       if (facts_.live) {
         dropped_ += std::ssize(std::exchange(frames_, {}));
-        fault_.clear();  // a stream that is joined midway begins with complaints
+        fault_.clear();
+        complaint_.clear();  // a stream that is joined midway begins with some
       }
       frames_.push_back(std::move(frame));
       lock.unlock();
@@ -171,9 +166,12 @@ void VideoReader::receive_frames() {
 std::vector<VideoFrame> VideoReader::take(const std::function<bool()>& should_stop) {
   do {
     std::unique_lock lock(mutex_);
+    // The first frame waits for a key frame, and a burst for its segment.
+    constexpr double kFirstSeconds = 60, kSilentSeconds = 10;
     const Stopwatch waiting;
     while (frames_.empty() && !ended_ && !should_stop()) {
-      if (source_.kind != VideoSource::Kind::file && waiting.seconds() > kSilentSeconds + every_ * 0.2) {
+      if (source_.kind != VideoSource::Kind::file &&
+          waiting.seconds() > (fresh_ || facts_.bursts ? kFirstSeconds : kSilentSeconds) + options_.every * 0.2) {
         fault_ = formatted("no frame came for {:.0f} seconds", waiting.seconds());
         break;
       }
@@ -190,25 +188,48 @@ std::vector<VideoFrame> VideoReader::take(const std::function<bool()>& should_st
   return {};
 }
 
+// Sound files draw errors from ffmpeg too, so what counts is whether the frames that the header states have come.
+void VideoReader::require_whole() const {
+  constexpr double kSpareFrames = 4, kLeadingFrames = 16;  // a trimmed file may begin with some that cannot be decoded
+  const double slack = std::max((kSpareFrames + options_.every) / std::max(facts_.rate(), 1.0), 2 * last_gap_);
+  std::string cause = fault_;
+  if (cause.empty() && last_time_ + slack < facts_.stated_end && (!complaint_.empty() || facts_.container == "avi"))
+    cause = "it ends early";
+  if (cause.empty() && !complaint_.empty() && static_cast<double>(decoded_) + kLeadingFrames < facts_.stated_frames)
+    cause = "frames are missing";
+  if (facts_.container == "mpegts" &&
+      source_.kind == VideoSource::Kind::file) {  // whose packets have one of three sizes
+    const size_t bytes = InputFile(source_.word).size();
+    if (bytes % 188 != 0 && bytes % 192 != 0 && bytes % 204 != 0) cause = "it ends early";
+  }
+  if (!cause.empty())
+    fail(ErrorKind::image, {source_.shown}, "is cut short or damaged ({}); it gave frames up to {:.2f} s", cause,
+         last_time_);
+  if (!complaint_.empty())
+    note(located({source_.shown}, formatted("was read to its end, though ffmpeg said: {}", complaint_)));
+}
+
 bool VideoReader::reconnect(const std::function<bool()>& should_stop) {
+  constexpr double kLongestPause = 30;
   disconnect();
   const Place place{source_.shown};
   if (received_ == 0)
     fail(ErrorKind::image, place, "gives no video ({})", fault_.empty() ? "it has no frames" : fault_);
-  const double frames_seen = last_time_ * static_cast<double>(facts_.rate_frames) /
-                                 static_cast<double>(std::max<std::int64_t>(facts_.rate_seconds, 1)) +
-                             every_;
-  if (fault_.empty() && source_.kind == VideoSource::Kind::file && ends_early(source_.word, frames_seen))
-    fault_ = "it ends early";
-  if (!facts_.live && fault_.empty()) return false;
-  if (!facts_.live)
-    fail(ErrorKind::image, place, "is cut short or damaged ({}); it gave frames up to {:.2f} s", fault_, last_time_);
+  if (!facts_.live) require_whole();
+  if (!facts_.live) return false;
   const std::string cause = fault_.empty() ? "it ended" : fault_;
-  if (failures_++ == kReconnections)
-    fail(ErrorKind::io, place, "is lost ({}), and {} tries to reconnect failed", cause, kReconnections);
-  warn(located(place, formatted("is lost ({}); reconnecting, try {} of {}", cause, failures_, kReconnections)));
-  for (const Stopwatch pause; pause.seconds() < 0.5 * failures_; std::this_thread::sleep_for(20ms)) {
+  if (failures_++ == options_.retries)
+    fail(ErrorKind::io, place, "is lost ({}), and {} tries to reconnect failed", cause, options_.retries);
+  const double seconds = std::min(std::exp2(std::min(failures_, 10) - 2), kLongestPause);
+  warn(located(place, formatted("is lost ({}); reconnecting in {:g} s", cause, seconds)));
+  for (const Stopwatch pause; pause.seconds() < seconds; std::this_thread::sleep_for(20ms)) {
     if (should_stop()) return false;
+  }
+  // A playlist that has been closed has a length, and would start again.
+  try {
+    if (facts_.bursts && fault_.empty() && !probe(source_, should_stop).live) return false;
+  } catch (const Error&) {
+    // The next try reports it.
   }
   connect();
   return true;

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/platform/system.h"
+#include "core/file.h"
 
 namespace dusknet {
 
@@ -11,7 +12,16 @@ bool predict_video(Predictor& predictor, ThreadPool& pool, const VideoRun& run, 
   const auto should_stop = [&] {
     return interrupted() || (run.most_seconds > 0 && clock.seconds() > run.most_seconds);
   };
-  VideoReader reader(run.source, run.with_skipped ? 1 : run.every, kFramesPerThread * pool.size());
+  if (run.source.kind == VideoSource::Kind::file)
+    InputFile{run.source.word};  // for the usual message if it cannot be read
+  const VideoFacts probed = probe(run.source, should_stop);
+  if (probed.live && !run.is_last)
+    fail(ErrorKind::argument, {run.source.shown},
+         "is live, so the inputs after it would never be reached; start one dusknet for each live source");
+  VideoReader reader(run.source, probed,
+                     {.every = run.with_skipped ? 1 : run.every,
+                      .most_waiting = kFramesPerThread * pool.size(),
+                      .retries = run.retries});
   ProgressBar bar(run.source.shown);
   std::int64_t done = 0, next_wanted = 0;
   const auto status = [&] {
@@ -54,8 +64,7 @@ bool predict_video(Predictor& predictor, ThreadPool& pool, const VideoRun& run, 
                    return !should_stop();
                  });
     if (!should_stop()) visit_skipped(frames.size());
-    const double total = facts.seconds * static_cast<double>(facts.rate_frames) /
-                         static_cast<double>(std::max<std::int64_t>(facts.rate_seconds, 1));
+    const double total = facts.seconds * facts.rate();
     bar.update(static_cast<int>(frames.back().number + 1), static_cast<int>(std::min(std::round(total), 2e9)),
                status());
   }

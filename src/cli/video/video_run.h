@@ -7,10 +7,14 @@
 namespace dusknet {
 
 struct VideoRun {
+  static constexpr int kEndless = -1;
+
   VideoSource source;
   PredictOptions options;
   int every = 1;
   bool with_skipped = false;  // frames that `every` passes over are visited too
+  int retries = kEndless;
+  bool is_last = true;  // of the inputs
   double most_seconds = 0;
 };
 

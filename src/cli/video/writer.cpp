@@ -22,7 +22,12 @@ std::string little_endian(Numbers... numbers) {
 }  // namespace
 
 void require_replaceable_video(const std::string& path) {
-  if (is_file(path) && video_comment(path) != kDrawn) refuse_to_replace(path);
+  try {
+    if (!is_file(path) || probe(VideoSource(path)).comment == kDrawn) return;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::image) throw;
+  }
+  refuse_to_replace(path);
 }
 
 VideoWriter::~VideoWriter() {
@@ -39,15 +44,25 @@ VideoWriter::VideoWriter(std::string path, VideoSource source) : path_(std::move
   if (ending != ".mp4" && ending != ".avi" && ending != ".mkv" && ending != ".mov")
     fail(ErrorKind::argument, {path_}, "the video is H.264, so end its name with .mp4, .mkv, .mov or .avi");
   container_ = ending == ".mkv" ? "matroska" : ending.substr(1);
+  std::vector<std::string> trial;
+  add_words(trial, "ffmpeg -nostdin -loglevel quiet -f lavfi -i color=s=16x16:d=0.04 -c:v libx264 -f null -");
+  if (Process(trial, {.on_message = [](const std::string&) {}, .advice = kFfmpegAdvice}).wait() != 0)
+    fail(ErrorKind::argument, {path_},
+         "needs an ffmpeg with libx264, which this one lacks. Debian's, Homebrew's and Gyan's have it, and Fedora's "
+         "from RPM Fusion; or use --draw - with a player");
   partial_ = behind_links(path_) + ".dusknet-partial";
   open_file(partial_, "wb");  // so that a folder that cannot be written is found before the work
   std::remove(partial_.c_str());
 }
 
 std::vector<std::string> VideoWriter::output_words(const std::string& file) const {
-  return {
-      "-map_metadata", "-1", "-map_chapters", "-1",          "-metadata", formatted("comment={}", kDrawn), "-movflags",
-      "+faststart",    "-f", container_,      "file:" + file};
+  std::vector<std::string> words{"-metadata", formatted("comment={}", kDrawn)};
+  // A recording is written in fragments of a second, so whatever has reached the disk plays.
+  add_words(words, recording_ ? "-movflags +empty_moov+default_base_moof -frag_duration 1000000 -flush_packets 1"
+                              : "-movflags +faststart");
+  add_words(words, "-map_metadata -1 -map_chapters -1 -f " + container_);
+  words.push_back("file:" + file);
+  return words;
 }
 
 // Afterwards, when the length is known. If it fails, the silent video is still whole.
@@ -67,7 +82,7 @@ void VideoWriter::add_sound() {
   const auto hear = [&](const std::string& line) { fault = fault.empty() ? line : fault; };
   if (Process(words, {.on_message = hear}).wait() == 0) return std::filesystem::rename(Path(both), Path(partial_));
   std::remove(both.c_str());
-  warn(located({path_}, formatted("has no sound ({})", source_.without_secrets(fault))));
+  warn(located({path_}, formatted("has no sound ({})", fault)));
 }
 
 void VideoWriter::start(const VideoFrame& first, const VideoFacts& facts) {
@@ -96,6 +111,10 @@ void VideoWriter::start(const VideoFrame& first, const VideoFacts& facts) {
       add_words(words,
                 formatted("-bsf:v setts=pts=PTS:dts=DTS:duration={}/({}*TB)", ticks_per_frame_, ticks_per_second_));
     sound_ = facts.sound && !facts.live;
+    recording_ = facts.live;
+    if (recording_) add_words(words, "-tune zerolatency");
+    if (recording_) partial_ = behind_links(path_);
+    if (recording_ && is_file(path_)) move_aside(path_);
     std::ranges::move(output_words(partial_), std::back_inserter(words));
   }
   const auto hear = [this](const std::string& line) { fault_ = fault_.empty() ? line : fault_; };
@@ -130,10 +149,12 @@ void VideoWriter::finish() {
   if (!ffmpeg_) return;
   const int status = std::exchange(ffmpeg_, nullptr)->wait();
   if (status == 0 && sound_) add_sound();
-  if (status == 0 && !partial_.empty()) std::filesystem::rename(Path(partial_), Path(behind_links(path_)));
+  if (status == 0 && !partial_.empty() && !recording_)
+    std::filesystem::rename(Path(partial_), Path(behind_links(path_)));
   if (status == 0) return;
-  std::remove(partial_.c_str());
-  fail(ErrorKind::io, {path_ == "-" ? "standard output" : path_}, "cannot be written: {}", fault_);
+  if (!recording_) std::remove(partial_.c_str());
+  fail(ErrorKind::io, {path_ == "-" ? "standard output" : path_}, "cannot be written{}: {}",
+       recording_ ? " any further" : "", fault_);
 }
 
 }  // namespace dusknet

@@ -27,7 +27,7 @@ class VideoWriter {
   void add_sound();
 
   std::string path_, partial_, container_, fault_;
-  bool sound_ = false;
+  bool sound_ = false, recording_ = false;  // of a live source, which cannot be made again
   VideoSource source_;
   std::unique_ptr<Process> ffmpeg_;
   std::int64_t ticks_per_second_ = 0, ticks_per_frame_ = 0, last_tick_ = -1;
