@@ -27,7 +27,7 @@ Dataset training_labels(const std::string& path, const DataChoices& choices, con
   request.splits = {SplitName::train};
   request.classes = 0;
   request.choices = choices;
-  Dataset data = read_dataset(path, request);
+  Dataset data = read_datasets(path, {}, request);
   if (data.held_out > 0 || (blueprint.is_detector() && blueprint.letterbox())) {  // which needs their sizes
     ThreadPool pool(hardware.threads);
     ProgressBar bar("reading images");

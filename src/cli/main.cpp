@@ -28,10 +28,10 @@ Exit status: 0 success, 1 bad input or a failed run, 2 wrong usage.)";
 
 int run(int argc, char** argv) {
   const std::vector<CommandEntry> commands{
-      {"train", "[CFG] DATA", "Train a model on labelled pictures, or continue a run", train_command},
+      {"train", "[CFG] DATA...", "Train a model on labelled pictures, or continue a run", train_command},
       {"predict", "MODEL INPUT... (images, videos, folders, .txt lists, cameras or stream addresses)",
        "Find the objects in images or video, or classify them", predict_command},
-      {"eval", "MODEL DATA", "Measure accuracy or mAP on the validation set", eval_command},
+      {"eval", "MODEL DATA...", "Measure accuracy or mAP on the validation set", eval_command},
       {"check", "[CFG] DATA", "List every problem that would spoil training, and count the classes", check_command},
       {"new", "CFG DATA OUT.cfg", "Write a copy of CFG with classes, filters, anchors and schedule fitted to a dataset",
        new_command},
@@ -43,6 +43,7 @@ int run(int argc, char** argv) {
       {"import", "MODEL FOLDER", "Write an ONNX file as a cfg, weights and names, to read or edit", import_command},
       {"export", "MODEL OUT.onnx", "Write the network as an ONNX file", export_command},
       {"bench", "(MODEL | CFG)", "Time the network on random data", bench_command}};
+  keep_secrets_of({argv + 1, argv + argc});
   try {
     const std::optional<int> as_darknet = run_darknet_spelling({argv + 1, argv + argc});
     return as_darknet ? *as_darknet : run_command_line(commands, kFooter, argc, argv);

@@ -5,6 +5,7 @@
 #include "core/platform/path.h"
 #include "core/text.h"
 #include "formats/npy.h"
+#include "train/report/mistake_crops.h"
 
 namespace dusknet {
 
@@ -24,6 +25,8 @@ bool is_foreign(const std::string& path, Output kind) {
           "dusknet");  // the IR version and the producer
     case Output::coco_json: return !is_json_of("image_id");
     case Output::frames_json: return !is_json_of("frame_id");
+    case Output::page: return head.find("content='dusknet'") == std::string::npos;
+    case Output::mistakes: return !head.starts_with(kMistakesHeader);
     default: return head.find(kNpySignature) == std::string::npos;
   }
 }

@@ -7,7 +7,7 @@
 
 namespace dusknet {
 
-enum class Output { drawing, onnx, coco_json, frames_json, npy };
+enum class Output { drawing, onnx, coco_json, frames_json, npy, page, mistakes };
 
 // Whether something is there that is not an earlier output of that kind.
 bool is_foreign(const std::string& path, Output kind);

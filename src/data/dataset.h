@@ -29,6 +29,12 @@ Task task_of(Format format);
 const char* title_of(Format format);
 const char* title_of(SplitName split);
 
+// A part of a photo, which lies at `place` in fractions of it.
+struct Patch {
+  Edges place;
+  std::shared_ptr<const Bitmap> pixels;
+};
+
 struct Example {
   std::string path;
   int class_id = 0;           // a classifier's
@@ -43,6 +49,7 @@ struct Example {
   std::uint64_t content = 0;  // a checksum of the file, by which a photo is known under any name
   std::vector<std::uint8_t> thumbnail = {};
   std::shared_ptr<const Bitmap> cached = {};
+  std::vector<Patch> patches = {};  // that training sees in its place, if it is too large to keep
 };
 
 struct Split {
@@ -125,5 +132,8 @@ struct Dataset : Findings {
 // `path` is a folder, a .data file, a data.yaml or a COCO file. docs/data.md gives the layouts. A holdout
 // depends on the pixels, so those photos stay in `train` until decode_all() and settle_validation().
 Dataset read_dataset(const std::string& path, const DataRequest& request);
+// The same, with others joined to it by their classes' names. Where some have a validation set, those that have none
+// are all trained on.
+Dataset read_datasets(const std::string& path, const std::vector<std::string>& more, const DataRequest& request);
 
 }  // namespace dusknet

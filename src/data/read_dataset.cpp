@@ -126,15 +126,6 @@ void review_split(const Split& split, Dataset& data) {
                    "images/, or a COCO file");
 }
 
-void review_training_set(Dataset& data) {
-  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task() == Task::detect);
-  if (const auto unseen = std::ranges::count(counts, 0); unseen > 0 && data.errors.empty()) {
-    const std::string& name = data.names[std::ranges::find(counts, 0) - counts.begin()];
-    data.warnings.push_back(
-        located({data.train.source}, formatted("class '{}' has no examples ({} such classes)", name, unseen)));
-  }
-}
-
 Dataset read_layout(DataLayout layout, const DataRequest& request) {
   Dataset data;
   static_cast<Findings&>(data) = layout.findings;
@@ -165,7 +156,6 @@ Dataset read_layout(DataLayout layout, const DataRequest& request) {
     if (name != test || name == request.splits[0]) review_split(data[name], data);
   }
   data.held_out = share;
-  if (request.splits[0] == train) review_training_set(data);
   return data;
 }
 

@@ -109,7 +109,7 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   wanted.needed = predictor.needed(request.options.predict);
   wanted.splits = {request.split};
   wanted.choices = choices_for(model, request, wanted);
-  Dataset data = read_dataset(request.data, wanted);
+  Dataset data = read_datasets(request.data, request.more_data, wanted);
   data.require_sound(listener.warn);
   const std::vector<int> numbers = classes_in_model(model, data, request.data, listener.warn);
   decode_all(data, std::min(kMostCachedBytes, available_memory() / 4), model.engine.pool, listener.on_reading);
@@ -132,7 +132,9 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   };
   EvaluationOptions options = request.options;
   options.rules.score_threshold = model.threshold(request.threshold);
-  return {evaluate(predictor, model.engine.pool, split, options, visit), data.names, split.size()};
+  ModelScores scores{evaluate(predictor, model.engine.pool, split, options, visit), data.names, split.size()};
+  listener.on_end();
+  return scores;
 }
 
 }  // namespace dusknet

@@ -12,6 +12,7 @@ struct ScoreRequest {
   SplitName split = SplitName::valid;
   std::optional<float> threshold = {};  // for precision and recall; by default the model's
   EvaluationOptions options = {};
+  std::vector<std::string> more_data = {};  // that are joined to `data`
 };
 
 // All are called on the caller's thread.
@@ -20,6 +21,7 @@ struct ScoreListener {
   std::function<bool(int done, int total)> on_reading = [](int, int) { return true; };
   std::function<void(const Dataset&)> on_data = [](const Dataset&) {};
   std::function<void(const Prediction&, int images)> on_prediction = [](const Prediction&, int) {};
+  std::function<void()> on_end = [] {};  // while the data is still there
 };
 
 struct ModelScores : Scores {

@@ -71,7 +71,8 @@ TEST_CASE_FIXTURE(Trained, "predict takes files, folders and lists, and names a 
   CHECK(frames.size() == 3);
   CHECK(frames[2]["objects"][0]["relative_coordinates"].size() == 4);
   CHECK_HAS(finished.out, R"("name":"\"red\" \\ <b>")");
-  CHECK((has("drawn/a.png") && has("drawn/deeper/a.png") && has("drawn/32.png") && !read("labels/32.txt").empty()));
+  CHECK((has("drawn/a.png") && has("drawn/deeper/a.png") && has("drawn/32.png") &&
+         !read("labels/labels/32.txt").empty()));
   CHECK_HAS(run("predict net.cfg w my~pictures --draw my~pictures").err, "would overwrite");
 }
 

@@ -31,7 +31,7 @@ TEST_CASE("labels are found beside images or under labels/, and missing ones are
   folder.write("set/labels/empty.txt", "");
   folder.write("set/train.txt", "images/a b.JPG\nimages/beside.jpeg\nimages/empty.PNG\nimages/missing.png");
   for (const std::string& path : {folder / "set", folder.write("set/a.data", "classes=2\ntrain=train.txt")}) {
-    const Dataset data = read_dataset(path, request_for(Blueprint::load(folder / "net.cfg", ignore_warning)));
+    const Dataset data = read_datasets(path, {}, request_for(Blueprint::load(folder / "net.cfg", ignore_warning)));
     CHECK(data.errors.empty());
     CHECK(data.train.size() == 4);
     CHECK(data.train.class_counts(2, true) == std::vector{1, 2});

@@ -118,7 +118,8 @@ TEST_CASE("the release's flags and JSON keep their meaning") {
       continue;
     }
     check("anchors", words_of(folder.output("anchors net.cfg data --size 64x32")));
-    check_file("predict net.cfg run/last.weights wide.png --thresh 0.05 --save-labels labels", "labels/wide.txt");
+    check_file("predict net.cfg run/last.weights wide.png --thresh 0.05 --save-labels labels",
+               "labels/labels/wide.txt");
     check_file("detector calc_anchors set.data -num_of_clusters 1 -width 100 -height 50", "anchors.txt");
     check("detector map", words_of(folder.output("detector map set.data net.cfg run/last.weights -thresh 0.1 "
                                                  "-iou_thresh 0.3 -points 11")));

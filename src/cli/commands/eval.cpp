@@ -7,6 +7,9 @@
 #include "cli/datasets.h"
 #include "cli/json.h"
 #include "cli/outputs.h"
+#include "core/file.h"
+#include "core/platform/path.h"
+#include "train/report/mistake_crops.h"
 
 namespace dusknet {
 namespace {
@@ -86,7 +89,7 @@ void print_classifier(const ClassScores& scores, const std::vector<std::string>&
 struct EvalCommand final : Command {
   ModelArguments model;
   ScoreRequest request;
-  std::string coco_json;
+  ScoreFiles files;
   bool json = false;
 
   void declare(Flags& flags) override {
@@ -102,18 +105,21 @@ struct EvalCommand final : Command {
     declare_boxes(flags, options);
     flags.text("--names", "FILE", model.names, "The model's class names, one on each line");
     flags.flag("--json", json, "Print JSON");
-    flags.text("--coco-json", "FILE", coco_json, "Write the detections for COCO's own tools");
+    flags.text("--coco-json", "FILE", files.coco_json, "Write the detections for COCO's own tools");
+    flags.text("--mistakes", "DIR", files.mistakes,
+               "Write a page and a CSV of where the model and the labels disagree");
   }
 
   void read(Words& words) override {
     model.read(words, WeightsWord::required);
     request.data = words.take("DATA");
+    while (words.left() > 0) request.more_data.push_back(words.take("DATA"));
   }
 
   int run() override {
     OpenModel opened = model.open();
     const Blueprint& blueprint = opened.engine.blueprint;
-    const ModelScores scores = score_on_console(opened, request, coco_json);
+    const ModelScores scores = score_on_console(opened, request, files);
     if (json) {
       print("{}\n", json_text(scores.detector ? detector_json(*scores.detector, scores.names)
                                               : classifier_json(scores.classifier, scores.names),
@@ -131,19 +137,43 @@ struct EvalCommand final : Command {
 
 }  // namespace
 
-ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, const std::string& coco_json) {
+ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, const ScoreFiles& files) {
+  constexpr int kCropsOfAKind = 120;
+  const std::string &coco_json = files.coco_json, page = files.mistakes + "/mistakes.html",
+                    table = files.mistakes + "/mistakes.csv";
+  if (!files.mistakes.empty()) {
+    require_replaceable(page, Output::page);
+    require_replaceable(table, Output::mistakes);
+    make_folder(files.mistakes);
+  }
   if (!model.engine.blueprint.is_detector() && !coco_json.empty())
     fail(ErrorKind::argument, {model.engine.blueprint.file()}, "is a classifier, and --coco-json writes boxes");
   require_replaceable(coco_json, Output::coco_json);
   std::optional<CocoResults> results;
   ProgressBar reading("reading images"), bar("evaluating");
   ScoreListener listener{.warn = warn, .note = note, .on_reading = std::ref(reading)};
+  const Dataset* scored = nullptr;
+  std::vector<Mistake> mistakes;
+  std::optional<float> threshold;
+  if (model.engine.blueprint.is_detector()) threshold = model.threshold(request.threshold);
   listener.on_data = [&](const Dataset& data) {
+    scored = &data;
     if (!coco_json.empty()) results.emplace(coco_json, data, data[request.split]);
   };
   listener.on_prediction = [&](const Prediction& prediction, int images) {
     if (results) results->add(prediction);
+    if (!files.mistakes.empty())
+      std::ranges::move(mistakes_in((*scored)[request.split], prediction.image, prediction.objects, threshold),
+                        std::back_inserter(mistakes));
     bar.update(prediction.image + 1, images);
+  };
+  listener.on_end = [&] {
+    if (files.mistakes.empty()) return;
+    rank(mistakes);
+    const Split& split = (*scored)[request.split];
+    write_file(page, page_start("Mistakes") + crops_html(mistakes, split, scored->names, kCropsOfAKind) + "</html>\n");
+    write_file(table, mistakes_csv(mistakes, split, scored->names));
+    note(formatted("{} mistakes; see {} and {}", mistakes.size(), page, table));
   };
   Predictor predictor(model.engine.parameters);
   ModelScores scores = score_model(model, predictor, request, listener);

@@ -1,17 +1,18 @@
 #include <algorithm>
 
 #include "cli/console.h"
+#include "cli/counting.h"
 #include "cli/frames.h"
 #include "cli/inputs.h"
 #include "cli/model_arguments.h"
 #include "cli/outputs.h"
 #include "cli/platform/system.h"
+#include "cli/proposed_labels.h"
 #include "cli/video/video_run.h"
 #include "cli/video/writer.h"
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
-#include "vision/drawing.h"
 
 namespace dusknet {
 namespace {
@@ -20,19 +21,6 @@ std::string output_path(const std::string& folder, const std::string& name) {
   const Path path = Path(folder) / name;
   make_folder(path.parent_path().string());
   return path.string();
-}
-
-void save_labels(const ImageResults& results, const std::string& path) {
-  std::string lines;
-  for (const Detection& object : results.objects) {
-    const Box box = clipped(object.box);
-    if (box.width > 0 && box.height > 0)
-      lines += formatted("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", object.class_id, box.x, box.y, box.width, box.height);
-  }
-  // It may hold someone's own labels.
-  if (is_file(path) && !file_holds(path, lines))
-    fail(ErrorKind::io, {path}, "already exists, and is left as it is; choose an empty folder for --save-labels");
-  write_file(path, lines);
 }
 
 // As FOLDER/CLASS/STEM_N.jpg, where N is the track, or else counts the picture's objects.
@@ -66,49 +54,16 @@ std::vector<int> chosen_classes(const std::string& list, const OpenModel& model)
   return chosen;
 }
 
-Segment parse_line(const std::string& text) {
-  std::vector<float> ends;
-  for (const std::string_view word : split(text, ","))
-    ends.push_back(static_cast<float>(
-        Flags::Numbers{0, 1}.parse(std::string(trimmed(word)), "--count takes fractions of the picture")));
-  if (ends.size() != 4 || (ends[0] == ends[2] && ends[1] == ends[3]))
-    throw WrongUsage("--count takes a line's two ends, as in 0,0.5,1,0.5");
-  return {.from = {.x = ends[0], .y = ends[1]}, .to = {.x = ends[2], .y = ends[3]}};
-}
-
-// The tracks and counts of one video, or of a series of images.
-class Following {
- public:
-  Following(float threshold, std::optional<Segment> line) : tracker_({.threshold = threshold}) {
-    if (line) counter.emplace(CounterOptions{.lines = {*line}});
-  }
-
-  // Leaves only the objects that are in tracks.
-  void follow(ImageResults& results) {
-    const std::vector<Detection> seen(results.objects.begin(), results.objects.end());
-    results.objects = tracker_.follow(seen, static_cast<int>(results.frame - std::exchange(frame_, results.frame)));
-    if (!counter) return;
-    counter->update(results.objects);
-    results.counter = &*counter;
-  }
-
-  std::optional<Counter> counter;
-
- private:
-  Tracker tracker_;
-  std::int64_t frame_ = 0;
-};
-
 struct PredictCommand final : Command {
   ModelArguments model;
   PredictOptions options;
   std::optional<float> threshold;
   std::vector<std::string> paths;
-  std::string draw, labels, crops, classes, count;
-  bool json = false, jsonl = false, csv = false, track = false;
-  int every = 1;
+  std::string draw, labels, crops, classes;
+  bool json = false, jsonl = false, csv = false;
+  int every = 1, retries = VideoRun::kEndless;
+  Counting counting;
 
-  std::optional<Segment> line;
   Engine* engine = nullptr;
   std::vector<std::string> names;
   std::unique_ptr<ResultWriter> writer;
@@ -124,24 +79,23 @@ struct PredictCommand final : Command {
     flags.number("--top", options.top, 1, 1 << 30, "Classes to show for a classifier");
     flags.text("--names", "FILE", model.names, "Class names, one on each line");
     flags.number("--every", every, 1, 1 << 20, "Run the network on one video frame in this many");
-    flags.flag("--track", track, "Give each object a track_id that lasts from frame to frame");
-    flags.text("--count", "X1,Y1,X2,Y2", count,
-               "Count the tracks that cross this line, given in fractions of the picture");
+    flags.number("--retries", retries, 0, 1 << 30, "Give up on a lost live source after so many tries in a row");
+    counting.declare(flags);
     flags.flag("--json", json, "Print JSON");
     flags.flag("--jsonl", jsonl, "Print a line of JSON for each image or frame, at once");
     flags.flag("--csv", csv, "Print a row for each object");
     flags.text("--draw", "DIR", draw,
                "Write each image or video there with its results drawn on it; - sends video to standard output");
     flags.text("--crops", "DIR", crops, "Write each object there as a picture of its own");
-    flags.text("--save-labels", "DIR", labels, "Write each image's detections there as a label file");
+    flags.text("--save-labels", "DIR", labels,
+               "Write the pictures and their detections there, as a dataset to correct");
   }
 
   void read(Words& words) override {
     model.read(words, WeightsWord::required);
     while (paths.empty() || words.left() > 0) paths.push_back(words.take("INPUT"));
     if (json + jsonl + csv > 1) throw WrongUsage("give one of --json, --jsonl and --csv");
-    if (!count.empty()) line = parse_line(count);
-    track = track || line;
+    counting.read();
   }
 
   int run() override {
@@ -154,12 +108,12 @@ struct PredictCommand final : Command {
     if (!classes.empty()) options.classes = chosen_classes(classes, opened);
     if (!labels.empty() && !blueprint.is_detector())
       fail(ErrorKind::argument, {model.path}, "is a classifier, and --save-labels writes boxes");
-    if ((track || !crops.empty()) && !blueprint.is_detector())
-      fail(ErrorKind::argument, {model.path}, "is a classifier, and --track, --count and --crops need boxes");
+    if ((counting.tracks() || !crops.empty()) && !blueprint.is_detector())
+      fail(ErrorKind::argument, {model.path}, "is a classifier, and --track, --count, --zone and --crops need boxes");
     const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
     if (to_player && (json || jsonl || csv || inputs.size() > 1))
       throw WrongUsage("--draw - takes one video, and leaves no room on standard output for results");
-    if (!labels.empty()) make_folder(labels);
+    if (!labels.empty()) begin_proposals(labels, names);
     if (!draw.empty() && !to_player) check_drawings(draw, inputs);
 
     ResultFormat format = ResultFormat::text;
@@ -171,13 +125,17 @@ struct PredictCommand final : Command {
     Predictor predictor(engine->parameters);
     for (auto first = inputs.begin(); first != inputs.end() && !interrupted();) {
       const auto end = first->video ? first + 1 : std::ranges::find_if(first, inputs.end(), &Input::video);
-      std::optional<Following> following;
-      if (track) following.emplace(options.threshold, line);
+      counting.begin(options.threshold);
       reporting_errors([&] {
-        if (first->video) return predict_frames(predictor, *first, following);
-        predict_images(predictor, {first, end}, first - inputs.begin(), following);
+        if (first->video) return predict_frames(predictor, *first, end == inputs.end());
+        predict_images(predictor, {first, end}, first - inputs.begin());
       });
-      if (following && following->counter) show_counts(*following->counter, to_player);
+      const std::string totals = counting.end(names);
+      if (!totals.empty() && (json || jsonl || csv || to_player)) {
+        note(totals);
+      } else if (!totals.empty()) {
+        write_result(totals + '\n');
+      }
       first = end;
     }
     writer->finish();
@@ -197,12 +155,11 @@ struct PredictCommand final : Command {
   // Weak detections carry a track through partial occlusion.
   PredictOptions options_to_run() const {
     PredictOptions lowered = options;
-    if (track) lowered.threshold = std::min(options.threshold, Tracker::kWeakestScore);
+    if (counting.tracks()) lowered.threshold = std::min(options.threshold, Tracker::kWeakestScore);
     return lowered;
   }
 
-  void predict_images(Predictor& predictor, std::span<const Input> inputs, ptrdiff_t before,
-                      std::optional<Following>& following) {
+  void predict_images(Predictor& predictor, std::span<const Input> inputs, ptrdiff_t before) {
     ProgressBar bar("predicting");
     const int total = static_cast<int>(inputs.size());
     const auto load = [&](int image) { return predictor.load(inputs[image].path, options); };
@@ -211,10 +168,10 @@ struct PredictCommand final : Command {
         if (prediction.error) throw Error(*prediction.error);
         const Input& input = inputs[prediction.image];
         ImageResults results(input.path, before + prediction.image + 1, prediction, engine->blueprint, names);
-        if (following) following->follow(results);
+        counting.follow(results);
         writer->add(results);
         if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
-        if (!labels.empty()) save_labels(results, output_path(labels, input.stem + ".txt"));
+        if (!labels.empty()) propose(results, labels, input.stem);
         if (!crops.empty() && !results.objects.empty())
           save_crops(results, with_8_bits(load_bitmap(input.path, 3)), crops, input.stem);
       });
@@ -223,8 +180,13 @@ struct PredictCommand final : Command {
     });
   }
 
-  void predict_frames(Predictor& predictor, const Input& input, std::optional<Following>& following) {
-    const VideoRun run{VideoSource(input.path), options_to_run(), every, !draw.empty()};
+  void predict_frames(Predictor& predictor, const Input& input, bool is_last) {
+    const VideoRun run{.source = VideoSource(input.path),
+                       .options = options_to_run(),
+                       .every = every,
+                       .with_skipped = !draw.empty(),
+                       .retries = retries,
+                       .is_last = is_last};
     std::optional<VideoWriter> video;
     if (!draw.empty()) video.emplace(draw == "-" ? draw : output_path(draw, input.drawing_name()), run.source);
     std::optional<ImageResults> latest;  // a skipped frame shows the boxes of the one before
@@ -233,10 +195,10 @@ struct PredictCommand final : Command {
         ImageResults& results =
             latest.emplace(run.source.shown, frame.number + 1, *prediction, engine->blueprint, names);
         results.time = frame.time;
-        if (following) following->follow(results);
+        counting.follow(results);
         writer->add(results);
         const std::string stem = formatted("{}_{:06}", input.stem, results.frame);
-        if (!labels.empty()) save_labels(results, output_path(labels, stem + ".txt"));
+        if (!labels.empty()) propose(results, labels, stem, frame.picture.get());
         if (!crops.empty()) save_crops(results, *frame.picture, crops, stem);
       }
       if (!video) return;
@@ -245,13 +207,6 @@ struct PredictCommand final : Command {
     };
     if (!predict_video(predictor, engine->pool, run, visit)) failed = true;
     if (video) video->finish();
-  }
-
-  void show_counts(const Counter& counter, bool to_player) const {
-    std::string text = counter.crossings().empty() ? "crossed the line: nothing" : "crossed the line:";
-    for (const std::string& item : count_lines(counter, names)) text += "\n  " + item;
-    if (json || jsonl || csv || to_player) return note(text);
-    write_result(text + '\n');
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inference/evaluation.h"
+#include "inference/mistakes.h"
 #include "network/engine.h"
 
 namespace dusknet {
@@ -9,10 +10,10 @@ namespace dusknet {
 constexpr int kNoObject = -1;  // as a class, in a confusion
 
 struct Assessment {
-  struct Picture {
-    int example;
-    double faults;  // a detector's misses and false alarms; a classifier's belief in a wrong class
-    std::vector<Detection> objects;
+  // Objects by the square root of their area, in pixels of the network's input.
+  static constexpr std::array kSizeLimits{16, 32, 96};
+  struct OfSize {
+    int truths = 0, found = 0;
   };
 
   // A classifier is scored as a detector of whole pictures, so that both have curves. Precision and recall are those of
@@ -20,7 +21,9 @@ struct Assessment {
   DetectionScores scores, reported;
   std::optional<float> threshold;                 // a detector's
   std::map<std::pair<int, int>, int> confusions;  // (truth, prediction) to a count
-  std::vector<Picture> worst;
+  std::vector<Mistake> mistakes;
+  std::array<OfSize, kSizeLimits.size() + 1> sizes;
+  double score = 0, training_score = 0;  // map50 or top1: on the validation set, and on a sample of the training set
 
   std::string headline() const;
 };
