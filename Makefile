@@ -70,7 +70,7 @@ check-gpu:
 
 demo:
 	@scripts/install-packages $(PACKAGES) dataset-fashion-mnist
-	$(call build,dusknet_command)
+	$(call build,dusknet_command dusknet)
 	rm -rf $(BUILD)/demo
 	$(DUSKNET) train cfg/fashion.cfg $(FASHION) --out $(BUILD)/demo
 	$(DUSKNET) eval cfg/fashion.cfg $(BUILD)/demo/last.weights $(FASHION) --names data/fashion.names

@@ -1,66 +1,85 @@
-"""Trains on each dataset from one command, with several seeds, and prints the median scores of the last weights."""
+"""Trains on each dataset from one command, and prints the median scores of the last weights over several seeds."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 SCORES = ("map50", "map50_95", "top1")
+Figures = dict[str, float]
 
 
-def run(*words: object) -> dict[str, float]:
-    start = time.monotonic()
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen([str(word) for word in words], stdout=log, stderr=log)
+def train_once(dusknet: str, data: Path, flags: list[str]) -> tuple[str, Figures]:
+    """Returns what it started from, and the figures."""
+    with tempfile.TemporaryDirectory() as work, tempfile.TemporaryFile() as log:
+        out, start = Path(work) / "run", time.monotonic()
+        child = subprocess.Popen([dusknet, "train", data, *flags, "--out", out], stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
         if status != 0:
             log.seek(0)
             raise SystemExit(log.read().decode())
-    return {"seconds": time.monotonic() - start, "peak MB": usage.ru_maxrss / 1024}
+        cost = {"seconds": time.monotonic() - start, "peak MB": usage.ru_maxrss / 1024}
+        record = json.loads((out / "run.json").read_text())
+        scoring: list[str | Path] = [dusknet, "eval", out / "model.cfg", out / "last.weights", data, "--json"]
+        scores = json.loads(subprocess.check_output(scoring, stderr=subprocess.DEVNULL))
+    figures = {name: scores[name] for name in SCORES if name in scores}
+    return record.get("start", ""), figures | {"steps": record["steps"]} | cost
 
 
-def train_once(arguments: argparse.Namespace, data: Path, seed: int, work: Path) -> dict[str, float]:
-    dusknet, out = arguments.dusknet, work / "run"
-    if arguments.template:
-        cfg, weights = arguments.template
-        run(dusknet, "new", cfg, data, work / "new.cfg", "--steps", arguments.steps)
-        how = [work / "new.cfg", data, "--weights", weights, "--weights-cfg", cfg]
-    else:
-        how = [data, "--minutes", arguments.minutes, *(["--model", arguments.model] if arguments.model else [])]
-    cost = run(dusknet, "train", *how, "--seed", seed, "--out", out)
-    record = json.loads((out / "run.json").read_text())
-    split = ["--holdout", str(record["holdout"])] if record["holdout"] else []
-    scoring = [dusknet, "eval", out / "model.cfg", out / "last.weights", data, "--json", *split]
-    scores = json.loads(subprocess.check_output(scoring, stderr=subprocess.DEVNULL))
-    return {name: scores[name] for name in SCORES if name in scores} | {"steps": record["steps"]} | cost
+def chart(curves: dict[str, dict[float, float]]) -> str:
+    """Each set's score against minutes, on a logarithmic axis."""
+    minutes = sorted({minute for curve in curves.values() for minute in curve})
+    span = math.log(minutes[-1] / minutes[0]) or 1
+    across = {minute: 50 + 400 * math.log(minute / minutes[0]) / span for minute in minutes}
+    parts = ["<text x='10' y='16'>map50, or top-1</text>"]
+    for tenth in range(0, 11, 2):
+        y = 330 - 30 * tenth
+        parts.append(f"<path d='M50 {y}H450' stroke='#ddd'/><text x='20' y='{y + 4}'>{tenth / 10}</text>")
+    parts += [f"<text x='{x:.0f}' y='350' text-anchor='middle'>{minute:g} min</text>" for minute, x in across.items()]
+    for number, (name, curve) in enumerate(curves.items()):
+        colour = f"hsl({number * 137 % 360},65%,40%)"
+        points = [(across[minute], 330 - 300 * score) for minute, score in sorted(curve.items())]
+        line = " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
+        parts.append(f"<polyline points='{line}' fill='none' stroke='{colour}' stroke-width='2'/>")
+        parts += [f"<circle cx='{x:.0f}' cy='{y:.0f}' r='3' fill='{colour}'/>" for x, y in points]
+        parts.append(f"<text x='470' y='{40 + 18 * number}' fill='{colour}'>{escape(name)}</text>")
+    head = "<svg xmlns='http://www.w3.org/2000/svg' width='600' height='360' font-family='sans-serif' font-size='12'>"
+    return "\n".join([head, "<rect width='600' height='360' fill='white'/>", *parts, "</svg>\n"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dusknet")
-    parser.add_argument("data", nargs="+", type=Path)
-    parser.add_argument("--minutes", type=float, default=3)
+    parser.add_argument("data", nargs="*", type=Path)
+    parser.add_argument("--folder", type=Path, help="also train on each dataset in this folder")
+    parser.add_argument("--minutes", type=float, nargs="+", default=[3])
     parser.add_argument("--model")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--template", nargs=2, metavar=("CFG", "WEIGHTS"), help="go through 'new', for --steps")
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--chart", type=Path, help="draw score against minutes in this SVG file")
     arguments = parser.parse_args()
-    for data in arguments.data:
-        results = []
-        for seed in range(arguments.seeds):
-            with tempfile.TemporaryDirectory() as work:
-                results.append(train_once(arguments, data, seed, Path(work)))
-        print(data.name)
-        for name in results[0]:
-            values = [result[name] for result in results]
-            each = ", ".join(f"{value:.4g}" for value in values)
-            print(f"  {name}: {statistics.median(values):.4g} ({each})", flush=True)
+    more = sorted(filter(Path.is_dir, arguments.folder.iterdir())) if arguments.folder else []
+    curves: dict[str, dict[float, float]] = {}
+    for data in arguments.data + more:
+        for minutes in arguments.minutes:
+            flags = [f"--minutes={minutes}", *([f"--model={arguments.model}"] if arguments.model else [])]
+            runs = [train_once(arguments.dusknet, data, [*flags, f"--seed={seed}"]) for seed in range(arguments.seeds)]
+            print(f"{data.name}, {minutes:g} minutes, from {runs[0][0]}")
+            for name in runs[0][1]:
+                values = [figures[name] for _, figures in runs]
+                each = ", ".join(f"{value:.4g}" for value in values)
+                print(f"  {name}: {statistics.median(values):.4g} ({each})", flush=True)
+                if name in ("map50", "top1"):
+                    curves.setdefault(data.name, {})[minutes] = statistics.median(values)
+    if arguments.chart:
+        arguments.chart.write_text(chart(curves))
 
 
 if __name__ == "__main__":

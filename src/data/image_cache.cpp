@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "core/file.h"
+#include "data/augment/windows.h"
 #include "data/near_copies.h"
 
 namespace dusknet {
@@ -29,7 +30,10 @@ void decode(Split& split, int index) {
 
 }  // namespace
 
-bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress) {
+bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress,
+                const Augmentation& training) {
+  // Not the cache's size, which may differ when a run is resumed, and must not change what it learns.
+  constexpr size_t kPatchBytes = 800 << 20;
   int done = 0;
   for (const SplitName name : kSplitNames) {
     Split& split = data[name];
@@ -39,6 +43,8 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
       pool.for_each(static_cast<int>(failures.size()), [&](int i) {
         try {
           decode(split, first + i);
+          if (Example& example = split.examples[first + i]; name == SplitName::train && example.cached)
+            example.patches = cut_patches(example, *example.cached, training, kPatchBytes / split.size());
         } catch (const Error& error) {
           failures[i] = error;
         }
@@ -52,7 +58,8 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
           data.count(
               "an image's annotations have its width and height swapped, so it may have been turned after labelling",
               {example.path});
-        if (example.cached->bytes.size() > cache_bytes) example.cached.reset();
+        for (const Patch& patch : example.patches) cache_bytes -= std::min(cache_bytes, patch.pixels->bytes.size());
+        if (!example.patches.empty() || example.cached->bytes.size() > cache_bytes) example.cached.reset();
         if (example.cached) cache_bytes -= example.cached->bytes.size();
       }
       done += static_cast<int>(failures.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/thread_pool.h"
+#include "data/augment/options.h"
 #include "data/dataset.h"
 
 namespace dusknet {
@@ -10,6 +11,8 @@ using Progress = std::function<bool(int done, int total)>;
 
 // Tries every image, finds its size, its content and what is wrong with it, and keeps the first `cache_bytes` of them.
 // False if it was told to stop.
-bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress);
+// Given `training`, it keeps patches of the training photos that are too large to keep whole.
+bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress,
+                const Augmentation& training = {});
 
 }  // namespace dusknet

@@ -50,6 +50,14 @@ Layer::Layer(const LayerSource& source)
   source.keys.accept_unused({"dontsave", "numload", "stream", "wait_stream"});
 }
 
+Activation Layer::activation() const {
+  const auto of = [](const auto& own) {
+    if constexpr (requires { own.activation; }) return own.activation;
+    return Activation::linear;
+  };
+  return std::visit(of, options());
+}
+
 void set_index(LayerState& state, const Backend& backend, const AxisTable& c, const AxisTable& y, const AxisTable& x) {
   std::vector<int> words;
   for (const AxisTable* table : {&c, &y, &x}) words.insert(words.end(), table->words().begin(), table->words().end());

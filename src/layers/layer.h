@@ -60,6 +60,7 @@ struct Preactivation {
 
 struct LayerState {
   bool training = false;
+  bool fixed_statistics = false;  // batch norm uses its stored ones, even in training
   Shape network_input;
   std::vector<View> x;
   View y;
@@ -135,6 +136,8 @@ class Layer {
   virtual LayerOptions options() const = 0;
   // The options that decide what its weights mean, in a few words: for `info`, and for matching a checkpoint.
   std::string description() const;
+  // That it ends in; linear if it has none.
+  Activation activation() const;
 
   // Whether backward starts here.
   virtual bool is_loss() const { return false; }

@@ -25,7 +25,7 @@ struct ConvolutionOptions {
   bool connected = false;  // its one window is the whole input, and the axes are not used
   int filters = 1, groups = 1;
   Axis y, x;
-  bool normalized = false;
+  bool normalized = false, fixed_statistics = false;
   Activation activation = Activation::linear;
 
   ConvolutionGeometry geometry(Shape input, WindowIndex index = {}) const {

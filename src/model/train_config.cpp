@@ -63,7 +63,11 @@ Augmentation read_augmentation(const Keys& keys, int width) {
                                   .label_smoothing = keys.real("label_smooth_eps", 0, {0, 1}),
                                   .min_crop = crop("min_crop", "min_ratio", 1),
                                   .max_crop = crop("max_crop", "max_ratio", 2),
-                                  .min_visible = keys.real("min_visible", 0, {0, 1})};
+                                  .min_visible = keys.real("min_visible", 0, {0, 1}),
+                                  .window = {.width = keys.integer("window_width", 0, kNotNegative),
+                                             .height = keys.integer("window_height", 0, kNotNegative)}};
+  if ((augmentation.window.width == 0) != (augmentation.window.height == 0))
+    keys.reject("window_width", "give both window_width and window_height");
   keys.accept_unused({"mosaic_bound"});  // boxes are always cut to their own tile
   return augmentation;
 }
@@ -108,12 +112,20 @@ TrainConfig train_config(const Blueprint& blueprint) {
   const Keys keys = Keys(blueprint.sections()[0], asked, known, quiet).training();
   TrainConfig config = read_train_config(keys, keys.integer("width", blueprint.input().w, kPositive));
   config.augmentation.preparation = blueprint.preparation();
+  config.augmentation.input = {.width = blueprint.input().w, .height = blueprint.input().h};
+  if (!blueprint.is_detector()) config.augmentation.window = {};
   if (!blueprint.is_detector()) return config;
   const HeadAugmentation& head = blueprint.head(blueprint.heads().back()).augmentation;
   config.augmentation.jitter = head.jitter;
   config.augmentation.resize = head.resize;
   config.random = head.random;
   return config;
+}
+
+Shape TrainConfig::samples(const Blueprint& blueprint, int count) const {
+  const Size window = augmentation.window;
+  if (window.width == 0 || window.height == 0) return blueprint.input(count);
+  return {.n = count, .c = blueprint.input().c, .h = window.height, .w = window.width};
 }
 
 Augmentation TrainConfig::augmentation_at(int step) const {

@@ -40,6 +40,8 @@ struct TrainConfig {
   float random;  // the largest factor of multi-scale training, or 0
 
   Augmentation augmentation_at(int step) const;
+  // Of that many training samples, before any `random`.
+  Shape samples(const Blueprint& blueprint, int count) const;
   int minibatch() const { return batch / subdivisions; }
 };
 

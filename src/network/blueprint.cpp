@@ -15,14 +15,6 @@ namespace {
   fail(error.kind(), place, "{}{}{}", before, error.what() + located(place, "").size(), after);
 }
 
-bool ends_in_logistic(const Layer& layer) {
-  const auto is_logistic = [](const auto& options) {
-    if constexpr (requires { options.activation; }) return options.activation == Activation::logistic;
-    return false;
-  };
-  return std::visit(is_logistic, layer.options());
-}
-
 }  // namespace
 
 Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size,
@@ -119,7 +111,7 @@ void Blueprint::link_layers() {
     }
     if (dynamic_cast<const HeadLayer*>(&current) == nullptr) continue;
     heads_.push_back(number);
-    if (head(number).matched && (number == 0 || !ends_in_logistic(layer(number - 1))))
+    if (head(number).matched && (number == 0 || layer(number - 1).activation() != Activation::logistic))
       refuse_training("loss=matched reads probabilities, so the layer before needs activation=logistic");
     if (head(number).classes() != head(heads_[0]).classes()) {
       fail(ErrorKind::cfg, current.place,

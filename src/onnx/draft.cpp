@@ -63,12 +63,12 @@ void Draft::simplify(const std::vector<int>& ends) {
   *this = std::move(kept);
 }
 
-std::string Draft::sections(NamedTensors& tensors) const {
+std::string Draft::sections(NamedTensors& tensors, std::vector<int>& numbers) const {
   std::string text;
-  std::vector<int> numbers{kNetworkInput};  // in the cfg
+  numbers = {kNetworkInput};
   int next = 0;
-  const auto write = [&](const std::string& section, const std::string& keys, Shape output) {
-    text += formatted("\n# {}: {}\n[{}]\n{}", next++, to_string(output), section, keys);
+  const auto write = [&](const std::string& section, const std::string& keys) {
+    text += formatted("\n# {}\n[{}]\n{}", next++, section, keys);
   };
   const auto key_for = [&](int layer) {
     constexpr int kNear = 9;
@@ -76,7 +76,7 @@ std::string Draft::sections(NamedTensors& tensors) const {
   };
   // No key can name the input itself.
   if (const std::vector<int> first = readers(0); first.size() > 1 || at(first.at(0)).section == "route") {
-    write("empty", "", front().output);
+    write("empty", "");
     numbers[0] = 0;
   }
   for (auto layer = begin() + 1; layer != end(); ++layer) {
@@ -85,18 +85,22 @@ std::string Draft::sections(NamedTensors& tensors) const {
       for (const int source : layer->inputs) keys += formatted("{}{}", keys.empty() ? "layers=" : ",", key_for(source));
       keys += '\n';
     } else if (const int source = layer->inputs[0]; numbers[source] != next - 1) {
-      write("route", formatted("layers={}\n", key_for(source)), at(source).output);
+      write("route", formatted("layers={}\n", key_for(source)));
     }
     if (reads_another(*layer)) keys += formatted("from={}\n", key_for(layer->inputs[1]));
     keys += layer->keys;
+    if (!layer->gamma.empty()) keys += "batch_normalize=1\n";
     if (has_weights(*layer) || reads_another(*layer) || layer->section == "activation")
       keys += formatted("activation={}\n", activation_name(layer->activation));
-    if (has_weights(*layer)) {
-      tensors[formatted("layers.{}.weights", next)] = layer->weights;
-      tensors[formatted("layers.{}.bias", next)] = layer->bias;
+    for (const auto& [name, values] : {std::pair("weights", &layer->weights),
+                                       {"bias", &layer->bias},
+                                       {"gamma", &layer->gamma},
+                                       {"rolling_mean", &layer->mean},
+                                       {"rolling_variance", &layer->variance}}) {
+      if (!values->empty()) tensors[formatted("layers.{}.{}", next, name)] = *values;
     }
     numbers.push_back(next);
-    write(layer->section, keys, layer->output);
+    write(layer->section, keys);
   }
   return text;
 }

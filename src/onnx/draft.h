@@ -17,6 +17,7 @@ struct DraftLayer {
   std::string keys = {};  // lines, other than those that name inputs or the activation
   Activation activation = Activation::linear;
   std::vector<float> weights = {}, bias = {};
+  std::vector<float> gamma = {}, mean = {}, variance = {};  // under batch norm
 };
 
 // The section of a layer that scales and shifts each channel by its weight and bias. It ends up in the convolution
@@ -33,8 +34,8 @@ struct Draft : std::vector<DraftLayer> {
   std::vector<int> readers(int layer) const;
   // Drops all that `ends` do not need, and folds activations and affine layers into the layers before them.
   void simplify(const std::vector<int>& ends);
-  // The sections after [net], and their parameters.
-  std::string sections(NamedTensors& tensors) const;
+  // The sections after [net], and their parameters. `numbers` gets each layer's number there.
+  std::string sections(NamedTensors& tensors, std::vector<int>& numbers) const;
 };
 
 }  // namespace dusknet

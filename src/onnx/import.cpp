@@ -166,11 +166,12 @@ void import_graph(const OnnxFile& file, const std::string& given_normalization, 
     model.names = {coco.begin(), coco.end()};
     if (!model.assumed.empty()) model.assumed += ", and to have COCO's classes";
   }
+  std::vector<int> numbers;
   model.cfg = formatted(
       "# Imported from ONNX. The graph took {}; this network takes RGB from 0 to "
       "1.\n\n[net]\nwidth={}\nheight={}\nchannels={}\n{}{}",
       how.meaning, input.w, input.h, input.c, preparation_keys(file, heads, anchor_free),
-      draft.sections(model.tensors));
+      draft.sections(model.tensors, numbers));
 }
 
 }  // namespace

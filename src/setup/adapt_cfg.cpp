@@ -5,12 +5,6 @@
 namespace dusknet {
 namespace {
 
-int usual_steps(const Dataset& data, int batch) {
-  constexpr std::int64_t kLeastSteps = 1000;
-  const std::int64_t epochs = data.task() == Task::detect ? 100 : 30;
-  return static_cast<int>(round_up<std::int64_t>(std::max(epochs * data.train.size() / batch, kLeastSteps), 100));
-}
-
 void set_darknet_schedule(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, int steps) {
   const TrainConfig config = train_config(blueprint);
   const Schedule& schedule = config.schedule;
@@ -48,6 +42,12 @@ void set_heads(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, 
 }
 
 }  // namespace
+
+int usual_steps(const Dataset& data, int batch) {
+  constexpr std::int64_t kLeastSteps = 1000;
+  const std::int64_t epochs = data.task() == Task::detect ? 100 : 30;
+  return static_cast<int>(round_up<std::int64_t>(std::max(epochs * data.train.size() / batch, kLeastSteps), 100));
+}
 
 Anchors fit_anchors(const Split& split, const Blueprint& blueprint) {
   const HeadLayer& head = blueprint.head(blueprint.heads().back());

@@ -9,6 +9,9 @@ namespace dusknet {
 // As many as the last head has, in its unit: pixels, or cells for [region].
 Anchors fit_anchors(const Split& split, const Blueprint& blueprint);
 
+// The length of a run that is given none.
+int usual_steps(const Dataset& data, int batch);
+
 struct AdaptOptions {
   bool darknet_recipe = false;  // keep the template's optimiser and losses
   int batch = 0;                // 0 means the recipe's usual

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/platform/resources.h"
+#include "model/train_config.h"
 #include "network/plan.h"
 
 namespace dusknet {
@@ -25,24 +26,12 @@ float object_side(const Split& split, double rank) {
   return std::sqrt(*chosen);
 }
 
-// That of the median shape among a few pictures.
-Size usual_size(const Split& split) {
-  constexpr int kSampled = 25;
-  std::vector<Size> sizes;
-  for (int i = 0; i < split.size(); i += divide_up(split.size(), kSampled)) {
-    const Example& example = split.examples[i];
-    sizes.push_back(example.size.width > 0 ? example.size : image_size(example.path));
-  }
-  std::ranges::sort(sizes, {},
-                    [](Size size) { return std::pair(static_cast<double>(size.width) / size.height, size.width); });
-  return sizes[sizes.size() / 2];
-}
-
 // With the image cache, a run then stays under 2 GB. Batch norm needs a few images at a time.
 int subdivisions_that_fit(const Blueprint& blueprint, int batch) {
   constexpr size_t kMostTensorBytes = 600 << 20;
   const size_t most = std::min(kMostTensorBytes, available_memory() / 2);
-  const size_t per_image = sizeof(float) * make_plan(blueprint, blueprint.input(), {.training = true}).floats;
+  const size_t per_image =
+      sizeof(float) * make_plan(blueprint, train_config(blueprint).samples(blueprint, 1), {.training = true}).floats;
   int minibatch = batch;
   while (minibatch % 2 == 0 && minibatch > 4 && minibatch * per_image > most) minibatch /= 2;
   return batch / minibatch;
@@ -64,8 +53,8 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
   cfg.set(kNet, "learning_rate", formatted("{:.5f}", rate));
   cfg.set(kNet, "learning_rate_min", formatted("{:.7f}", rate / 100));
   set_all(cfg, kNet,
-          "optimizer=adamw decay=.01 B1=.9 B2=.999 eps=1e-8 clip_norm=10 ema_decay=.999 policy=cosine burn_in=30 "
-          "power=1 cosine_hold=.5");
+          "optimizer=adamw decay=.01 B1=.9 B2=.99 eps=1e-8 clip_norm=10 ema_decay=.999 policy=cosine burn_in=30 "
+          "power=1 cosine_hold=.4");
   // A mirror turns a left arrow into a right one, and b into d, and no name is sure to say so.
   cfg.set(kNet, "flip", blueprint.is_detector() && data.classes() == 1 ? 1 : 0);
   if (!blueprint.is_detector()) return;
@@ -81,42 +70,28 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
     set_all(cfg, head, "jitter=.1 resize=1.33 random=0");
     if (!matched) continue;
     cfg.set(head - 1, "activation", "logistic");
-    set_all(cfg, head, "loss=matched new_coords=1 scale_x_y=2 iou_normalizer=4 obj_normalizer=1 cls_normalizer=1");
+    set_all(cfg, head, "loss=matched new_coords=1 scale_x_y=2 iou_normalizer=4 obj_normalizer=1 cls_normalizer=2");
   }
 }
 
-void set_backbone_rates(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, bool pretrained) {
+void set_backbone_rates(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, int frozen_stride) {
+  const bool pretrained = frozen_stride > 0;
   // With few examples, the full rate wears away what the backbone knew before it can be replaced.
   constexpr double kEnoughExamples = 3000, kLeastShare = 0.1;
   double examples = 0;
   for (const int count : data.train.class_counts(data.classes(), blueprint.is_detector())) examples += count;
   const double share = pretrained ? clamped(examples / kEnoughExamples, kLeastShare, 1.0) : 1;
 
-  // The first layers find edges, which suit any photo, and take a fifth of a step.
-  constexpr int kFrozenStride = 4;
+  // The first layers find edges, which suit any photo.
   const std::vector<LayerInfo> infos = blueprint.infer_shapes(blueprint.input());
   int last_early = -1;
   for (int layer = 0; layer < blueprint.size(); ++layer) {
     if (blueprint.layer(layer).start.pytorch_names.empty()) continue;
     cfg.set(layer, "learning_rate", formatted("{:.2g}", share));
     if (cfg.has(layer, "stopbackward")) cfg.set(layer, "stopbackward", 0);
-    if (infos[layer].output.w * kFrozenStride >= blueprint.input().w) last_early = layer;
+    if (infos[layer].output.w * frozen_stride >= blueprint.input().w) last_early = layer;
   }
   if (pretrained && last_early >= 0) cfg.set(last_early, "stopbackward", 1);
-}
-
-Size choose_size(const Dataset& data) {
-  const auto multiple_of_32 = [](double side) { return 32 * std::max(2, static_cast<int>(std::lround(side / 32))); };
-  const Size photo = usual_size(data.train);
-  // All but the smallest twentieth of the objects should span nearly three cells of the finest head.
-  constexpr double kObjectPixels = 22, kLeastSide = 224, kMostSide = 512, kMostAspect = 4;
-  double side = clamped(kObjectPixels / object_side(data.train, 0.05), kLeastSide, kMostSide);
-  // The backbone shrinks by 32, so tiny pictures are enlarged.
-  constexpr double kMostZoom = 3, kImageNetSide = 224;
-  if (data.task() == Task::classify) side = std::min(kMostZoom * std::min(photo.width, photo.height), kImageNetSide);
-  const double stretch =
-      std::sqrt(clamped(static_cast<double>(photo.width) / photo.height, 1 / kMostAspect, kMostAspect));
-  return {multiple_of_32(side * stretch), multiple_of_32(side / stretch)};
 }
 
 }  // namespace dusknet

@@ -11,9 +11,7 @@ namespace dusknet {
 void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, int batch, int steps);
 
 // For the layers that have `pytorch_names`: how far they may move from what they start with.
-void set_backbone_rates(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, bool pretrained);
-
-// The pictures' shape, with enough pixels for the smaller objects. It reads a few of the files.
-Size choose_size(const Dataset& data);
+// A start from scratch has a `frozen_stride` of 0.
+void set_backbone_rates(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, int frozen_stride);
 
 }  // namespace dusknet

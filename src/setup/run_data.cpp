@@ -60,10 +60,13 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
   data.train.needed = pixels_needed(blueprint);
   data.valid.needed = request_for(blueprint).needed;
   ThreadPool pool(request.hardware.threads);
-  const bool whole = decode_all(data, cache_bytes(blueprint, request), pool, [&](int done, int total) {
-    listener.on_reading(done, total);
-    return !listener.should_stop();
-  });
+  const bool whole = decode_all(
+      data, cache_bytes(blueprint, request), pool,
+      [&](int done, int total) {
+        listener.on_reading(done, total);
+        return !listener.should_stop();
+      },
+      train_config(blueprint).augmentation);
   data.require_sound(listener.warn);
   if (!whole) return std::nullopt;
 

@@ -7,6 +7,8 @@
 #include "model/builtin_models.h"
 #include "model/open_model.h"
 #include "setup/adapt_cfg.h"
+#include "setup/choices.h"
+#include "setup/fine_tuning.h"
 #include "setup/recipe.h"
 #include "setup/run_data.h"
 
@@ -24,7 +26,7 @@ int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
 Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
   if (request.darknet && !request.darknet->validate) wanted.splits = {SplitName::train};
   wanted.choices = request.choices;
-  return read_dataset(request.data, wanted);
+  return read_datasets(request.data, request.more_data, wanted);
 }
 
 // Finds starts, and keeps count of the time that their downloads take.
@@ -39,10 +41,11 @@ struct StartFinder {
         return status;
       };
     }
-    return find_start(weights, weights_cfg, downloader);
+    return find_start(weights, weights_cfg, normalization, downloader);
   }
 
   const RunListener& listener;
+  std::string normalization;
   double seconds = 0;
 };
 
@@ -85,6 +88,8 @@ std::optional<RunPlan> use_network(const RunRequest& request, const RunListener&
 // The one that is named; or else the task's that these weights are for; or else its usual one.
 const BuiltinModel& choose_model(const RunRequest& request, Task task) {
   if (!request.model.empty()) return builtin_model(request.model);
+  // Its backbone knows more, which is worth more than the steps that it costs.
+  if (task == Task::classify && request.weights.empty()) return builtin_model("classify-medium");
   const BuiltinModel* chosen = nullptr;
   for (const BuiltinModel& model : builtin_models()) {
     if (model.task == task && (chosen == nullptr || request.weights == model.weights)) chosen = &model;
@@ -110,16 +115,29 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
          request.model, request.model);
 }
 
-std::optional<RunPlan> choose_network(const RunRequest& request, const RunListener& listener, StartFinder& find,
-                                      int ranks) {
-  constexpr double kUsualHoldout = 0.2, kUsualMostMinutes = 10;
-  Start start = find(request.weights, request.weights_cfg);
-  std::optional<Blueprint> network;
+// Where the request names neither a network nor weights, a detector starts from one that knows COCO.
+Start usual_start(const RunRequest& request, Task task, const RunListener& listener, StartFinder& find) {
+  const BuiltinModel& model = choose_model(request, task);
+  try {
+    if (task == Task::detect && request.model.empty()) return find(kYoloxNano);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::io || listener.should_stop()) throw;
+    listener.warn(formatted("{}. This run starts from {} instead, which learns far less in a short time", error.what(),
+                            model.name));
+    Start start = find(model.weights);
+    start.stands_in_for = kYoloxNano;
+    return start;
+  }
+  return find(model.weights);
+}
+
+Dataset read_data_for(const RunRequest& request, const Start& start, const RunListener& listener) {
+  constexpr double kUsualHoldout = 0.2;
   DataRequest wanted{.cfg = request.model};
   if (start.model) {
-    network = read_blueprint(*start.model, request.size, ignore_warning);
-    require_suitable(*network, request);
-    wanted = request_for(*network);
+    const Blueprint inherited = read_blueprint(*start.model, {}, ignore_warning);
+    require_suitable(inherited, request);
+    wanted = request_for(inherited);
   } else if (!request.model.empty()) {
     wanted.task = builtin_model(request.model).task;
   }
@@ -130,39 +148,110 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
   if (data.task() == Task::classify && data.classes() < 2)
     fail(ErrorKind::data, {request.data},
          "has one class and no boxes; put each class's images in a folder of its own, or add the boxes");
-  if (!network) {
-    const BuiltinModel& model = choose_model(request, data.task());
-    if (request.weights.empty()) start = find(model.weights);
-    network.emplace(model.cfg, model.name, ignore_warning, request.size.width > 0 ? request.size : choose_size(data));
+  return data;
+}
+
+constexpr double kUsualMostMinutes = 10;
+
+// That the run can train on. Only a run that is given a time depends on the machine.
+double pixels_for(const RunRequest& request, const Dataset& data, const Blueprint& network, int batch,
+                  Communicator& ranks) {
+  const double sample = data.task() == Task::detect ? 256 * 256 : 192 * 192;
+  if (const int steps = steps_asked(request, data, batch); steps > 0) return sample * batch * steps;
+  double pixels = ranks.size * pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network,
+                                         request.hardware);
+  if (request.minutes == 0) pixels = std::min(pixels, sample * batch * usual_steps(data, batch));
+  ranks.broadcast(pixels);
+  return pixels;
+}
+
+// The network with the choices written in. A detector's photos keep their shapes, and a classifier sees all of its.
+Blueprint with_choices(const Blueprint& network, const Choices& choices) {
+  CfgEditor cfg = network.editor();
+  cfg.set(kNet, "width", choices.size.width);
+  cfg.set(kNet, "height", choices.size.height);
+  if (network.is_detector()) {
+    cfg.set(kNet, "letter_box", 1);
+    cfg.set(kNet, "letter_box_place", "center");
+    cfg.set(kNet, "window_width", choices.window.width);
+    cfg.set(kNet, "window_height", choices.window.height);
+  } else {
+    cfg.set(kNet, "center_crop", 0);
+    cfg.set(kNet, "max_ratio", 1.2);
   }
-  std::optional<RunPhotos> photos = load_photos(data, *network, start, request, listener);
-  if (!photos) return std::nullopt;
+  Blueprint result(cfg.text(), network.file(), ignore_warning);
+  result.infer_shapes(train_config(result).samples(result, 1));  // which refuses a window that does not work
+  return result;
+}
 
-  CfgEditor cfg = network->editor();
-  set_normalization(cfg, *network, start);
-  set_backbone_rates(cfg, *network, data, !start.name.empty());
-  // In a few minutes, many small steps learn more than few large ones. Each rank needs a few images for batch norm.
-  const int batch = round_up(std::max(data.task() == Task::detect ? 8 : 32, 4 * ranks), ranks);
-  const int steps = steps_asked(request, data, batch);
-  const bool keeps_anchors = start.model && network->is_detector() && network->head(network->heads().back()).matched;
-  Blueprint adapted = adapt_cfg(std::move(cfg), *network, data,
-                                {.batch = batch, .steps = steps, .keeps_anchors = keeps_anchors, .flip = request.flip});
-
-  const TrainConfig config = train_config(adapted);
+void note_choices(const RunPlan& plan, const RunRequest& request, const RunListener& listener) {
+  const Blueprint& network = plan.blueprint;
+  const TrainConfig config = train_config(network);
+  const Size window = config.augmentation.window;
   std::string length = formatted("{} steps", config.schedule.max_batches);
-  if (steps == 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
+  if (plan.seconds > 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
   if (request.minutes > 0) length = formatted("as many steps as fit in {:g} minutes", request.minutes);
-  listener.note(formatted("chose {} at {}x{}, batch {}, rate {:g}, {}, and {}", adapted.file(), adapted.input().w,
-                          adapted.input().h, batch, config.schedule.learning_rate,
-                          config.augmentation.flip ? "mirroring (--no-flip if that changes an object)"
-                                                   : "no mirroring (--flip if that changes no class)",
-                          length));
-  return RunPlan{.blueprint = std::move(adapted),
-                 .start = std::move(start),
-                 .data = std::move(data),
-                 .photos = std::move(*photos),
-                 .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
-                 .most_steps = config.schedule.max_batches};
+  listener.note(formatted(
+      "chose {} at {}x{}{}, batch {}, rate {:g}, {}, and {}", network.file(), network.input().w, network.input().h,
+      window.width > 0 ? formatted(", trained on windows of {}x{}", window.width, window.height) : "", config.batch,
+      config.schedule.learning_rate,
+      config.augmentation.flip ? "mirroring (--no-flip if that changes an object)"
+                               : "no mirroring (--flip if that changes no class)",
+      length));
+}
+
+std::optional<RunPlan> choose_network(const RunRequest& request, const RunListener& listener, StartFinder& find,
+                                      Communicator& ranks) {
+  Start start = find(request.weights, request.weights_cfg);
+  Dataset data = read_data_for(request, start, listener);
+  if (request.weights.empty()) start = usual_start(request, data.task(), listener, find);
+  const BuiltinModel& builtin = choose_model(request, data.task());
+  Blueprint network = start.model ? read_blueprint(*start.model, {}, ignore_warning)
+                                  : Blueprint(builtin.cfg, builtin.name, ignore_warning);
+  // A model that has been trained here or in Darknet goes on as it is.
+  const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
+  // In a few minutes, many small steps learn more than few large ones. But statistics need a few images on each rank.
+  const bool fixed =
+      network.is_detector() && (imported || network.text().find("fixed_statistics=1") != std::string::npos);
+  int usual = network.is_detector() ? 8 : 16;
+  if (fixed) usual = 4;
+  const int batch = round_up(std::max(usual, (fixed ? 2 : 4) * ranks.size), ranks.size);
+  Choices choices{.size = request.size, .window = request.window, .frozen_stride = request.frozen_stride};
+  std::string flags = start.stands_in_for.empty() ? "" : formatted("--model {} ", builtin.name);
+  if (continues) {
+    if (request.window.width > 0 || request.frozen_stride > 0)
+      fail(ErrorKind::argument, {request.weights},
+           "goes on with its own windows and frozen layers, so leave out --window and --freeze");
+    if (request.size.width > 0) network.resize(request.size);
+  } else {
+    choices = choose(choices, data, pixels_for(request, data, network, batch, ranks));
+    network = with_choices(network, choices);
+    flags += formatted("--size {}x{} --freeze {} ", choices.size.width, choices.size.height, choices.frozen_stride);
+    if (network.is_detector()) flags += formatted("--window {}x{} ", choices.window.width, choices.window.height);
+  }
+  std::optional<RunPhotos> photos = load_photos(data, network, start, request, listener);
+  if (!photos) return std::nullopt;
+  if (imported) {
+    start.model = made_trainable(*start.model, network, data, choices.frozen_stride);
+    network = read_blueprint(*start.model, choices.size, ignore_warning);
+  }
+
+  CfgEditor cfg = network.editor();
+  set_normalization(cfg, network, start);
+  if (!start.model) set_backbone_rates(cfg, network, data, start.name.empty() ? 0 : choices.frozen_stride);
+  const int steps = steps_asked(request, data, batch);
+  const bool keeps_anchors = start.model && network.is_detector() && network.head(network.heads().back()).matched;
+  RunPlan plan{
+      .blueprint = adapt_cfg(std::move(cfg), network, data,
+                             {.batch = batch, .steps = steps, .keeps_anchors = keeps_anchors, .flip = request.flip}),
+      .start = std::move(start),
+      .data = std::move(data),
+      .photos = std::move(*photos),
+      .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
+      .choices = flags};
+  plan.most_steps = train_config(plan.blueprint).schedule.max_batches;
+  note_choices(plan, request, listener);
+  return plan;
 }
 
 void follow_record(RunRequest& request) {
@@ -196,6 +285,10 @@ RunRequest resolved(RunRequest request) {
   const bool chosen = request.cfg.empty();
   if (is_folder(request.cfg))
     fail(ErrorKind::argument, {request.cfg}, "is a folder, not a cfg; to continue from a run, name it after --weights");
+  if (!chosen && (request.window.width > 0 || request.frozen_stride > 0))
+    fail(ErrorKind::argument, {request.cfg},
+         "says how it is trained; in place of --window and --freeze, set its window_width, window_height and "
+         "stopbackward");
   if (!chosen && !request.model.empty())
     fail(ErrorKind::argument, {request.cfg}, "is named as well as the model {}; give one of them", request.model);
   if ((request.minutes > 0) + (request.epochs > 0) + (chosen && !request.resume && request.loop.stop_at > 0) > 1)
@@ -207,9 +300,9 @@ RunRequest resolved(RunRequest request) {
 }
 
 std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks) {
-  StartFinder find{.listener = listener};
+  StartFinder find{.listener = listener, .normalization = request.normalization};
   std::optional<RunPlan> plan =
-      request.cfg.empty() ? choose_network(request, listener, find, ranks.size) : use_network(request, listener, find);
+      request.cfg.empty() ? choose_network(request, listener, find, ranks) : use_network(request, listener, find);
   if (!plan) return plan;
   plan->download_seconds = find.seconds;
   if (request.minutes > 0) {

@@ -16,7 +16,9 @@ struct RunRequest {
   std::string cfg;  // empty for a network that is chosen for the data
   std::string data, out;
   std::string weights, weights_cfg;  // the first is a file, a whole model, hf:OWNER/NAME, or "none"
-  Size size;
+  std::string normalization;         // that those weights' .onnx file expects
+  Size size, window;
+  int frozen_stride = 0;
   Hardware hardware;
   std::uint64_t seed = 0;
   LoopOptions loop;  // without a cfg, its `stop_at` is the length of a new run
@@ -27,6 +29,13 @@ struct RunRequest {
   double minutes = 0, epochs = 0;
   std::optional<bool> flip;
   std::optional<DarknetRun> darknet;
+  std::vector<std::string> more_data = {};  // that are joined to `data`
+
+  std::vector<std::string> datasets() const {
+    std::vector<std::string> all = more_data;
+    all.insert(all.begin(), data);
+    return all;
+  }
 };
 
 struct RunListener : LoopListener {

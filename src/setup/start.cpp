@@ -1,7 +1,9 @@
 #include "setup/start.h"
 
 #include "core/platform/path.h"
+#include "core/text.h"
 #include "data/class_names.h"
+#include "data/layout/folders.h"
 #include "data/names.h"
 #include "model/open_model.h"
 #include "network/state_dict.h"
@@ -72,15 +74,33 @@ std::vector<int> carry_classes(Parameters& parameters, std::uint64_t seed, const
   return filled;
 }
 
+LoadedWeights load_fitting(Parameters& parameters, const NamedTensors& tensors) {
+  LoadedWeights loaded;
+  const auto fits = [&](const ParameterTensor& tensor) {
+    return tensors.contains(tensor.name()) && tensors.at(tensor.name()).size() == tensor.count();
+  };
+  for (int layer = 0; layer < parameters.blueprint().size(); ++layer) {
+    if (!std::ranges::all_of(parameters.tensors(layer), fits)) {
+      loaded.fresh_layers.push_back(layer);
+      continue;
+    }
+    for (const ParameterTensor& tensor : parameters.tensors(layer))
+      parameters.set(tensor, parameters.values(), tensors.at(tensor.name()));
+    parameters.batches_averaged[layer] = Parameters::kSettled;
+  }
+  return loaded;
+}
+
 // Null unless the model is whole, and its classes are named otherwise than the data's.
 std::unique_ptr<OpenModel> with_other_classes(const ModelFiles& files, const Dataset& data) {
   try {
-    auto model = std::make_unique<OpenModel>(files, Size(), Hardware{.threads = 1}, ignore_warning);
+    auto model =
+        std::make_unique<OpenModel>(files, Size(), Hardware{.threads = 1, .precision = "float32"}, ignore_warning);
     const bool numbered =
         !data.named || !model->named || model->names.back() == std::to_string(model->names.size() - 1);
     const bool by_number = numbered && model->names.size() == data.names.size() &&
                            std::ranges::count(match_classes(data.names, model->names), kNoClass) > 0;
-    if (model->named && !by_number && model->names != data.names) return model;
+    if ((model->named || files.tensors) && !by_number && model->names != data.names) return model;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::weights) throw;  // or else it holds only its first layers
   }
@@ -89,7 +109,8 @@ std::unique_ptr<OpenModel> with_other_classes(const ModelFiles& files, const Dat
 
 }  // namespace
 
-Start find_start(const std::string& weights, const std::string& weights_cfg, const Downloader& downloader) {
+Start find_start(const std::string& weights, const std::string& weights_cfg, const std::string& normalization,
+                 const Downloader& downloader) {
   if (weights.empty() || weights == "none") {
     if (!weights_cfg.empty())
       fail(ErrorKind::argument, {weights_cfg}, "is named as the weights' cfg, but there are no weights");
@@ -101,8 +122,8 @@ Start find_start(const std::string& weights, const std::string& weights_cfg, con
     start.weights = start.backbone->weights;
   } else if (!weights_cfg.empty() && is_file(weights)) {
     start.model = find_model({.path = weights_cfg, .weights = weights});
-  } else if (!is_file(weights) || weights.ends_with(".pt") || weights.ends_with(".pth")) {
-    start.model = find_model({.path = weights});
+  } else if (!is_file(weights) || std::ranges::count(split(".onnx .pt .pth", " "), lower_extension(weights)) > 0) {
+    start.model = find_model({.path = weights, .normalization = normalization}, downloader);
   } else if (const std::string cfg = Path(weights).replace_filename("model.cfg");
              is_file(cfg) && weights.ends_with(".weights") &&
              is_file(Path(weights).replace_filename("classes.names")) &&
@@ -123,8 +144,10 @@ LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const
   if (!start.model) {
     loaded = load_starting_weights(parameters, start.weights, blueprint, warn);
   } else {
-    loaded = load_starting_weights(parameters, start.model->weights,
-                                   Blueprint(start.model->cfg, start.model->cfg_name, warn), warn);
+    loaded = start.model->tensors
+                 ? load_fitting(parameters, *start.model->tensors)
+                 : load_starting_weights(parameters, start.model->weights,
+                                         Blueprint(start.model->cfg, start.model->cfg_name, warn), warn);
     if (const std::unique_ptr<OpenModel> earlier = with_other_classes(*start.model, data)) {
       const std::vector<int> earlier_classes = match_classes(data.names, earlier->names);
       for (const int layer : carry_classes(parameters, seed, *earlier, earlier_classes))

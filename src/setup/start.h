@@ -12,10 +12,12 @@ struct Start {
   std::string weights = {};               // a file with no cfg of its own: the run's first layers, or a state dict
   std::optional<Backbone> backbone = {};  // where that file came from a hub
   std::optional<ModelFiles> model = {};   // or else a cfg with its weights
+  std::string stands_in_for = {};         // the usual start, if that could not be had
 };
 
 // `weights` is as --weights takes it, and `weights_cfg` may be empty.
-Start find_start(const std::string& weights, const std::string& weights_cfg, const Downloader& downloader);
+Start find_start(const std::string& weights, const std::string& weights_cfg, const std::string& normalization,
+                 const Downloader& downloader);
 
 // From the start as far as it goes, and fresh elsewhere. Where the start names its classes, each one's outputs go to
 // the class of that name in `data`.

@@ -23,21 +23,25 @@ void continue_as_darknet(Trainer& trainer, RunWriter& writer, const std::string&
 }
 
 // Scores best.weights once more, for the report and the suggested threshold. False if it was told to stop.
-bool write_report(Engine& engine, const Dataset& data, const std::string& title, RunWriter& writer,
+bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, RunWriter& writer,
                   const RunListener& listener) {
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
   load_weights(engine.parameters, best, ignore_warning);
   const std::optional<Assessment> assessment = assess(engine, data, listener.should_stop);
   if (!assessment) return false;
-  writer.write_report(report_html(title, writer.history(), *assessment, data), assessment->threshold);
+  writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *assessment, data, run),
+                      assessment->threshold);
   if (data.valid.size() == 0) return true;
   listener.note(formatted("best weights: {}", assessment->headline()));
   if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty()) listener.note(doubt);
+  listener.note(verdict_on(*assessment, data, run));
   return true;
 }
 
 RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
   RunRecord record = request.resume ? RunRecord::read(request.out) : RunRecord{.start = plan.start.name};
+  if (!plan.start.stands_in_for.empty())
+    record.start += formatted(", since {} could not be downloaded", plan.start.stands_in_for);
   record.data = dataset_name(request.data);
   record.choices = request.choices;
   record.choices.holdout = plan.data.held_out;
@@ -83,7 +87,8 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
                            .photos = plan->photos});
   if (request.resume)
     listener.note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
-  const bool continues = !plan->start.name.empty() && !plan->start.backbone && loaded.fresh_layers.empty();
+  const bool continues = !plan->start.name.empty() && !plan->start.backbone &&
+                         !(plan->start.model && plan->start.model->tensors) && loaded.fresh_layers.empty();
   if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0))
     loop.consider_start(engine.parameters);
   if (has_steps) {
@@ -98,11 +103,15 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
   RunOutcome outcome{
       .step = trainer.state.step, .last_step = loop.last_step(), .last_weights = writer.path("last.weights")};
   if (darknet || outcome.step < outcome.last_step) return outcome;
-  if (ranks.is_root() && !write_report(engine, plan->data, dataset_name(request.data), writer, listener))
-    return outcome;
-  outcome.report = writer.path("report.html");
   if (plan->seconds > 0 && given.cfg.empty())
-    listener.note(formatted("{}--steps {} repeats this run", plan->choices, outcome.step));
+    listener.note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
+  const FinishedRun run{.data = request.datasets(),
+                        .folder = request.out,
+                        .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},
+                        .epochs = static_cast<double>(trainer.state.images_seen) / plan->data.train.size(),
+                        .seconds = clock.seconds()};
+  if (!ranks.is_root() || write_report(engine, plan->data, run, writer, listener))
+    outcome.report = writer.path("report.html");
   return outcome;
 }
 

@@ -26,13 +26,15 @@ Loader::Loader(const Split& split, const Blueprint& blueprint, const TrainConfig
   const size_t floats = largest_shape(blueprint, config, samples).count();
   require_memory(floats * sizeof(float));
   batch_.pixels.resize(floats);
+  if (config.augmentation.window.width > 0) windows_.emplace(split);
 }
 
 void Loader::start(const StepContext& context) {
   job_.reset();
   batch_.context = context;
   augmentation_ = config_.augmentation_at(context.step);
-  batch_.shape = shape_at(blueprint_.input(static_cast<int>(truths_.size())), config_, context.seed, context.step);
+  batch_.shape =
+      shape_at(config_.samples(blueprint_, static_cast<int>(truths_.size())), config_, context.seed, context.step);
   if (!blueprint_.is_detector()) batch_.targets.values.assign(truths_.size() * blueprint_.classes(), 0);
   job_.emplace(pool_, batch_.shape.n, [this](int sample) { make_sample(sample); });
 }
@@ -43,7 +45,9 @@ void Loader::make_sample(int sample) {
   const View canvas = dense_view(shape, &batch_.pixels[sample * shape.count()]);
   const int example = example_at(context.images_seen + sample, split_.size(), context.seed);
   const Random random(context.seed, context.step, context.first_sample + sample, Purpose::augment);
-  if (blueprint_.is_detector()) {
+  if (windows_) {
+    truths_[sample] = windows_->draw(example, augmentation_, random, canvas);
+  } else if (blueprint_.is_detector()) {
     truths_[sample] = augment_for_detector(split_, example, augmentation_, random, canvas);
   } else {
     const size_t classes = blueprint_.classes();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/thread_pool.h"
+#include "data/augment/windows.h"
 #include "data/dataset.h"
 #include "model/train_config.h"
 #include "network/runner.h"
@@ -35,6 +36,7 @@ class Loader {
   const TrainConfig& config_;
   ThreadPool& pool_;
   Augmentation augmentation_;  // of the minibatch under way
+  std::optional<WindowSampler> windows_;
   Minibatch batch_;
   std::vector<std::vector<Label>> truths_;
   std::optional<BackgroundJob> job_;

@@ -15,12 +15,13 @@ TrainingLoop::TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& d
     listener.warn(formatted("the schedule ends at max_batches={}, so training stops there; raise that to train longer",
                             scheduled));
   if (options.validate_every > 0) return;
-  // A validation image costs a third of a training image, so this spends under a tenth of the time.
+  // A validation image costs a third of a training image, so this spends under a thirtieth of the time.
   // A cosine's interval may not depend on a length that can still change.
   constexpr int kCosineInterval = 200, kLongestInterval = 1000;
   int usual = scheduled > 0 ? std::min(scheduled / 10, kLongestInterval) : kLongestInterval;
   if (config.schedule.policy == Policy::cosine) usual = kCosineInterval;
-  options_.validate_every = round_up(std::max({4 * data.valid.size() / config.batch, usual, 1}), 10);
+  options_.validate_every =
+      round_up(std::max({static_cast<int>(std::min(12 * validated_samples() / config.batch, 1e9)), usual, 1}), 10);
 }
 
 void TrainingLoop::follow_root() {
@@ -36,6 +37,12 @@ void TrainingLoop::follow_root() {
   trainer_.follow_root();
 }
 
+// The validation set's pixels, in training samples.
+double TrainingLoop::validated_samples() const {
+  const Blueprint& blueprint = trainer_.snapshot().blueprint();
+  return 1.0 * data_.valid.size() * blueprint.input().pixels() / trainer_.config.samples(blueprint, 1).pixels();
+}
+
 int TrainingLoop::last_step() const {
   const int scheduled = trainer_.config.schedule.max_batches;
   if (options_.stop_at == 0) return scheduled;
@@ -49,7 +56,7 @@ void TrainingLoop::fit_into(double seconds, int most_steps) {
          "only a schedule with policy=cosine and cosine_hold can be fitted into a time; 'dusknet new' writes one");
   }
   constexpr double kForwardShare = 1.0 / 3, kMeasuredImages = 128;
-  const double validation_steps = (data_.valid.size() + kMeasuredImages) * kForwardShare / config.batch;
+  const double validation_steps = (validated_samples() + kMeasuredImages) * kForwardShare / config.batch;
   const double spent = writer_.history().empty() ? 0 : writer_.history().back().seconds;
   budget_.emplace(seconds - spent, most_steps, options_.validate_every, validation_steps);
 }

@@ -40,6 +40,7 @@ class TrainingLoop {
   void run();
 
  private:
+  double validated_samples() const;
   void take_steps();
   bool is_validated(int step) const;
   std::optional<double> validate();

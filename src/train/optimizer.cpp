@@ -40,23 +40,30 @@ void Optimizer::update_tensor(const ParameterTensor& tensor, float* gradients, f
   const bool decays = tensor.part == ParameterTensor::Part::filters || options_.kind == OptimizerKind::adam;
   const float decay = decays ? options_.decay : 0;
   if (options_.kind == OptimizerKind::sgd)
-    return backend.run(
-        SgdUpdate{tensor.stored(), values, own, first, rate, options_.momentum, decay, batch, clip_.data()});
+    return backend.run(SgdUpdate{.size = tensor.stored(),
+                                 .values = values,
+                                 .gradients = own,
+                                 .velocity = first,
+                                 .rate = rate,
+                                 .momentum = options_.momentum,
+                                 .decay = decay,
+                                 .batch = batch,
+                                 .clip = clip_.data()});
   const auto correction = [&](double beta) { return static_cast<float>(1 / (1 - std::pow(beta, updates))); };
-  const AdamUpdate adam{tensor.stored(),
-                        values,
-                        own,
-                        first,
-                        second_.data() + tensor.offset,
-                        rate,
-                        options_.beta1,
-                        options_.beta2,
-                        options_.epsilon,
-                        decay,
-                        batch,
-                        correction(options_.beta1),
-                        correction(options_.beta2),
-                        clip_.data()};
+  const AdamUpdate adam{.size = tensor.stored(),
+                        .values = values,
+                        .gradients = own,
+                        .first = first,
+                        .second = second_.data() + tensor.offset,
+                        .rate = rate,
+                        .beta1 = options_.beta1,
+                        .beta2 = options_.beta2,
+                        .epsilon = options_.epsilon,
+                        .decay = decay,
+                        .batch = batch,
+                        .first_correction = correction(options_.beta1),
+                        .second_correction = correction(options_.beta2),
+                        .clip = clip_.data()};
   backend.run(options_.kind == OptimizerKind::adam ? Kernel(adam) : Kernel(AdamWUpdate{adam}));
 }
 

@@ -12,7 +12,9 @@ namespace {
 int images_to_measure(const Blueprint& blueprint, int batch) {
   constexpr int kLeast = 64, kMost = 256, kBatches = 4;
   for (int layer = blueprint.first_unfrozen(); layer < blueprint.size(); ++layer) {
-    if (blueprint.weights(layer).normalized)
+    const LayerOptions options = blueprint.layer(layer).options();
+    const auto* convolution = std::get_if<ConvolutionOptions>(&options);
+    if (blueprint.weights(layer).normalized && (convolution == nullptr || !convolution->fixed_statistics))
       return blueprint.is_detector() ? clamped(kBatches * batch, kLeast, kMost) : kMost;
   }
   return 0;
@@ -41,7 +43,7 @@ Snapshot::Snapshot(Engine& engine, const Split& split, const TrainConfig& config
       passes_(divide_up(images_to_measure(engine.blueprint, config.batch), minibatch * ranks.size)),
       network_(parameters, {.outputs = engine.blueprint.raw_outputs(), .batch_statistics = true}),
       loader_(split, engine.blueprint, config_, minibatch, engine.pool) {
-  if (passes_ > 0) network_.resize(engine.blueprint.input(minibatch));
+  if (passes_ > 0) network_.resize(config.samples(engine.blueprint, minibatch));
 }
 
 void Snapshot::take(const float* learned, const Schedule& schedule, StepContext context) {

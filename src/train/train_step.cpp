@@ -26,7 +26,7 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
 
 size_t training_bytes(const Blueprint& blueprint) {
   const TrainConfig config = train_config(blueprint);
-  const Shape minibatch = blueprint.input(config.minibatch());
+  const Shape minibatch = config.samples(blueprint, config.minibatch());
   if (!blueprint.fits(minibatch)) return 0;
   size_t floats = make_plan(blueprint, minibatch, {.training = true}).floats;
   const size_t blocks = Engine::kTrainingBlocks + (config.optimizer.kind != OptimizerKind::sgd ? 1 : 0) +

@@ -5,7 +5,7 @@
 
 #include "dusknet/dusknet.h"
 #include "model/builtin_models.h"
-#include "setup/recipe.h"
+#include "setup/choices.h"
 #include "support/folder.h"
 #include "support/rig.h"
 #include "train/time_budget.h"
@@ -95,15 +95,20 @@ TEST_CASE("a time budget leaves room for validations, and never changes a step t
   CHECK(spent.length(schedule, 40) >= 80);
 }
 
-TEST_CASE("the size follows the pictures' shape and the smaller objects") {
-  const auto size_for = [](Size photo, float side) {
+TEST_CASE("the size follows the photos' shape, the objects and the time, and the window the larger objects") {
+  const auto chosen = [](Size photo, float side, double pixels = 8e8) {
     Dataset data;
     data.train.examples = {{.truths = {{0, {0.5F, 0.5F, side, side}}}, .size = photo}};
-    return std::pair(choose_size(data).width, choose_size(data).height);
+    return choose({}, data, pixels);
   };
-  CHECK(size_for({500, 500}, 0.6F) == std::pair(224, 224));
-  CHECK(size_for({1600, 400}, 0.07F) == std::pair(640, 160));
-  CHECK(size_for({500, 500}, 0.001F) == std::pair(512, 512));
+  const Choices large = chosen({500, 500}, 0.6F), wide = chosen({1600, 400}, 0.07F),
+                tiny = chosen({4000, 3000}, 0.006F);
+  CHECK(large.size.width <= 320);
+  CHECK(large.window == large.size);
+  CHECK((wide.size.width > 3 * wide.size.height && wide.window.width < wide.size.width));
+  CHECK((tiny.size.width >= 3000 && tiny.window.width <= 256));
+  CHECK(chosen({1600, 400}, 0.07F, 64e8).size.width > wide.size.width);
+  CHECK(chosen({500, 500}, 0.001F).size.width <= 672);
 }
 
 TEST_CASE("each built-in network is trainable as it stands, and has only Darknet's sections") {

@@ -40,6 +40,7 @@ std::vector<KeyTrial> key_trials() {
        "letter_box=1 resize_step=4 mosaic=1 mixup=1"},
       {"net", in_net("letter_box=1", conv + end), "letter_box_fill=0 letter_box_place=top_left"},
       {"net", "[net] @ inputs=3 batch=4 max_batches=3 learning_rate=.5" + end, "inputs=1"},
+      {"convolutional", body + "[conv] @ filters=4 batch_normalize=1 activation=tanh" + end, "fixed_statistics=1"},
       {"convolutional", body + "[conv] @ filters=4 size=3 activation=tanh" + end,
        "filters=3 size=2 groups=2 stride=2 stride_x=2 stride_y=2 pad=1 padding=2 flipped=1 activation=swish "
        "batch_normalize=1 cbn=1 learning_rate=.1 stopbackward=1 stopbackward=3 onlyforward=1 dontload=1"},
@@ -114,9 +115,10 @@ TEST_CASE("each cfg key changes the result") {
   detector.add_detector();
   classifier.add_classifier();
   // These have tests of their own: they make a cfg valid, have one value, are reported only, or belong to the recipe.
-  std::set<std::string> tried{"classes",       "coords",     "scale_wh",    "show_details", "noloss",       "optimizer",
-                              "clip_norm",     "ema_decay",  "cosine_hold", "mosaic_until", "min_visible",  "loss",
-                              "pytorch_names", "input_mean", "input_std",   "yolo_point",   "interpolation", "objectness", "bins", "window_width", "window_height"};
+  std::set<std::string> tried{
+      "classes",   "coords",      "scale_wh",      "show_details", "noloss", "optimizer",     "clip_norm",
+      "ema_decay", "cosine_hold", "mosaic_until",  "min_visible",  "loss",   "pytorch_names", "input_mean",
+      "input_std", "yolo_point",  "interpolation", "objectness",   "bins",   "window_width",  "window_height"};
   int number = 0;
   for (const auto& [section, cfg, keys] : key_trials()) {
     const std::vector<double> plain = outcome(detector, classifier, cfg, "");

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -20,9 +21,12 @@ CFG = "[net] width=8 height=8 channels=3 max_batches=1 [conv] filters=7 pytorch_
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path.split("/")[2]
-        self.server.requests += 1
-        self.send_response(404 if name == "absent" else 200)
+        self.server.requests.append(self.headers["Authorization"])
+        busy = name == "busy" and len(self.server.requests) == 1
+        self.send_response(404 if name == "absent" else 503 if busy else 200)
         body = b"<html>Sign in</html>" if name == "portal" else WEIGHTS
+        if self.path.endswith("config.json"):
+            body = json.dumps({"pretrained_cfg": {"mean": [0.5] * 3, "std": [0.5] * 3}}).encode()
         self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body[:-9] if name == "dropped" else body)
@@ -32,21 +36,27 @@ class Hub(BaseHTTPRequestHandler):
 def train(build, folder, tmp_path):
     (tmp_path / "net.cfg").write_text(cfg_text(CFG))
     with HTTPServer(("127.0.0.1", 0), Hub) as hub:
-        hub.requests = 0
+        hub.requests = []
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}/", "XDG_CACHE_HOME": str(tmp_path / "cache")}
 
-        def start(name, out):
+        def start(name, out, user="", **more):
             words = [build / "dusknet", "train", "net.cfg", folder / "data", f"--weights=hf:us/{name}", "--out", out]
-            environment = os.environ | settings | {"no_proxy": "127.0.0.1"}
-            return subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True), hub.requests
+            environment = (
+                os.environ | settings | {"no_proxy": "127.0.0.1", "HF_HUB_OFFLINE": "0", "HF_TOKEN": ""} | more
+            )
+            environment["HF_ENDPOINT"] = environment["HF_ENDPOINT"].replace("//", f"//{user}")
+            done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
+            return done, list(hub.requests)
 
         yield start
         hub.shutdown()
 
 
 def test_a_file_is_downloaded_once(train, tmp_path):
-    assert [(done.returncode, requests) for done, requests in (train("a", "one"), train("a", "two"))] == [(0, 1)] * 2
+    assert [(done.returncode, len(requests)) for done, requests in (train("a", "one"), train("a", "two"))] == [
+        (0, 2)
+    ] * 2
     assert (tmp_path / "cache/dusknet/us/a/model.safetensors").read_bytes() == WEIGHTS
 
 
@@ -58,11 +68,33 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(name, train, tmp_p
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
+def test_a_busy_server_is_asked_again_with_the_token(train):
+    done, requests = train("busy", "run", HF_TOKEN="sesame")
+    assert done.returncode == 0 and requests == ["Bearer sesame"] * 3 and "sesame" not in done.stderr
+
+
+def test_a_mirrors_password_is_sent_but_never_shown(train):
+    done, requests = train("absent", "run", user="me:hunter2@")
+    assert requests == ["Basic bWU6aHVudGVyMg=="] and "hunter2" not in done.stderr
+
+
+def test_offline_asks_nobody(train):
+    done, requests = train("a", "run", HF_HUB_OFFLINE="1")
+    assert done.returncode == 1 and "HF_HUB_OFFLINE is set" in done.stderr and not requests
+
+
 @pytest.mark.skipif("DUSKNET_REAL_HUB" not in os.environ, reason="it needs the network")
-def test_the_real_backbone_learns_in_a_few_steps(build, folder, tmp_path, monkeypatch):
+def test_without_yolox_the_real_backbone_stands_in_and_learns(build, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    subprocess.run([build / "dusknet", "train", folder / "data", "--steps=1", "--size=64"], cwd=tmp_path, check=True)
-    assert dusknet.train(folder / "data", out=tmp_path / "run", steps=150, size=(64, 64)).score > 0.4
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DUSKNET_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        words = [build / "dusknet", "train", folder / "data", "--steps=1", "--size=64", "--out=first"]
+        done = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True)
+        assert "starts from detect-small instead" in done.stderr
+        assert "yolox-nano" in (tmp_path / "first/run.json").read_text()
+        assert dusknet.train(folder / "data", out=tmp_path / "run", steps=150, size=(64, 64)).score > 0.4
     model = dusknet.Model.load(tmp_path / "run")
     assert (
         model.names[model.detect(folder / "data/valid/33.ppm", threshold=model.suggested_threshold)[0].class_id] == "1"

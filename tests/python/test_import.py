@@ -9,10 +9,11 @@ from pathlib import Path
 
 import dusknet
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from conftest import cfg_text, run
+
+import onnx
 from onnx import helper, numpy_helper
 
 MEAN, DEVIATION = (np.float32(values).reshape(1, 3, 1, 1) for values in [(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
@@ -137,7 +138,9 @@ def test_what_we_cannot_run_whole_is_refused_by_name(tmp_path):
         dusknet.Model.load(tmp_path / "a.onnx")
 
 
-BODY = "[net] width=32 height=24 channels=3 {} [conv] filters=8 size=3 stride=4 pad=1 batch_normalize=1 activation=mish "
+BODY = (
+    "[net] width=32 height=24 channels=3 {} [conv] filters=8 size=3 stride=4 pad=1 batch_normalize=1 activation=mish "
+)
 OWN = [
     BODY.format("") + "[conv] filters=14 activation=linear [yolo] classes=2 num=2 anchors=6,7,9,4 scale_x_y=1.1",
     BODY.format("letter_box=1") + "[conv] filters=7 activation=logistic [yolo] classes=2 anchors=6,7 new_coords=1",
@@ -194,7 +197,10 @@ def test_yolox(name, normalization, scores, tmp_path):
     assert (found.map50, found.map50_95) == pytest.approx(scores, abs=0.01)
     free = onnx.load(path)
     del free.graph.value_info[:]
-    for side in [*free.graph.input[0].type.tensor_type.shape.dim[2:], free.graph.output[0].type.tensor_type.shape.dim[1]]:
+    for side in [
+        *free.graph.input[0].type.tensor_type.shape.dim[2:],
+        free.graph.output[0].type.tensor_type.shape.dim[1],
+    ]:
         side.dim_param = f"free{id(side)}"
     onnx.save(free, tmp_path / "free.onnx")
     check_against_runtime(tmp_path / "free.onnx", normalization, (256, 352), imported=path)
@@ -223,7 +229,9 @@ def test_classifiers(name, opset, tmp_path):
     network = timm.create_model(name[5:]) if name.startswith("timm/") else vision.models.get_model(name)
     free = {"x": {0: "batch", 2: "height", 3: "width"}}
     options = {"opset_version": opset, "do_constant_folding": opset == 11, "input_names": ["x"], "dynamic_axes": free}
-    torch.onnx.export(with_real_statistics(network), (torch.rand(1, 3, 224, 224),), tmp_path / "a.onnx", dynamo=False, **options)
+    torch.onnx.export(
+        with_real_statistics(network), (torch.rand(1, 3, 224, 224),), tmp_path / "a.onnx", dynamo=False, **options
+    )
     for size in [(224, 224), (160, 192)]:
         check_against_runtime(tmp_path / "a.onnx", "imagenet", size)
 
@@ -241,5 +249,7 @@ def test_ultralytics(name, simplify, tmp_path, monkeypatch):
 
 
 def test_a_photo_with_no_model_says_what_to_type(build, folder):
-    done = subprocess.run([build / "dusknet", "predict", "data/valid/33.ppm"], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [build / "dusknet", "predict", "data/valid/33.ppm"], cwd=folder, capture_output=True, text=True
+    )
     assert "dusknet predict yolox-nano data/valid/33.ppm" in done.stderr

@@ -16,7 +16,7 @@ from conftest import cfg_text, run
 import onnx
 
 ACTIVATIONS = """linear relu leaky revleaky relie relu6 ramp logistic loggy tanh
-    elu selu gelu swish mish hard_mish hardtan lhtan plse stair"""
+    elu selu gelu swish hard_swish hard_sigmoid mish hard_mish hardtan lhtan plse stair"""
 HEADS = [
     "[yolo] classes=3 num=3 mask=0,2 anchors=3,4,5,6,2,7 scale_x_y=1.2",
     "[yolo] classes=3 num=2 anchors=3,4,5,6 new_coords=1 scale_x_y=2",

@@ -37,7 +37,7 @@ TEST_CASE("a checkpoint names each kind of layer as the release did") {
     folder.output("train net.cfg data --out " + name);
     recorded.check(name, read_safetensors(folder / name + "/last.ckpt").metadata["network"]);
   }
-  kinds.insert("gaussian_yolo");  // it cannot be trained
+  kinds.insert({"gaussian_yolo", "anchor_free"});  // they cannot be trained
   CHECK(kinds.size() == layer_kinds().size());
 }
 

@@ -172,6 +172,7 @@ std::vector<Case> layer_cases() {
       {even, "[conv] filters=6 groups=2 size=3 pad=1 activation=linear"},
       {deep, "[conv] filters=21 size=3 pad=1 batch_normalize=1 activation=mish"},
       {deep, "[conv] filters=33 activation=linear"},
+      {deep, "[conv] filters=19 batch_normalize=1 fixed_statistics=1 activation=swish"},
       {even, mix + mix + "share_index=0"},
       {odd, "[connected] output=11 activation=tanh"},
       {{6, 3, 2, 5}, "[connected] output=4 batch_normalize=1 activation=linear"},

@@ -7,11 +7,20 @@
 #include "cli/outputs.h"
 #include "cli/platform/system.h"
 #include "cli/ranks/ranks.h"
+#include "core/file.h"
 #include "core/platform/path.h"
+#include "data/layout/folders.h"
 #include "model/builtin_models.h"
 
 namespace dusknet {
 namespace {
+
+// A run's folder is none, and is refused as a cfg with advice.
+bool is_dataset(const std::string& path) {
+  const std::string ending = lower_extension(path);
+  if (is_folder(path)) return !is_file(path + "/model.cfg");
+  return ending == ".yaml" || ending == ".yml" || ending == ".json" || ending == ".data";
+}
 
 class StepReporter {
  public:
@@ -48,8 +57,13 @@ struct TrainCommand final : Command {
     declare_data(flags, request.choices);
     std::vector<std::string> models;
     for (const BuiltinModel& model : builtin_models()) models.emplace_back(model.name);
-    flags.choice("--model", models, "Without a CFG: the network, by default the small one for the data",
+    flags.choice("--model", models, "Without a CFG: the network, by default yolox-nano, or classify-medium",
                  [this](int index) { request.model = builtin_models()[index].name; });
+    declare_normalization(flags, request.normalization);
+    flags.size("--window", request.window,
+               "Without a CFG: the part of a detector's input that a training sample shows");
+    flags.number("--freeze", request.frozen_stride, 1, 1 << 10,
+                 "Without a CFG: leave the pretrained layers alone down to this stride");
     declare_flip(flags, request.flip);
     flags.number("--minutes", request.minutes, 0.01, 1e6, "Fit the whole schedule into this time");
     flags.number("--epochs", request.epochs, 0.01, 1e6, "As --steps, in passes over the training set");
@@ -63,15 +77,17 @@ struct TrainCommand final : Command {
     flags.number("--seed", request.seed, 0, 0x1p53, "Decides every random choice (default 0)");
     flags.flag("--resume", request.resume, "Continue exactly from the folder's last.ckpt");
     flags.number("--validate-every", training.validate_every, 1, 1 << 30,
-                 "Steps between validations; by default they take under a tenth of the time");
+                 "Steps between validations; by default they take little of the time");
     flags.number("--save-every", training.save_every, 1, 1 << 30, "Steps between checkpoints");
     flags.number("--cache", request.cache_mb, 0, 1 << 30, "MB of decoded images to keep in memory");
     flags.text("--preview", "DIR", preview, "Draw a few augmented batches there, and do not train");
   }
 
   void read(Words& words) override {
-    if (words.left() > 1 || words.peek().ends_with(".cfg")) request.cfg = words.take("CFG");
+    if ((words.left() > 1 && !is_dataset(words.peek())) || words.peek().ends_with(".cfg"))
+      request.cfg = words.take("CFG");
     request.data = words.take("DATA");
+    while (words.left() > 0) request.more_data.push_back(words.take("DATA"));
     if (!request.weights_cfg.empty() && request.weights.empty()) throw WrongUsage("--weights-cfg requires --weights");
   }
 

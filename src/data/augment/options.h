@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/preparation.h"
+#include "core/tensor.h"
 
 namespace dusknet {
 
@@ -16,6 +17,8 @@ struct Augmentation {
 
   // For detectors.
   float jitter = 0, resize = 1, min_visible = 0;
+  Size window;  // of a sample, if that is a part of the network's input; or else 0x0
+  Size input;   // that a photo is fitted to in prediction
 };
 
 }  // namespace dusknet

@@ -92,6 +92,7 @@ void norm_gradient(const NormGradient& kernel, ThreadPool& pool) {
       for (int p = first; p < end; ++p) {
         const Vec z = load_ahead(kernel.z.row(p) + c),
                   g = hn::Mul(load_ahead(kernel.dy.row(p) + c), activation.derivative(affine(z)));
+        if (kernel.finishes) store(hn::Mul(g, affine.scale), kernel.dy.row(p) + c, kernel.z.c - c);
         sum = hn::Add(sum, g);
         centred_sum = hn::MulAdd(g, hn::Sub(z, mean), centred_sum);
       }

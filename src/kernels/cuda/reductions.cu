@@ -15,8 +15,7 @@ struct MomentTable : Moments {
 
 struct NormGradientTable : NormGradient {
   DUSK_PORTABLE Pair cell(int pixel, int c) const {
-    const float value = z.row(pixel)[c],
-                g = dy.row(pixel)[c] * derivative(epilogue.activation, epilogue.affine(value, c));
+    const float value = z.row(pixel)[c], g = take(pixel, c);
     return {g, mean != nullptr ? g * (value - mean[c]) : 0};
   }
 };

@@ -69,29 +69,38 @@ struct FoldNorm {
 };
 
 // With g = dy * activation', adds sum(g) to d_beta and, under batch norm, sum(g * normalised z) to d_gamma. It also
-// finds `slope` and `offset`, the part of dz that comes through the batch's own mean and variance.
+// finds `slope` and `offset`, the part of dz that comes through the batch's own mean and variance, unless
+// they are null.
 struct NormGradient {
   View z, dy;
   Epilogue epilogue;
   const float *mean, *variance;  // null without batch norm
   float *d_beta, *d_gamma, *slope, *offset;
+  bool finishes = false;  // dy becomes scale * g, which is all of dz where nothing comes through the statistics
 
   size_t count() const { return z.c; }
   DUSK_PORTABLE void operator()(size_t c) const {
     double sum = 0, centred_sum = 0;
     for (int pixel = 0; pixel < z.pixels(); ++pixel) {
       const float value = z.row(pixel)[c];
-      const double g = dy.row(pixel)[c] * derivative(epilogue.activation, epilogue.affine(value, static_cast<int>(c)));
+      const double g = take(pixel, static_cast<int>(c));
       sum += g;
       if (mean != nullptr) centred_sum += g * (value - mean[c]);
     }
     put(c, sum, centred_sum);
+  }
+  // Returns g. Once for each cell.
+  DUSK_PORTABLE float take(int pixel, int c) const {
+    const float g = dy.row(pixel)[c] * derivative(epilogue.activation, epilogue.affine(z.row(pixel)[c], c));
+    if (finishes) dy.row(pixel)[c] = epilogue.gain(c) * g;
+    return g;
   }
   DUSK_PORTABLE void put(size_t c, double sum, double centred_sum) const {
     d_beta[c] += static_cast<float>(sum);
     if (mean == nullptr) return;
     const double inverse = inverse_deviation(variance[c]), share = -epilogue.scale[c] / static_cast<double>(z.pixels());
     d_gamma[c] += static_cast<float>(centred_sum * inverse);
+    if (slope == nullptr) return;
     slope[c] = static_cast<float>(share * centred_sum * inverse * inverse);
     offset[c] = static_cast<float>(share * sum) - slope[c] * mean[c];
   }

@@ -9,6 +9,7 @@ ConvolutionBase::ConvolutionBase(const LayerSource& source) : Layer(source) {
   options_.normalized = source.keys.flag("batch_normalize");
   if (source.keys.flag("cbn")) options_.normalized = true;  // the same as batch norm at inference
   source.keys.warn_if_set({"cbn"});
+  options_.fixed_statistics = source.keys.flag("fixed_statistics");
   start.pytorch_names = source.keys.words("pytorch_names");
   if (!start.pytorch_names.empty() && start.pytorch_names.size() != (options_.normalized ? 2U : 1U))
     source.keys.reject("pytorch_names",
@@ -36,6 +37,7 @@ void ConvolutionBase::reshape(LayerState& state, const Backend& backend) const {
   const ConvolutionGeometry windows = options_.geometry(x);
   set_index(state, backend, AxisTable::identity(1), AxisTable::window(windows.y, x.h),
             AxisTable::window(windows.x, x.w));
+  state.fixed_statistics = options_.fixed_statistics;
   reserve_epilogue(state, backend);
 }
 

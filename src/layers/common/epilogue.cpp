@@ -34,7 +34,7 @@ void reserve_epilogue(LayerState& state, const Backend& backend) {
 void apply_epilogue(const View& z, LayerState& state, const Pass& pass, Activation activation) {
   if (changes_nothing(state, activation) && z.data == state.y.data) return;
   const Weights& weights = state.weights;
-  if (weights.gamma != nullptr && state.training) {
+  if (weights.gamma != nullptr && state.training && !state.fixed_statistics) {
     float *mean = row(state, kMean), *variance = row(state, kVariance);
     pass.run(Moments{z, mean, variance});
     pass.run(RollMoments{z.c, z.pixels(), state.rolling_rate, mean, variance, weights.mean, weights.variance});
@@ -49,10 +49,22 @@ void apply_epilogue(const View& z, LayerState& state, const Pass& pass, Activati
 void epilogue_backward(const View& z, const LayerState& state, const Pass& pass, Activation activation, Sink dz) {
   if (state.preactivation.receives_gradient) activation = Activation::linear;
   const Epilogue stage = current_epilogue(state, activation);
-  float *slope = row(state, kSlope), *offset = row(state, kOffset);
+  const bool own_statistics = state.weights.gamma != nullptr && !state.fixed_statistics;
+  float *slope = own_statistics ? row(state, kSlope) : nullptr,
+        *offset = own_statistics ? row(state, kOffset) : nullptr;
   if (state.weights.bias != nullptr) {
-    pass.run(NormGradient{z, state.dy, stage, row(state, kMean), row(state, kVariance), state.gradients.bias,
-                          state.gradients.gamma, slope, offset});
+    const bool finishes = !own_statistics && !dz;
+    pass.run(NormGradient{.z = z,
+                          .dy = state.dy,
+                          .epilogue = stage,
+                          .mean = own_statistics ? row(state, kMean) : state.weights.mean,
+                          .variance = own_statistics ? row(state, kVariance) : state.weights.variance,
+                          .d_beta = state.gradients.bias,
+                          .d_gamma = state.gradients.gamma,
+                          .slope = slope,
+                          .offset = offset,
+                          .finishes = finishes});
+    if (finishes) return;
   }
   if (!dz && activation == Activation::linear && slope == nullptr) return;
   pass.run(ActivateBackward{z, state.dy, dz ? dz : Sink{state.dy}, stage, slope, offset});

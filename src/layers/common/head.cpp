@@ -69,10 +69,11 @@ std::vector<Box> HeadLayer::anchors(Shape network_input, Shape grid) const {
 
 // Few slots hold an object, and the classes share 0.6. Starting there spares the first steps from learning it.
 float HeadLayer::initial_bias(int channel) const {
-  constexpr float kRareObject = -4.5F;
+  constexpr float kRareObject = -4.5F, kOnlyClass = 4;
   const int entry = channel % head_.entries();
   if (!matched || entry < kObjectness) return 0;
-  return entry == kObjectness ? kRareObject : std::log(0.6F / std::max(static_cast<float>(classes()) - 0.99F, 1.0F));
+  if (entry == kObjectness) return kRareObject;
+  return classes() == 1 ? kOnlyClass : std::log(0.6F / std::max(static_cast<float>(classes()) - 0.99F, 1.0F));
 }
 
 Head HeadLayer::head(const View& x, const Box* anchors) const {
