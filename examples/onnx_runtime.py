@@ -15,10 +15,10 @@ own, wanted = np.array(photo.shape[1::-1]), np.array([width, height])
 
 # The photo is resized to `size`, and its corner is put at `corner` of the input.
 size, aligns_corners = wanted, meta["interpolation"] == "darknet"
+at_top_left = meta["letter_box"] == "1" and meta["letter_box_place"] == "top_left"
 if meta["letter_box"] == "1" or float(meta["center_crop"]) > 0:
     zoom = min(wanted / own) if meta["letter_box"] == "1" else round(width / float(meta["center_crop"])) / min(own)
-    size = (own * zoom + (1e-6 if aligns_corners else 0.5)).astype(int)
-at_top_left = meta["letter_box"] == "1" and meta["letter_box_place"] == "top_left"
+    size = (own * zoom + (1e-6 if aligns_corners or at_top_left else 0.5)).astype(int)
 corner = np.zeros(2, int) if at_top_left else ((wanted - size) / 2).astype(int)
 if aligns_corners:
     columns, rows = (np.linspace(0, own[axis] - 1, size[axis], dtype=np.float32) for axis in (0, 1))

@@ -36,7 +36,7 @@ std::vector<std::string_view> secrets_of(const std::string& word) {
   for (size_t i = 1; i < parts.size(); ++i) {
     const std::string_view name = parts[i].substr(0, parts[i].rfind('.'));
     const bool has_digit = name.find_first_of("0123456789") != kNone;
-    if (name.size() >= (has_digit ? 8 : 12) || (word.starts_with("rtmp") && i > 1)) secrets.push_back(name);
+    if (name.size() >= (has_digit ? 8 : 12) || (word.find("rtmp") < word.find(':') && i > 1)) secrets.push_back(name);
   }
   for (const std::string_view part : split(place, "&")) {
     if (const size_t equals = part.find('='); equals != kNone) secrets.push_back(part.substr(equals + 1));

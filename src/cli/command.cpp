@@ -114,7 +114,9 @@ int run_command_line(const std::vector<CommandEntry>& commands, const char* foot
   try {
     if (!chosen && !first.starts_with('-'))
       throw WrongUsage(formatted("'{}' is not a command{}", first, suggestion(first, names)));
-    app.parse(argc, argv);
+    char** const literal = std::find(argv, argv + argc, std::string_view("--"));  // after which nothing is a flag
+    app.parse(static_cast<int>(literal - argv), argv);
+    positional.insert(positional.end(), std::min(literal + 1, argv + argc), argv + argc);
     if (!chosen) throw WrongUsage("name a command first");
     Words words(std::move(positional));
     chosen->read(words);

@@ -65,9 +65,10 @@ struct Span {
     return static_cast<float>(cell) * (static_cast<float>(source - 1) / static_cast<float>(resized - 1));
   }
 
-  // Sets `resized` so that the picture keeps its shape. Darknet rounds down.
-  void follow(const Span& other, Interpolation interpolation) {
-    const std::int64_t half = interpolation == Interpolation::linear ? other.source / 2 : 0;
+  // Sets `resized` so that the picture keeps its shape. Darknet rounds down, and so does YOLOX, with its top left.
+  void follow(const Span& other, const Preparation& preparation) {
+    const bool nearest = preparation.interpolation == Interpolation::linear && !preparation.top_left;
+    const std::int64_t half = nearest ? other.source / 2 : 0;
     resized = std::max<std::int64_t>(1, (source * other.resized + half) / other.source);
   }
   float share(std::int64_t cells) const { return static_cast<float>(cells) / static_cast<float>(input); }
@@ -116,12 +117,12 @@ Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View
   Span y{.source = bitmap.height, .input = to.h, .resized = to.h};
   const bool wider = x.resized * y.source < y.resized * x.source;  // than the input
   if (preparation.fit == Fit::letterbox) {
-    (wider ? y : x).follow(wider ? x : y, interpolation);
+    (wider ? y : x).follow(wider ? x : y, preparation);
   } else if (preparation.fit == Fit::centre_crop &&
              (x.source != to.w || y.source != to.h || preparation.crop_share < 1)) {
     Span &shorter = x.source < y.source ? x : y, &longer = x.source < y.source ? y : x;
     shorter.resized = std::lround(static_cast<float>(to.w) / preparation.crop_share);
-    longer.follow(shorter, interpolation);
+    longer.follow(shorter, preparation);
   }
   const bool centred = preparation.fit != Fit::letterbox || !preparation.top_left;
   for (Span* axis : {&x, &y}) axis->offset = centred ? (axis->input - axis->resized) / 2 : 0;

@@ -40,7 +40,7 @@ def test_a_timed_run_is_repeated_by_what_it_prints(train, folder, tmp_path):
 
 def test_classes_that_the_start_knows_are_found_from_the_first_step(train, build, tmp_path):
     photos = Path(os.environ["DUSKNET_ONNX"]).parent / "datasets/coco-sample"
-    names = dusknet.load_data_names(photos / "coco.data")
+    names = (photos / "coco.names").read_text().splitlines()
     (tmp_path / "data").mkdir()
     (tmp_path / "data/classes.txt").write_text("gizmo\nperson\n")
     for photo in photos.rglob("*.jpg"):
