@@ -54,9 +54,9 @@ struct CountEvent {
   double seconds = 0;  ///< For an exit: since the entry.
 };
 
-/// A crossing counts at once, and the track cannot count again until its box is clear of the line. If that is on the
-/// side that it came from, it only trembled there, and its count is taken back. Likewise a track enters a zone with its
-/// centre, and leaves once that is a quarter of its size outside. For one thread at a time.
+/// A crossing counts at once, and the track cannot count again until its box is clear of the line. If it turns back
+/// before that, its count is taken back. A track enters a zone with its centre, and leaves once that is a quarter of
+/// its size outside; both events come then, when its class is settled. For one thread at a time.
 class DUSKNET_API Counter {
  public:
   explicit Counter(CounterOptions options);

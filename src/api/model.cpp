@@ -72,6 +72,9 @@ std::vector<std::vector<Detection>> Model::detect(std::span<const Image> images,
   if (!is_detector()) fail(ErrorKind::argument, {}, "this network has no [yolo] or [region] layer; call classify");
   const float threshold = state_->threshold(options.threshold);
   require_thresholds({threshold, options.nms_threshold});
+  for (const int id : options.classes) {
+    if (id < 0 || id >= classes()) fail(ErrorKind::argument, {}, "the model has no class {}", id);
+  }
   return state_->predict(images, {width_, height_},
                          {.threshold = threshold,
                           .nms_threshold = options.nms_threshold,

@@ -1,19 +1,30 @@
 #include "cli/datasets.h"
 
 #include "cli/console.h"
+#include "core/file.h"
 #include "data/holdout.h"
 #include "data/image_cache.h"
+#include "data/layout/folders.h"
 
 namespace dusknet {
 
 void declare_data(Flags& flags, DataChoices& choices) {
-  flags.number("--holdout", choices.holdout, 0, 0.9,
-               "The share of the images to validate on, where the dataset has no split");
+  flags.on_number("--holdout", "The share of the images to validate on, where the dataset has no split",
+                  {.least = 0, .most = 0.9}, [&](double share) {
+                    choices.holdout = share;
+                    choices.no_holdout = share == 0;
+                  });
   flags.choice("--format", {kFormatWords.begin(), kFormatWords.end()},
                "The annotations to read, where there are several kinds",
                [&](int index) { choices.format = static_cast<Format>(index); });
   flags.flag("--background,!--no-background", choices.unlabelled_are_background,
              "Photos with no label file show nothing; by default they are left out, unless they are few");
+}
+
+bool is_dataset(const std::string& path) {
+  const std::string ending = lower_extension(path);
+  if (is_folder(path)) return !is_file(path + "/model.cfg");
+  return ending == ".yaml" || ending == ".yml" || ending == ".json" || ending == ".data";
 }
 
 void declare_flip(Flags& flags, std::optional<bool>& flip) {

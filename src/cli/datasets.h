@@ -9,6 +9,8 @@ namespace dusknet {
 // --holdout, --format and --background.
 void declare_data(Flags& flags, DataChoices& choices);
 
+// Whether a first argument is data, and not a cfg or a model.
+bool is_dataset(const std::string& path);
 void declare_flip(Flags& flags, std::optional<bool>& flip);
 
 // The training split, with however many classes it has.

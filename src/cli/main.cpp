@@ -32,7 +32,7 @@ int run(int argc, char** argv) {
       {"predict", "MODEL INPUT... (images, videos, folders, .txt lists, cameras or stream addresses)",
        "Find the objects in images or video, or classify them", predict_command},
       {"eval", "MODEL DATA...", "Measure accuracy or mAP on the validation set", eval_command},
-      {"check", "[CFG] DATA", "List every problem that would spoil training, and count the classes", check_command},
+      {"check", "[CFG] DATA...", "List every problem that would spoil training, and count the classes", check_command},
       {"new", "CFG DATA OUT.cfg", "Write a copy of CFG with classes, filters, anchors and schedule fitted to a dataset",
        new_command},
       {"anchors", "CFG DATA", "Fit anchors to a dataset's boxes", anchors_command},

@@ -26,6 +26,11 @@ void begin_proposals(const std::string& folder, const std::vector<std::string>& 
     lines += names[id] + '\n';
     yaml += formatted("  {}: {}\n", id, json_text(names[id]));  // a JSON string is a YAML one
   }
+  // Among other files, these would hide someone's labels, or contradict their names.
+  const bool earlier = is_file(folder + "/data.yaml") && file_holds(folder + "/data.yaml", yaml);
+  if (!earlier && is_folder(folder) && !folder_entries(folder).empty())
+    fail(ErrorKind::argument, {folder},
+         "holds other files, and is left as it is; choose an empty folder for --save-labels");
   make_folder(folder + "/images");
   make_folder(folder + "/labels");
   write_new(folder + "/classes.txt", lines);

@@ -27,13 +27,13 @@ std::string plain_spelling(const std::string& name) {
 }  // namespace
 
 std::vector<std::string> tidied_names(const std::vector<std::string>& names) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  constexpr std::string_view kMarkOfUtf8 = "\xEF\xBB\xBF";
   const std::set<std::string> given(names.begin(), names.end());
   std::set<std::string> made;
   std::vector<std::string> tidied;
   for (const std::string& name : names) {
     std::string line = name;
-    while (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    while (line.starts_with(kMarkOfUtf8)) line.erase(0, kMarkOfUtf8.size());
     std::ranges::replace_if(
         line, [](char letter) { return letter == '\n' || letter == '\r' || letter == '\0'; }, ' ');
     line = std::string(trimmed(line));

@@ -72,6 +72,7 @@ struct DataChoices {
   std::optional<Format> format;  // where it has annotations of several kinds
   // Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
   std::optional<bool> unlabelled_are_background = {};
+  bool no_holdout = false;  // not even the usual one
 };
 
 struct DataRequest {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/file.h"
 #include "data/class_names.h"
 #include "data/dataset.h"
 #include "data/names.h"
@@ -68,7 +69,12 @@ Dataset read_datasets(const std::string& path, const std::vector<std::string>& m
   DataRequest each = request;
   if (!more.empty()) each.classes = 0;
   Dataset all = read_dataset(path, each);
-  for (const std::string& other : more) join(all, read_dataset(other, each), path, other);
+  std::vector<std::string> joined{path};
+  for (const std::string& other : more) {
+    if (std::ranges::any_of(joined, [&](const std::string& earlier) { return same_file(earlier, other); }))
+      fail(ErrorKind::argument, {other}, "is named twice");
+    join(all, read_dataset(other, each), path, joined.emplace_back(other));
+  }
   if (!more.empty() && request.classes > 0 && all.classes() != request.classes)
     all.add_error({path}, "and the rest have {} classes together, but {} has {}", all.classes(), request.cfg,
                   request.classes);

@@ -111,7 +111,8 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   wanted.choices = choices_for(model, request, wanted);
   Dataset data = read_datasets(request.data, request.more_data, wanted);
   data.require_sound(listener.warn);
-  const std::vector<int> numbers = classes_in_model(model, data, request.data, listener.warn);
+  const std::vector<int> numbers =
+      classes_in_model(model, data, request.more_data.empty() ? request.data : "the joined data", listener.warn);
   decode_all(data, std::min(kMostCachedBytes, available_memory() / 4), model.engine.pool, listener.on_reading);
   data.require_sound(listener.warn);
   const RunPhotos photos = RunPhotos::read(model.run_folder, data.held_out > 0 ? data.train : data[request.split]);

@@ -19,7 +19,7 @@ enum GraphField { kNode = 1, kGraphName = 2, kInitializer = 5, kInput = 11, kOut
 enum NodeField { kNodeInput = 1, kNodeOutput = 2, kNodeName = 3, kOperator = 4, kAttribute = 5 };
 enum AttributeField { kAttributeName = 1, kFloat = 2, kInt = 3, kString = 4, kInts = 8, kAttributeType = 20 };
 enum TensorField { kDims = 1, kDataType = 2, kTensorName = 8, kRawData = 9 };
-enum DataType { kFloat32 = 1, kInt64 = 7 };
+enum DataType { kFloatType = 1, kLongType = 7 };
 
 void write_attribute(pbf_writer& node, const Attribute& attribute) {
   constexpr int kTypes[] = {2, 1, 3, 7};  // INT, FLOAT, STRING and INTS, in the variant's order
@@ -39,7 +39,7 @@ void write_value_info(std::string& fields, GraphField field, const std::string& 
   pbf_writer graph(fields), info(graph, field);
   info.add_string(1, name);
   pbf_writer type(info, 2), tensor(type, 1);
-  tensor.add_int32(1, kFloat32);
+  tensor.add_int32(1, kFloatType);
   pbf_writer shape(tensor, 2);
   for (const std::int64_t side : sides) {
     pbf_writer dimension(shape, 1);
@@ -114,11 +114,11 @@ OnnxValue OnnxGraph::tensor(const Integers& sides, int type, std::span<const std
 }
 
 OnnxValue OnnxGraph::constant(const Integers& sides, std::span<const float> values, const std::string& name) {
-  return tensor(sides, kFloat32, std::as_bytes(values), name);
+  return tensor(sides, kFloatType, std::as_bytes(values), name);
 }
 
 OnnxValue OnnxGraph::integers(const Integers& values) {
-  return tensor({std::ssize(values)}, kInt64, std::as_bytes(std::span(values)));
+  return tensor({std::ssize(values)}, kLongType, std::as_bytes(std::span(values)));
 }
 
 OnnxValue OnnxGraph::node(const char* op, const std::vector<OnnxValue>& inputs,

@@ -42,13 +42,36 @@ std::string entry(const OnnxFile& file, const std::string& key) {
   return file.metadata.contains(key) ? file.metadata.at(key) : "";
 }
 
-// Ultralytics writes Python's lists and dicts, and we write JSON. YAML reads both.
+// Python's escapes are YAML's, but YAML heeds them only between double quotes.
+std::string double_quoted(std::string_view python) {
+  std::string yaml;
+  char quote = 0;
+  for (size_t i = 0; i < python.size(); ++i) {
+    const char letter = python[i];
+    if (letter == '\\' && i + 1 < python.size()) {
+      if (python[++i] != '\'') yaml += letter;
+      yaml += python[i];
+    } else if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"'))) {
+      quote = quote == 0 ? letter : '\0';
+      yaml += '"';
+    } else {
+      yaml += letter == '"' ? std::string("\\\"") : std::string(1, letter);
+    }
+  }
+  return yaml;
+}
+
+// Ultralytics writes Python's lists and dicts, and we write JSON. YAML reads both. A dict's keys are places.
 std::vector<std::string> listed(const OnnxFile& file, const std::string& key) {
   constexpr size_t kMostBytes = 4 << 20;
   try {
-    const YAML::Node list = YAML::Load(entry(file, key).substr(0, kMostBytes));
-    std::vector<std::string> items;
-    for (const auto& item : list) items.push_back((list.IsMap() ? item.second : YAML::Node(item)).Scalar());
+    const YAML::Node list = YAML::Load(double_quoted(entry(file, key).substr(0, kMostBytes)));
+    std::vector<std::string> items(list.size());
+    for (size_t next = 0; const auto& item : list) {
+      const size_t place = list.IsMap() ? item.first.as<size_t>() : next++;
+      if (place >= items.size()) fail(ErrorKind::weights, {}, "its metadata's '{}' is not numbered from 0", key);
+      items[place] = (list.IsMap() ? item.second : YAML::Node(item)).Scalar();
+    }
     return items;
   } catch (const YAML::Exception&) {
     fail(ErrorKind::weights, {}, "its metadata's '{}' is not a list", key);

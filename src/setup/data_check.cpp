@@ -18,7 +18,7 @@ Dataset check_data(const std::string& path, const CheckRequest& wanted, const Pr
   request.splits = {kSplitNames.begin(), kSplitNames.end()};
   request.choices = wanted.choices;
   request.list_every_blemish = true;
-  Dataset data = read_datasets(path, {}, request);
+  Dataset data = read_datasets(path, wanted.more_data, request);
   ThreadPool pool(wanted.threads);
   decode_all(data, 0, pool, progress);
   settle_validation(data);

@@ -11,6 +11,7 @@ struct CheckRequest {
   Size size;
   DataChoices choices;
   int threads;
+  std::vector<std::string> more_data = {};  // that are joined to it
 };
 
 // Reads every label and image. The findings are the cfg's as well as the data's.

@@ -142,7 +142,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start, const RunLi
     wanted.task = builtin_model(request.model).task;
   }
   wanted.classes = 0;
-  wanted.usual_holdout = kUsualHoldout;
+  wanted.usual_holdout = request.choices.no_holdout ? 0 : kUsualHoldout;
   Dataset data = read_labels_for(request, wanted);
   data.require_sound(listener.warn);
   if (data.task() == Task::classify && data.classes() < 2)

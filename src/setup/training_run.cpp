@@ -38,6 +38,15 @@ bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, R
   return true;
 }
 
+std::string flags_for(const DataChoices& choices) {
+  std::string flags;
+  if (choices.holdout > 0) flags += formatted(" --holdout {:g}", choices.holdout);
+  if (choices.format) flags += formatted(" --format {}", kFormatWords[static_cast<size_t>(*choices.format)]);
+  if (choices.unlabelled_are_background)
+    flags += *choices.unlabelled_are_background ? " --background" : " --no-background";
+  return flags;
+}
+
 RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
   RunRecord record = request.resume ? RunRecord::read(request.out) : RunRecord{.start = plan.start.name};
   if (!plan.start.stands_in_for.empty())
@@ -109,7 +118,9 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
                         .folder = request.out,
                         .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},
                         .epochs = static_cast<double>(trainer.state.images_seen) / plan->data.train.size(),
-                        .seconds = clock.seconds()};
+                        .seconds = clock.seconds(),
+                        .data_flags = flags_for(request.choices),
+                        .training_flags = request.flip ? formatted(" --{}flip", *request.flip ? "" : "no-") : ""};
   if (!ranks.is_root() || write_report(engine, plan->data, run, writer, listener))
     outcome.report = writer.path("report.html");
   return outcome;

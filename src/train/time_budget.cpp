@@ -7,9 +7,9 @@ namespace dusknet {
 // The mean of the later steps' seconds, with none counted above one and a half times their median. So a pause or a busy
 // moment costs only the time that it took, and is not expected again.
 double TimeBudget::pace() const {
-  constexpr size_t kMostSteps = 1000;
-  const auto count = static_cast<ptrdiff_t>(
-      std::min(kMostSteps, step_seconds_.size() - std::min(step_seconds_.size() / 2, 2 + step_seconds_.size() / 4)));
+  constexpr size_t kMostTimedSteps = 1000;
+  const auto count = static_cast<ptrdiff_t>(std::min(
+      kMostTimedSteps, step_seconds_.size() - std::min(step_seconds_.size() / 2, 2 + step_seconds_.size() / 4)));
   std::vector<double> later(step_seconds_.end() - count, step_seconds_.end());
   std::ranges::sort(later);
   double sum = 0;

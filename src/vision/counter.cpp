@@ -12,7 +12,7 @@ namespace dusknet {
 
 // One track's dealings with one line.
 struct Passage {
-  bool side;  // where it was last clear of the line
+  std::optional<bool> side = {};  // that it comes from; none while it has only been on the line
   bool crossed = false;
   std::optional<CountEvent> counted = {};
 };
@@ -73,14 +73,20 @@ struct Counter::State {
     Passage& passage = trail.passages[number];
     const float across = line.to.x - line.from.x, down = line.to.y - line.from.y;
     const float before = distance(line, last), now = distance(line, box);
-    if (!passage.crossed && (now > 0) != passage.side) {
+    // From the line to the centre, as a share of the box's extent that way. At 1/2 the line no longer touches the box.
+    const float away = std::abs(now) / (std::abs(across) * box.height + std::abs(down) * box.width);
+    constexpr float kOffTheLine = 0.1F;
+    if (!passage.side && away > kOffTheLine) passage.side = now > 0;
+    if (!passage.side) return;
+    const bool side = *passage.side;
+    if (!passage.crossed && (now > 0) != side) {
       passage.crossed = true;
       const float share = before / (before - now), x = std::lerp(last.x, box.x, share),
                   y = std::lerp(last.y, box.y, share);
       const float along = ((x - line.from.x) * across + (y - line.from.y) * down) / (across * across + down * down);
       if (along >= 0 && along <= 1) {
         passage.counted = {.time = std::lerp(trail.last_time, time, double{share}),
-                           .kind = direction_to(line, !passage.side),
+                           .kind = direction_to(line, !side),
                            .place = number,
                            .track = object.track,
                            .class_id = object.class_id};
@@ -92,9 +98,9 @@ struct Counter::State {
       passage.counted->class_id = object.class_id;
       ++count_of(*passage.counted);
     }
-    // Clear means that the line no longer touches the box.
-    if (!passage.crossed || 2 * std::abs(now) <= std::abs(across) * box.height + std::abs(down) * box.width) return;
-    if (passage.counted && (now > 0) == passage.side) {
+    const bool back = (now > 0) == side;
+    if (!passage.crossed || away <= (back ? kOffTheLine : 0.5F)) return;
+    if (passage.counted && back) {
       --count_of(*passage.counted);
     } else if (passage.counted) {
       events.push_back(*passage.counted);
@@ -108,11 +114,16 @@ struct Counter::State {
       stay = {
           .entry = {.time = time, .kind = "entry", .place = number, .track = object.track, .class_id = object.class_id},
           .last_inside = time};
-      events.push_back(stay->entry);
       ++visits_of(stay->entry).entries;
     }
     if (!stay) return;
-    if (inside) visits_of(stay->entry).seconds += time - std::exchange(stay->last_inside, time);
+    // It is counted afresh, since its class may have become clearer.
+    --visits_of(stay->entry).entries;
+    visits_of(stay->entry).seconds -= stay->last_inside - stay->entry.time;
+    stay->entry.class_id = object.class_id;
+    if (inside) stay->last_inside = time;
+    ++visits_of(stay->entry).entries;
+    visits_of(stay->entry).seconds += stay->last_inside - stay->entry.time;
     if (is_clear_of(options.zones[number], object.box)) leave(stay);
   }
 
@@ -122,13 +133,14 @@ struct Counter::State {
     exit.kind = "exit";
     exit.time = stay->last_inside;
     exit.seconds = exit.time - stay->entry.time;
+    events.push_back(stay->entry);  // only now is its class settled
     events.push_back(exit);
     stay.reset();
   }
 
   void follow(Trail& trail, const TrackedObject& object, double time) {
     if (trail.sightings == 0) {
-      for (const Segment& line : options.lines) trail.passages.push_back({.side = distance(line, object.box) > 0});
+      trail.passages.resize(options.lines.size());
       trail.stays.resize(options.zones.size());
     }
     ++trail.sightings;
@@ -139,9 +151,8 @@ struct Counter::State {
       follow_zone(zone, trail.stays[zone], object, time);
       if (const std::optional<Stay>& stay = trail.stays[zone]) ++visits_of(stay->entry).inside;
     }
-    ++sightings;
-    if (trail.sightings == 1) ++lone_sightings;
-    if (trail.sightings == 2) --lone_sightings;
+    if (trail.sightings == 1) ++tracks;
+    if (trail.sightings == 2) ++lasting_tracks;
     trail.last = object;
     trail.last_time = time;
     trail.last_frame = frame;
@@ -171,7 +182,7 @@ struct Counter::State {
   std::map<std::tuple<int, int, std::string>, int> counts = {};
   std::map<std::pair<int, int>, Visits> visits = {};
   std::vector<CountEvent> events = {};
-  long frame = 0, sightings = 0, lone_sightings = 0;
+  long frame = 0, tracks = 0, lasting_tracks = 0;
 };
 
 Counter::Counter(CounterOptions options) : state_(new State{.options = std::move(options)}) {
@@ -198,13 +209,17 @@ std::vector<CountEvent> Counter::update(std::span<const TrackedObject> objects, 
 
 std::vector<CountEvent> Counter::finish() { return state_->forget(state_->frame + 1); }
 
+// False alarms last for one frame too, but they are fewer.
 bool Counter::tracks_too_short() const noexcept {
-  return state_->lone_sightings > 2 && 3 * state_->lone_sightings > state_->sightings;
+  const long lone = state_->tracks - state_->lasting_tracks;
+  return lone > std::max(2L, 2 * state_->lasting_tracks) && 10 * lone > state_->frame;
 }
 
 std::vector<Visits> Counter::visits() const {
   std::vector<Visits> all;
-  for (const auto& [kind, visits] : state_->visits) all.push_back(visits);
+  for (const auto& [kind, visits] : state_->visits) {
+    if (visits.entries > 0) all.push_back(visits);
+  }
   return all;
 }
 

@@ -134,14 +134,14 @@ float DetectionMeter::best_threshold() const {
     std::ranges::copy_if(own, std::back_inserter(ranked), &Outcome::counts_for_darknet);
   std::ranges::sort(ranked, std::greater(), &Outcome::score);
   const double truths = std::accumulate(truths_.begin(), truths_.end(), 0.0);
-  constexpr double kLeastF1 = 0.3;
+  constexpr double kLeastF1 = 0.3, kLeastThreshold = 0.05;
   double hits = 0, best = kLeastF1;
   float threshold = rules_.score_threshold;
   for (size_t i = 0; i < ranked.size(); ++i) {
     hits += ranked[i].darknet_iou > 0 ? 1 : 0;
     const double f1 = 2 * hits / (static_cast<double>(i + 1) + truths);
     const float next = i + 1 < ranked.size() ? ranked[i + 1].score : 0;
-    if (f1 <= best || next == ranked[i].score) continue;
+    if (f1 <= best || next == ranked[i].score || ranked[i].score + next < 2 * kLeastThreshold) continue;
     best = f1;
     threshold = (ranked[i].score + next) / 2;
   }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/file.h"
 #include "support/folder.h"
 #include "support/rig.h"
 #include "train/report/verdict.h"
@@ -51,7 +52,11 @@ TEST_CASE("a wrong label heads the mistakes, and proposed labels are a dataset t
   const Folder folder;
   folder.add_modern_detector();
   folder.write("data/colours.names", "=red\ngreen\n");
-  CHECK_HAS(folder.run("train net.cfg data --out run").err, "epochs");
+  CHECK_HAS(folder.run("train net.cfg data --out run --background").err, " data --background ");
+  for (const char* split : {"data/valid", "data/valid/images"})
+    CHECK_HAS(folder.run(formatted("check {}", split)).err, "(=red, green)");
+  CHECK_HAS(folder.run("predict run data/valid --save-labels data/valid").err, "holds other files");
+  CHECK(!is_file(folder / "data/valid/classes.txt"));
   std::string label = folder.read("data/train/labels/4.txt");
   label[0] = label[0] == '0' ? '1' : '0';
   folder.write("data/train/labels/4.txt", label);
@@ -76,6 +81,8 @@ TEST_CASE("a wrong label heads the mistakes, and proposed labels are a dataset t
   CHECK(folder.read("joined/classes.names") == "=red\ngreen\nblue\n");
   CHECK(nlohmann::json::parse(folder.output("eval joined other data --split train --json"))["classes"][1]["truths"] >
         1);
+  CHECK_HAS(folder.run("check data other data").err, "is named twice");
+  CHECK_HAS(folder.run("train data/train --holdout 0 --weights none --size 64 --steps 1").err, "32 training images");
   CHECK_HAS(folder.run("train net.cfg data other --out no").err, "have 3 classes together");
 }
 

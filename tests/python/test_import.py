@@ -124,6 +124,14 @@ def test_names_and_normalization(build, tmp_path):
     check_against_runtime(path, "bgr255", imported=tmp_path / "bgr")
 
 
+def test_names_are_read_as_python_writes_them(tmp_path):
+    g, output = mobile_classifier()
+    names = ['it\'s "q"', "x\\y", "a\u3000b", "d", "e"]
+    path = g.save(tmp_path / "a.onnx", output, names=str(dict(reversed(list(enumerate(names))))))
+    with pytest.warns(match="is taken to expect"):
+        assert dusknet.Model.load(path).names == names
+
+
 def test_what_we_cannot_run_whole_is_refused_by_name(tmp_path):
     g, output = side_detector(stride_scale=1.5)
     with pytest.raises(dusknet.Error, match=r"a Concat, is neither a row of scores nor boxes.*YOLOX"):

@@ -115,6 +115,14 @@ def test_a_served_file_with_a_length_and_no_ranges_is_not_live(predict, tmp_path
     assert result.returncode == 0 and len(json.loads(result.stdout)) == 60
 
 
+def test_a_download_that_breaks_off_is_a_failure(predict, tmp_path):
+    clip = encode(tmp_path / "a.ts", "-g", "1").read_bytes()
+    reply = b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (2 * len(clip), clip)
+    with http_server(lambda _, send: send(reply)) as host:
+        result = predict(f"http://{host}/a.ts", timeout=60)
+    assert result.returncode == 1 and "is cut short" in result.stderr
+
+
 def test_a_still_scene_recovers_and_two_live_sources_are_refused(words, predict, jpegs):
     lengths = [60, 60, 10]
     with http_server(lambda _, send: mjpeg(send, jpegs[:1] * (lengths.pop(0) if lengths else 9999))) as host:

@@ -153,7 +153,7 @@ def test_libdarknets_batches_names_and_errors(library, build, folder, tmp_path):
         f"import ctypes; ctypes.CDLL('{build}/libdarknet.so').load_network(b'gone.cfg', b'gone.weights', 0); print(1)"
     )
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (ended.returncode, ended.stdout) == (1, "") and "gone.cfg: cannot open" in ended.stderr
+    assert (ended.returncode, ended.stdout) == (1, "") and "gone.cfg: there is no such file" in ended.stderr
 
 
 @pytest.mark.parametrize("cfg", DETECTORS, ids=lambda cfg: cfg.stem)

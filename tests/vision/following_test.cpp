@@ -80,6 +80,8 @@ TEST_CASE("a track that turns back on the line is not counted, and one that retu
     return counter.crossings();
   };
   CHECK(counts({0.3F, 0.51F, 0.49F, 0.52F, 0.3F}).empty());
+  CHECK(counts({0.501F, 0.499F, 0.502F, 0.498F}).empty());
+  CHECK(counts({0.47F, 0.52F, 0.47F}).empty());
   CHECK(counts({0.3F, 0.51F, 0.49F, 0.7F, 0.3F}) == std::vector<Crossings>{{0, 0, "down", 1}, {0, 0, "up", 1}});
 }
 
@@ -144,7 +146,7 @@ TEST_CASE("a zone has one entry and one exit for a track that trembles on its ed
   }
   CHECK(counter.visits() == std::vector<Visits>{{.zone = 0, .class_id = 3, .inside = 1, .entries = 2, .seconds = 4}});
   take(counter.finish());
-  CHECK(events == decltype(events){{"entry", 1}, {"right", 4.5}, {"exit", 5}, {"entry", 7}, {"exit", 7}});
+  CHECK(events == decltype(events){{"right", 4.5}, {"entry", 1}, {"exit", 5}, {"entry", 7}, {"exit", 7}});
 }
 
 TEST_CASE("tiles cover the picture, and their sightings become one box for each object") {

@@ -36,6 +36,7 @@ struct CheckCommand final : Command {
   ModelArguments model;
   DataChoices choices;
   std::string path;
+  std::vector<std::string> more;
   bool json = false;
 
   void declare(Flags& flags) override {
@@ -45,8 +46,9 @@ struct CheckCommand final : Command {
   }
 
   void read(Words& words) override {
-    if (words.left() > 1) model.read(words, WeightsWord::none);
+    if (words.left() > 1 && !is_dataset(words.peek())) model.read(words, WeightsWord::none);
     path = words.take("DATA");
+    while (words.left() > 0) more.push_back(words.take("DATA"));
   }
 
   int run() override {
@@ -56,7 +58,8 @@ struct CheckCommand final : Command {
                         {.model = model.path.empty() ? std::nullopt : std::optional(model.files()),
                          .size = model.size,
                          .choices = choices,
-                         .threads = model.hardware.threads},
+                         .threads = model.hardware.threads,
+                         .more_data = more},
                         std::ref(bar));
     }();
     note(data.summary());

@@ -172,7 +172,7 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
     rank(mistakes);
     const Split& split = (*scored)[request.split];
     write_file(page, page_start("Mistakes") + crops_html(mistakes, split, scored->names, kCropsOfAKind) + "</html>\n");
-    write_file(table, mistakes_csv(mistakes, split, scored->names));
+    write_keeping_earlier(table, mistakes_csv(mistakes, split, scored->names));  // it may have been ticked off
     note(formatted("{} mistakes; see {} and {}", mistakes.size(), page, table));
   };
   Predictor predictor(model.engine.parameters);

@@ -7,20 +7,11 @@
 #include "cli/outputs.h"
 #include "cli/platform/system.h"
 #include "cli/ranks/ranks.h"
-#include "core/file.h"
 #include "core/platform/path.h"
-#include "data/layout/folders.h"
 #include "model/builtin_models.h"
 
 namespace dusknet {
 namespace {
-
-// A run's folder is none, and is refused as a cfg with advice.
-bool is_dataset(const std::string& path) {
-  const std::string ending = lower_extension(path);
-  if (is_folder(path)) return !is_file(path + "/model.cfg");
-  return ending == ".yaml" || ending == ".yml" || ending == ".json" || ending == ".data";
-}
 
 class StepReporter {
  public:

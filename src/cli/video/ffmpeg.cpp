@@ -104,6 +104,9 @@ VideoFacts probe(const VideoSource& source, const std::function<bool()>& should_
       video.value("width", 0) * video.value("height", 0) > 1024 * 576 && video.value("codec_name", "") != "mjpeg";
   const double length = number_at(video, "/duration"), rate = number_at(video, "/avg_frame_rate");
   const double start = number_at(json, "/format/start_time");
+  // An MP4 that is still being made has the length of its first fragment, and no count of frames.
+  if (remote && is({"mov"}) && number_at(json, "/format/size") + number_at(video, "/nb_frames") == 0) facts.live = true;
+  if (facts.live) facts.seconds = 0;
   if (is({"mov"})) facts.stated_end = number_at(video, "/start_time") + length - start;
   if (is({"mov"})) facts.stated_frames = std::min(number_at(video, "/nb_frames"), length * rate);
   if (is({"avi"}) && rate > 0) facts.stated_end = number_at(video, "/nb_frames") / rate;

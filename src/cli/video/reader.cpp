@@ -93,6 +93,7 @@ void VideoReader::hear(const std::string& line) {
     if (const std::string_view aspect = word_after(line, " sar:"); !aspect.empty()) facts_.pixel_aspect = aspect;
     changed_.notify_all();
   }
+  if (line.starts_with("[http") && has("[error] ") && !closing_ && !facts_.bursts) fault_ = "the connection broke";
   if (!complaint_.empty() || line.starts_with("[image2pipe") || line.starts_with("[null")) return;
   for (const std::string_view level : {"[fatal] ", "[error] "}) {
     if (has(level)) complaint_ = line.substr(line.find(level) + level.size());
@@ -141,6 +142,7 @@ void VideoReader::receive_frames() {
       frame.time += time_offset_;
       lag = std::max(lag + idle.seconds() - (frame.time - last_time_), 0.0);
       if (received_ > 0) last_gap_ = frame.time - last_time_;
+      longest_gap_ = std::max(longest_gap_, last_gap_);
       last_time_ = frame.time;
       since_frame_ = {};
       ++received_;
@@ -196,6 +198,10 @@ void VideoReader::require_whole() const {
   if (cause.empty() && last_time_ + slack < facts_.stated_end && (!complaint_.empty() || facts_.container == "avi"))
     cause = "it ends early";
   if (cause.empty() && !complaint_.empty() && static_cast<double>(decoded_) + kLeadingFrames < facts_.stated_frames)
+    cause = "frames are missing";
+  constexpr double kLeastHole = 0.5;  // seconds
+  const double usual_gap = last_time_ / static_cast<double>(received_);
+  if (cause.empty() && (!complaint_.empty() || facts_.bursts) && longest_gap_ > std::max(kLeastHole, 3 * usual_gap))
     cause = "frames are missing";
   if (facts_.container == "mpegts" &&
       source_.kind == VideoSource::Kind::file) {  // whose packets have one of three sizes

@@ -60,7 +60,7 @@ class VideoReader {
   std::string fault_, complaint_;     // what ended it, and the first error that ffmpeg logged
   bool ended_ = false, closing_ = false, fresh_ = true;
   std::int64_t decoded_ = 0, received_ = 0, dropped_ = 0;
-  double last_time_ = 0, last_gap_ = 0, time_offset_ = 0;
+  double last_time_ = 0, last_gap_ = 0, longest_gap_ = 0, time_offset_ = 0;
   Stopwatch since_frame_;
   std::optional<Stopwatch> since_first_;  // frame of this connection
 };

@@ -3,6 +3,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "core/file.h"
@@ -50,7 +51,8 @@ class YamlLimits final : public YAML::EventHandler {
 
 // Of a key that is given twice the last wins, as it does for these files' other readers.
 std::map<std::string, YAML::Node> load_yaml(const std::string& path, Findings& findings) {
-  const std::string text = read_file(path, kMaxYamlBytes);
+  std::string text = read_file(path, kMaxYamlBytes);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');  // which yaml-cpp does not know
   std::istringstream stream(text);
   YamlLimits limits(path);
   YAML::Parser(stream).HandleNextDocument(limits);

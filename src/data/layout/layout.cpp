@@ -97,6 +97,25 @@ void note_unnamed_splits(const DataLayout& folders, DataLayout& described) {
   }
 }
 
+// Where the folder is one split, as in valid/ or valid/images/, its classes are named in the dataset around it.
+void inherit_names(DataLayout& layout, const std::string& root) {
+  Path folder = made_absolute(Path(root) / "").lexically_normal().parent_path();
+  bool in_split = false;
+  for (int level = 0; level < 2 && layout.names.empty(); ++level) {
+    const bool is_split = split_named(lower_name(folder)).has_value();
+    if (!is_split && lower_name(folder) != "images") return;
+    in_split |= is_split;
+    folder = folder.parent_path();
+    if (!in_split && !split_named(lower_name(folder))) return;
+    for (const Path& entry : folder_entries(folder)) {
+      if (!is_file(entry) || !is_data_yaml(entry) || !layout.names.empty()) continue;
+      layout.names = layout.keywords = yaml_layout(layout.names_source = entry).names;
+    }
+    if (const std::vector<std::string> files = names_files_in({folder}); layout.names.empty() && !files.empty())
+      layout.names = layout.keywords = read_names(layout.names_source = files[0]);
+  }
+}
+
 std::vector<DataLayout> layouts_in_folder(const std::string& root, const DataRequest& request) {
   std::vector<DataLayout> described;
   std::optional<Error> stale;
@@ -132,6 +151,7 @@ std::vector<DataLayout> layouts_in_folder(const std::string& root, const DataReq
   }
   layouts.insert(layouts.begin(), described.begin(), described.end());
   for (DataLayout& layout : layouts) {
+    if (layout.format == Format::yolo) inherit_names(layout, root);
     if (stale && described.empty())
       layout.findings.warnings.push_back(formatted("{}; so the folders are read in place of that file", stale->what()));
   }

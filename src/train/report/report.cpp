@@ -23,14 +23,14 @@ std::vector<int> weakest_classes(const Assessment& assessment, size_t most) {
 }
 
 std::string recall_chart(const Assessment& assessment, const Dataset& data) {
-  constexpr const char* kColours[] = {"#1f5fbf", "#e08a1e", "#1b8a5a", "#d1495b", "#8e5bb5",
-                                      "#8c564b", "#e377c2", "#17becf", "#a0a020", "#7f7f7f"};
+  constexpr const char* kCurveColours[] = {"#1f5fbf", "#e08a1e", "#1b8a5a", "#d1495b", "#8e5bb5",
+                                           "#8c564b", "#e377c2", "#17becf", "#a0a020", "#7f7f7f"};
   const std::vector<int> present = weakest_classes(assessment, SIZE_MAX);
   std::vector<Series> curves{
-      {.name = present.size() > std::size(kColours) ? "mean of all; below, the weakest" : "mean of all",
+      {.name = present.size() > std::size(kCurveColours) ? "mean of all; below, the weakest" : "mean of all",
        .colour = "#222"}};
   for (const int id : present) {
-    Series own{.name = data.names[id], .colour = kColours[(curves.size() - 1) % std::size(kColours)]};
+    Series own{.name = data.names[id], .colour = kCurveColours[(curves.size() - 1) % std::size(kCurveColours)]};
     const std::vector<float>& precisions = assessment.scores.classes[id].curve;
     curves[0].points.resize(precisions.size());
     for (size_t i = 0; i < precisions.size(); ++i) {
@@ -38,7 +38,7 @@ std::string recall_chart(const Assessment& assessment, const Dataset& data) {
       curves[0].points[i] = {.place = own.points[i].place,
                              .value = curves[0].points[i].value + precisions[i] / static_cast<double>(present.size())};
     }
-    if (curves.size() <= std::size(kColours)) curves.push_back(own);
+    if (curves.size() <= std::size(kCurveColours)) curves.push_back(own);
   }
   return precision_svg(curves);
 }

@@ -68,9 +68,10 @@ std::string verdict_on(const Assessment& assessment, const Dataset& data, const 
   constexpr double kFewEpochs = 3;
   std::string sets;
   for (const std::string& path : run.data) sets += " " + word(path);
+  sets += run.data_flags;
   std::string folder = run.folder;
   while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
-  const std::string train = formatted("  dusknet train{} --minutes {} --out {}", sets,
+  const std::string train = formatted("  dusknet train{} --minutes {} --out {}", sets + run.training_flags,
                                       std::max(3L, std::lround(run.seconds / 20)), word(folder + "-next"));
   const std::string scores =
       formatted("{} is {:.2f} on training photos and {:.2f} on others", assessment.threshold ? "map50" : "top1",
