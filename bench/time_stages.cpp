@@ -31,8 +31,8 @@ double median_ms(const std::function<void(int)>& work) {
 double augmentation_ms(const Bitmap& bitmap, const Blueprint& blueprint) {
   constexpr int kSamples = 200;
   const Split split{.channels = 3,
-                    .examples = {{.truths = std::vector<Label>(15, {0, {0.5F, 0.5F, 0.2F, 0.2F}})}},
-                    .cache = {std::make_shared<Bitmap>(bitmap)}};
+                    .examples = {{.truths = std::vector<Label>(15, {0, {0.5F, 0.5F, 0.2F, 0.2F}}),
+                                  .cached = std::make_shared<Bitmap>(bitmap)}}};
   std::vector<float> canvas(blueprint.input().count());
   const Augmentation options = train_config(blueprint).augmentation;
   const Stopwatch stopwatch;

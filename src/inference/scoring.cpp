@@ -29,7 +29,7 @@ DataChoices choices_for(const OpenModel& model, const ScoreRequest& request, Dat
 // For each of the data's classes, the model's.
 std::vector<int> classes_in_model(const OpenModel& model, const Dataset& data, const std::string& path,
                                   const Warn& warn) {
-  const std::vector<int> by_name = match_classes(data.names, model.names);
+  std::vector<int> by_name = match_classes(data.names, model.names);
   std::vector<std::string> unknown;
   for (int id = 0; id < data.classes(); ++id) {
     if (by_name[id] == kNoClass) unknown.push_back(data.names[id]);

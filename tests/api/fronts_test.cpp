@@ -111,8 +111,9 @@ TEST_CASE("every front says what a wrong model is, and opens a folder of three f
   const std::pair<const char*, const char*> mistakes[] = {
       {"rnu", "did you mean"}, {"run/best.weights", "name their cfg"}, {"x.pt", "PyTorch"}, {"data", "no .weights"}};
   for (const auto& [word, advice] : mistakes) {
+    const std::string named = folder / word;
     CHECK_HAS(folder.run(formatted("predict {} data/valid/images/33.png", word)).err, advice);
-    CHECK_FAILS(Model::load(folder / word), advice);
+    CHECK_FAILS(Model::load(named), advice);
     dusknet_model* model = nullptr;
     CHECK(dusknet_model_open((folder / word).c_str(), nullptr, &model) != DUSKNET_OK);
     CHECK_HAS(dusknet_last_error(), advice);

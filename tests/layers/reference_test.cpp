@@ -8,9 +8,9 @@
 namespace dusknet {
 namespace {
 
-using Names = std::set<std::string>;
+using KeyNames = std::set<std::string>;
 
-std::string listed(const Names& names) {
+std::string listed(const KeyNames& names) {
   std::string text;
   for (const std::string& name : names) text += name + ' ';
   return text;

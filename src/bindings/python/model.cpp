@@ -14,8 +14,8 @@ std::vector<Image> to_image(const std::vector<Picture>& pictures, bool bgr) {
 using python::to_image;
 
 struct Detections : nb::list {
-  NB_OBJECT_DEFAULT(Detections, list, "dusknet.results.Detections",
-                    PyList_Check)  // NOLINT(readability-redundant-member-init)
+  // NOLINTNEXTLINE(readability-redundant-member-init)
+  NB_OBJECT_DEFAULT(Detections, list, "dusknet.results.Detections", PyList_Check)
 };
 
 std::string name_of(const Model& model, int class_id) {

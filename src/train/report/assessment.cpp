@@ -28,7 +28,7 @@ void count_sizes(Assessment& assessment, const Example& example, const std::vect
   const double across = 1.0 * blueprint.input().w / example.size.width,
                down = 1.0 * blueprint.input().h / example.size.height;
   const double pixels = 1.0 * example.size.width * example.size.height *
-                        (blueprint.letterbox() ? squared(std::min(across, down)) : across * down);
+                        (blueprint.letterbox() ? std::pow(std::min(across, down), 2) : across * down);
   const auto size_of = [&](const Label& truth) -> Assessment::OfSize& {
     return assessment.sizes[std::ranges::count_if(
         Assessment::kSizeLimits, [&](int limit) { return area(truth.box) * pixels >= limit * limit; })];

@@ -77,8 +77,8 @@ std::string verdict_on(const Assessment& assessment, const Dataset& data, const 
       formatted("{} is {:.2f} on training photos and {:.2f} on others", assessment.threshold ? "map50" : "top1",
                 assessment.training_score, assessment.score);
   const double unlearnt = 1 - assessment.training_score, gap = assessment.training_score - assessment.score;
-  const std::string longer = formatted("It is still learning: after {:.1f} epochs, {}. Train longer:\n{} --weights {}",
-                                       run.epochs, scores, train, word(folder));
+  std::string longer = formatted("It is still learning: after {:.1f} epochs, {}. Train longer:\n{} --weights {}",
+                                 run.epochs, scores, train, word(folder));
   if (run.epochs < kFewEpochs && unlearnt > kWorthSaying) return longer;
 
   std::string verdict = too_few_examples(assessment, data);

@@ -1,0 +1,57 @@
+"""Times ONNX files in dusknet, OpenVINO and ONNX Runtime, in turn on two threads, each with its defaults."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import onnxruntime
+import openvino
+
+THREADS, ROUNDS, RUNS = 2, 5, 20
+
+
+def median_ms(run: Callable[[], object]) -> float:
+    times = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def dusknet_ms(command: str, path: str, *flags: str) -> float:
+    words = [command, "bench", path, f"--threads={THREADS}", f"--runs={RUNS}", "--json", *flags]
+    return float(json.loads(subprocess.check_output(words, stderr=subprocess.DEVNULL))["median_ms"])
+
+
+def compare(command: str, path: str) -> dict[str, float]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(path, options)
+    first = session.get_inputs()[0]
+    x = np.random.default_rng(0).random([1, *first.shape[1:]], np.float32)
+    request = openvino.Core().compile_model(path, "CPU", {"INFERENCE_NUM_THREADS": THREADS}).create_infer_request()
+    engines: dict[str, Callable[[], float]] = {
+        "dusknet": partial(dusknet_ms, command, path),
+        "dusknet float32": partial(dusknet_ms, command, path, "--precision=float32"),
+        "OpenVINO": partial(median_ms, partial(request.infer, x)),
+        "ONNX Runtime": partial(median_ms, partial(session.run, None, {first.name: x})),
+    }
+    times: dict[str, list[float]] = {name: [] for name in engines}
+    for _ in range(ROUNDS):
+        for name, turn in engines.items():
+            time.sleep(0.2)  # until the last one's threads have stopped spinning
+            times[name].append(turn())
+    return {name: round(statistics.median(each), 2) for name, each in times.items()}
+
+
+if __name__ == "__main__":
+    for file in sys.argv[2:]:
+        print(file, compare(sys.argv[1], file), flush=True)
