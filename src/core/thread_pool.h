@@ -45,7 +45,7 @@ class ThreadPool {
     for_each(static_cast<int>(pieces), [&](int i) { task(count * i / pieces, count * (i + 1) / pieces); });
   }
 
-  private:
+ private:
   friend class BackgroundJob;
   static constexpr std::size_t kPiecesPerThread = 8;  // so that a slow thread holds up an eighth of its share at most
   using Call = void (*)(const void*, int);

@@ -85,8 +85,13 @@ std::vector<DraftLayer> convolution(const OnnxNode& node, const OnnxInputs& inpu
   const std::int64_t filters = weights->sides[0], groups = node.integer("group", 1);
   auto [y, x] = windows_of(node, {weights->sides[2], weights->sides[3]}, input.sides);
   expect(groups >= 1 && groups * weights->sides[1] == input.sides[1] && y.dilation == x.dilation);
-  if (y.size != x.size && groups == 1 && y.size == input.shape.h && x.size == input.shape.w && y.before + y.after + x.before + x.after == 0 && y.dilation == 1)
-    return {{.section = "connected", .output = checked_shape(input.shape.n, filters, 1, 1), .keys = formatted("output={}\n", filters), .weights = weights->values, .bias = bias_of(inputs, filters)}};
+  if (y.size != x.size && groups == 1 && y.size == input.shape.h && x.size == input.shape.w &&
+      y.before + y.after + x.before + x.after == 0 && y.dilation == 1)
+    return {{.section = "connected",
+             .output = checked_shape(input.shape.n, filters, 1, 1),
+             .keys = formatted("output={}\n", filters),
+             .weights = weights->values,
+             .bias = bias_of(inputs, filters)}};
   expect(y.size == x.size, "has a window that is not square");
   DraftLayer layer{.section = "convolutional", .weights = weights->values, .bias = bias_of(inputs, filters)};
   if (!input.corners.empty()) {

@@ -53,7 +53,7 @@ std::vector<double> object_sides(const Split& split) {
 constexpr double kUsualPixels = 8e8;
 
 Choices for_classifier(Choices choices, const Shapes& shapes, double pixels) {
-  constexpr double kMostZoom = 3, kImageNetSide = 224, kLeastSide = 128;  // the backbone shrinks by 32
+  constexpr double kMostZoom = 3, kImageNetSide = 224, kLeastSide = 160;  // the backbone shrinks by 32
   const double side = clamped(192 * std::pow(pixels / kUsualPixels, 0.2), kLeastSide, kImageNetSide);
   if (choices.size.width == 0)
     choices.size = shapes.size_for(std::min(kMostZoom * quantile(shapes.sides, 0.5), side), 0.5);

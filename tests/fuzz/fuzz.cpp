@@ -15,14 +15,14 @@
 #include "data/readers/yolo_text.h"
 #include "formats/npy.h"
 #include "inference/predictor.h"
+#include "model/open_model.h"
 #include "network/engine.h"
 #include "network/weights_file.h"
 #include "onnx/export.h"
+#include "onnx/import.h"
 #include "train/checkpoint.h"
 #include "train/train_step.h"
 #include "vision/exif.h"
-#include "onnx/import.h"
-#include "model/open_model.h"
 
 namespace dusknet {
 namespace {
