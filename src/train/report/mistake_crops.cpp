@@ -43,6 +43,8 @@ PixelBox surroundings(const Mistake& mistake, const Bitmap& photo) {
           .height = static_cast<int>(height)};
 }
 
+bool has_boxes(const Mistake& mistake) { return !mistake.found || mistake.found->box.width > 0; }
+
 std::string name_of(const Example& example) {
   return example.path.empty() ? std::to_string(example.row) : example.path;
 }
@@ -50,7 +52,7 @@ std::string name_of(const Example& example) {
 std::string figure(const Mistake& mistake, const Split& split, const std::vector<std::string>& names) {
   constexpr int kMostSide = 200;
   const std::shared_ptr<const Bitmap> photo = split.image(mistake.example);
-  const bool boxes = !mistake.found || mistake.found->box.width > 0;
+  const bool boxes = has_boxes(mistake);
   const PixelBox area = boxes ? surroundings(mistake, *photo) : kWholePicture.in_pixels(photo->width, photo->height);
   const int longest = std::max({area.width, area.height, kMostSide});
   const Shape shape{.n = 1,
@@ -94,9 +96,8 @@ std::string page_start(const std::string& title) {
 std::string crops_html(const std::vector<Mistake>& mistakes, const Split& split, const std::vector<std::string>& names,
                        int most) {
   if (mistakes.empty()) return "<p>No picture has a mistake.</p>\n";
-  std::string html =
-      "<p>The most confident come first. A label's box is dashed and green, and the model's is solid and "
-      "magenta.</p>\n";
+  std::string html = "<p>The most confident come first.";
+  if (has_boxes(mistakes[0])) html += " A label's box is dashed and green, and the model's is solid and magenta.";
   for (size_t kind = 0; kind < Mistake::kNames.size(); ++kind) {
     std::string figures;
     int count = 0;
