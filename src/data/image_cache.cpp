@@ -34,6 +34,8 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
                 const Augmentation& training) {
   // Not the cache's size, which may differ when a run is resumed, and must not change what it learns.
   constexpr size_t kPatchBytes = 800 << 20;
+  // The other splits are read only now and then, so they are kept only while the cache is under half full.
+  const size_t for_training_alone = cache_bytes / 2;
   int done = 0;
   for (const SplitName name : kSplitNames) {
     Split& split = data[name];
@@ -59,7 +61,8 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
               "an image's annotations have its width and height swapped, so it may have been turned after labelling",
               {example.path});
         for (const Patch& patch : example.patches) cache_bytes -= std::min(cache_bytes, patch.pixels->bytes.size());
-        if (!example.patches.empty() || example.cached->bytes.size() > cache_bytes) example.cached.reset();
+        const size_t reserved = name == SplitName::train ? 0 : for_training_alone;
+        if (!example.patches.empty() || example.cached->bytes.size() + reserved > cache_bytes) example.cached.reset();
         if (example.cached) cache_bytes -= example.cached->bytes.size();
       }
       done += static_cast<int>(failures.size());

@@ -27,7 +27,7 @@ Predictor::Predictor(Parameters& parameters)
   network_.resize(input_shape_);  // so that a size that does not fit is refused before any image is scaled to it
 }
 
-int Predictor::batch() const { return clamped(128 * 128 * 4 / input_shape_.pixels(), 1, 64); }
+int Predictor::batch() const { return parameters_.backend().batch_for(input_shape_); }
 
 void Predictor::with_copy(const std::function<void(Predictor&)>& use) {
   copies_.with_one(

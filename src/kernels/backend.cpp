@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "kernels/cpu/tuned.h"
+#include "kernels/cpu/scratch.h"
 
 namespace dusknet {
 namespace {
@@ -20,6 +21,17 @@ class PortableBackend final : public Backend {
   ThreadPool& pool_;
 };
 
+int band_row_unit(const ConvolutionGeometry& geometry, Shape input, Shape output) {
+  constexpr size_t kMostWeights = size_t{9} * 64 * 64;  // since each band reads them again
+  constexpr int kTileSide = 4;
+  if (geometry.filters.values() > kMostWeights) return 0;
+  if (!geometry.suits_winograd(output)) return 1;
+  // On narrow maps and past 64 channels, Winograd's order of summing depends on the number of tiles.
+  return input.c > 64 || output.w < 36 ? 0 : kTileSide;
+}
+
+float* band_memory(size_t stage, size_t floats) { return scratch(stage % 2 == 0 ? Scratch::band : Scratch::next_band, floats); }
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(ThreadPool& pool, bool int16) : pool_(pool), int16_(int16) {}
@@ -28,6 +40,11 @@ class CpuBackend final : public Backend {
     std::visit([&](const auto& body) { run_tuned(body, pool_); }, kernel);
   }
   bool int16() const override { return int16_ && int16_is_faster(); }
+  // With the tensors around it, the first size fills a 1 MB L2. Two of the second and the weights take half of it, and
+  // less would repeat too many rows.
+  Banding banding() const override {
+    return {.threads = pool_.size(), .cached_floats = 96 << 10, .band_floats = 48 << 10, .row_unit = band_row_unit, .memory = band_memory};
+  }
   ThreadPool* threads() const override { return &pool_; }
   std::string name() const override { return instruction_set(); }
 

@@ -21,12 +21,13 @@
 #include "kernels/portable/region_loss.h"
 #include "kernels/portable/update.h"
 #include "kernels/portable/yolo_loss.h"
+#include "kernels/prepared_convolution.h"
 
 namespace dusknet {
 
 class ThreadPool;
 
-using Kernel = std::variant<Convolve, ConvolveInt16, PackInt16, UnpackFilters, ConvolveBackward, FilterGradient,
+using Kernel = std::variant<Convolve, ConvolveInt16, PackInt16, ConvolveBackward, FilterGradient,
                             Activate, Moments, RollMoments, FoldNorm, NormGradient, ActivateBackward, MaxPool<float>,
                             MaxPoolBackward<float>, WindowAverage<float>, WindowAverageBackward<float>, Sum, Transpose,
                             Permute, Multiply, MultiplySum, AddStrided, Dropout, Crop, Softmax, SoftmaxBackward,
@@ -36,6 +37,17 @@ using Kernel = std::variant<Convolve, ConvolveInt16, PackInt16, UnpackFilters, C
 // What a backend keeps of a series of kernels.
 struct Recording {
   virtual ~Recording() = default;
+};
+
+// How to run layers on one band of rows after another, so that the tensors between them stay in a core's cache.
+struct Banding {
+  int threads = 0;           // 0 where that gains nothing
+  size_t cached_floats = 0;  // a tensor with fewer for each thread stays in cache anyway
+  size_t band_floats = 0;    // of a band's widest tensor
+  // A convolution's bands must begin at multiples of this many rows of its output; 0 if it must run whole.
+  int (*row_unit)(const ConvolutionGeometry& geometry, Shape input, Shape output) = nullptr;
+  // The calling thread's memory for the tensor after stage number `stage`. It lasts while the next stage reads it.
+  float* (*memory)(size_t stage, size_t floats) = nullptr;
 };
 
 // A device may run kernels and uploads later, but always in order; a download waits for them.
@@ -51,9 +63,13 @@ class Backend : public Memory {
   virtual void wait() const {}
   // Whether inference is to use int16 products where they gain.
   virtual bool int16() const { return false; }
-  // Whether convolutions should come with their `matrix`.
-  virtual bool keeps_matrices() const { return false; }
-  // A pool whose tasks may each run kernels of their own, on memory of their own; null if that is not how it works.
+  // A number that means something only to prepare(). Number 0 is exact, and has gradients; others may round.
+  int fastest_algorithm(const ConvolutionGeometry& geometry, Shape output) const;
+  virtual std::unique_ptr<PreparedConvolution> prepare(const FilterShape& shape, int algorithm) const;
+  virtual Banding banding() const { return {}; }
+  // How many pictures of that shape are worth running together. Here, as many as stay in a processor's cache.
+  virtual int batch_for(Shape picture) const { return clamped(128 * 128 * 4 / picture.pixels(), 1, 64); }
+// A pool whose tasks may each run kernels of their own, on memory of their own; null if that is not how it works.
   virtual ThreadPool* threads() const { return nullptr; }
   // The instruction set or device in use.
   virtual std::string name() const = 0;

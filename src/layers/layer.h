@@ -68,7 +68,7 @@ struct LayerState {
   View dy;               // backward may overwrite it; null for a loss that nothing reads
   float* saved = nullptr;
   Weights weights, gradients;
-  const float* filter_matrix = nullptr;  // where the backend keeps one
+  const PreparedConvolution* convolution = nullptr;  // of a layer that has filters
   float rolling_rate = 0;
   Preactivation preactivation;
   LayerState* previous = nullptr;  // that of the layer before

@@ -1,12 +1,11 @@
 #include "network/banded_chain.h"
 
 #include "core/thread_pool.h"
-#include "kernels/cpu/scratch.h"
 
 namespace dusknet {
 
-BandedChain::BandedChain(const Layer& layer, std::vector<Stage> stages, int unit, int threads)
-    : Operation(layer, stages[0].convolution->first), stages_(std::move(stages)) {
+BandedChain::BandedChain(const Layer& layer, std::vector<Stage> stages, int unit, const Banding& banding)
+    : Operation(layer, stages[0].convolution->first), stages_(std::move(stages)), banding_(banding) {
   last = stages_.back().last;
   if (const auto& end = stages_.back().convolution; end && end->inputs.size() > 1) inputs.push_back(end->inputs[1]);
   int widest = 0;
@@ -15,10 +14,9 @@ BandedChain::BandedChain(const Layer& layer, std::vector<Stage> stages, int unit
     columns_.push_back(AxisTable::window(stage.x, stage.input.w));
     channels_.push_back(AxisTable::identity(stage.input.c));
   }
-  constexpr int kBandFloats = 48 << 10;  // two such tensors and the weights take half of L2; less repeats too many rows
   const Shape output = stages_.back().output;
   const int units = std::max(output.h / unit, 1),
-            bands = std::min(units, round_up(divide_up(widest, kBandFloats), threads));
+            bands = std::min(units, round_up(divide_up(widest, static_cast<int>(banding.band_floats)), banding.threads));
   const auto top = [&](std::int64_t band) {
     return band == bands ? output.h : static_cast<int>(units * band / bands) * unit;
   };
@@ -68,13 +66,13 @@ void BandedChain::run(LayerState& state, const Pass& pass) const {
       const bool ends = i + 1 == stages_.size();
       const Shape shape{1, stage.output.c, piece.table.outputs(), stage.output.w};
       const View y = ends ? rows(state.y, n, piece.top, shape.h)
-                          : dense_view(shape, scratch(i % 2 == 0 ? Scratch::band : Scratch::next_band, shape.count()));
+                          : dense_view(shape, banding_.memory(i, shape.count()));
       const WindowIndex index{channels_[i].index(), piece.table.index(), columns_[i].index()};
       if (stage.convolution) {
         ConvolutionGeometry geometry = stage.convolution->options.geometry(x, index);
         geometry.y = piece.y;
         const View residual = ends && state.x.size() > 1 ? rows(state.x[1], n, piece.top, shape.h) : View();
-        pass.run(stage.convolution->kernel(geometry, x, y, residual));
+        stage.convolution->prepared->forward(geometry, x, y, residual);
       } else {
         pass.run(MaxPool<float>{index, volume<const float>(x), volume(y), {}});
       }

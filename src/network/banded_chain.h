@@ -11,12 +11,13 @@ struct Stage {
   int last;                                       // its layer
   Shape input, output;
   Axis y, x;
+  int row_unit = 1;  // as in Banding
 };
 
 class BandedChain final : public Operation {
  public:
   // Bands begin at multiples of `unit` rows of the output. Only the last stage may have a residual.
-  BandedChain(const Layer& layer, std::vector<Stage> stages, int unit, int threads);
+  BandedChain(const Layer& layer, std::vector<Stage> stages, int unit, const Banding& banding);
 
   void prepare(Parameters& parameters) override;
   void run(LayerState& state, const Pass& pass) const override;
@@ -32,6 +33,7 @@ class BandedChain final : public Operation {
   std::vector<Piece> pieces_of(int top, int bottom) const;
 
   std::vector<Stage> stages_;
+  Banding banding_;
   std::vector<std::vector<Piece>> bands_;
   std::vector<AxisTable> columns_, channels_;  // for each stage
 };

@@ -1,4 +1,4 @@
-// A convolution made ready for inference.
+// A convolution as inference runs it.
 #pragma once
 
 #include "network/operation.h"
@@ -8,19 +8,25 @@ namespace dusknet {
 // y = activation(scale * (x * weights) + shift) + residual, in one pass over the output.
 class FusedConvolution final : public Operation {
  public:
-  FusedConvolution(const Layer& layer, int number, Shape input, Shape output, bool int16);
+  FusedConvolution(const Layer& layer, int number, Shape input, Shape output, bool exact)
+      : Operation(layer, number), options(std::get<ConvolutionOptions>(layer.options())), input_(input), output_(output), exact_(exact) {}
 
-  void prepare(Parameters& parameters) override;
-  void run(LayerState& state, const Pass& pass) const override;
-  // With a geometry of the caller's, which may be that of some rows.
-  Kernel kernel(const ConvolutionGeometry& geometry, const View& x, const View& y, const View& residual) const;
+  void prepare(Parameters& parameters) override {
+    const bool exact = exact_ || parameters.exact_layers.contains(first);
+    const int algorithm = exact ? 0 : parameters.backend().fastest_algorithm(options.geometry(input_), output_);
+    prepared = parameters.convolution(first, {.with_epilogue = true, .algorithm = algorithm});
+  }
+
+  void run(LayerState& state, const Pass& /*pass*/) const override {
+    prepared->forward(options.geometry(state.x[0], state.index), state.x[0], state.y, state.x.size() > 1 ? state.x[1] : View());
+  }
 
   const ConvolutionOptions options;
+  const PreparedConvolution* prepared = nullptr;
 
  private:
-  std::optional<Int16Filters> int16_;
-  const float *filters_ = nullptr, *matrix_ = nullptr;
-  Epilogue epilogue_;
+  Shape input_, output_;
+  bool exact_;
 };
 
 }  // namespace dusknet

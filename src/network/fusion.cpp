@@ -19,7 +19,7 @@ std::unique_ptr<FusedConvolution> convolution_at(const FusionContext& context, i
   const Layer& layer = context.blueprint.layer(first);
   if (!std::holds_alternative<ConvolutionOptions>(layer.options())) return nullptr;
   auto operation = std::make_unique<FusedConvolution>(layer, first, input_of(context, first),
-                                                      context.infos[first].output, context.target.int16);
+                                                      context.infos[first].output, context.target.exact);
   for (int next = first + 1; context.only_feeds_next[next - 1]; ++next) {
     const LayerInfo& info = context.infos[next];
     if (info.role == Role::slices && info.output == context.infos[first].output) continue;
@@ -36,16 +36,14 @@ std::unique_ptr<Operation> fuse_convolution(const FusionContext& context, int fi
   return convolution_at(context, first);
 }
 
-// A layer that can work on a band of rows, with weights small enough to be read again for each.
+// A layer that can work on a band of rows.
 std::optional<Stage> stage_at(const FusionContext& context, int layer) {
-  constexpr size_t kMostWeights = size_t{9} * 64 * 64;
   Stage stage{convolution_at(context, layer), layer, input_of(context, layer), context.infos[layer].output, {}, {}};
   const LayerOptions options = context.blueprint.layer(layer).options();
   if (stage.convolution) {
     const ConvolutionGeometry geometry = stage.convolution->options.geometry(stage.input);
-    // On narrow maps and past 64 channels, Winograd's order of summing depends on the number of tiles.
-    const bool order_varies = geometry.suits_winograd(stage.output) && (stage.input.c > 64 || stage.output.w < 36);
-    if (geometry.filters.values() > kMostWeights || order_varies) return std::nullopt;
+    stage.row_unit = context.target.banding.row_unit(geometry, stage.input, stage.output);
+    if (stage.row_unit == 0) return std::nullopt;
     stage.last = stage.convolution->last;
     stage.y = geometry.y;
     stage.x = geometry.x;
@@ -65,17 +63,16 @@ std::optional<Stage> stage_at(const FusionContext& context, int layer) {
 
 // Convolutions, and a max pool, whose tensors between them are too large for the threads' caches.
 std::unique_ptr<Operation> fuse_chain(const FusionContext& context, int first) {
-  constexpr size_t kCachedFloats = 96 << 10;  // for each thread: with the tensors around it, that fills a 1 MB L2
-  constexpr int kTileSide = 4;
+  const Banding& banding = context.target.banding;
   std::vector<Stage> stages;
-  bool tiled = false, overlaps = false;
+  bool overlaps = false;
+  int tile = 1;  // the rows of a stage that works in tiles
   int stride = 1;  // from the tiled stage's rows to the output's
-  for (int layer = first; context.target.band_threads > 0; ++layer) {
+  for (int layer = first; banding.threads > 0; ++layer) {
     std::optional<Stage> stage = stage_at(context, layer);
     if (!stage || (layer == first && !stage->convolution)) break;
-    const bool is_tiled =
-        stage->convolution && stage->convolution->options.geometry(stage->input).suits_winograd(stage->output);
-    // Only one stage may need rows that the next band needs too. Winograd's tiles must fall where they would without
+    const bool tiled = tile > 1;
+    // Only one stage may need rows that the next band needs too. Tiles must fall where they would without
     // bands, so that results are the same for any number of threads.
     const bool its_windows_overlap = layer > first && stage->y.size > stage->y.stride;
     const bool shifts_tiles = stage->y.size != stage->y.stride || stage->y.before != 0 || stage->y.after < 0 ||
@@ -84,17 +81,17 @@ std::unique_ptr<Operation> fuse_chain(const FusionContext& context, int first) {
     if (stage->last > layer && stage->convolution->inputs.back() >= first) break;
     stride *= tiled ? stage->y.stride : 1;
     overlaps |= its_windows_overlap;
-    tiled |= is_tiled;
+    tile = std::max(tile, stage->row_unit);
     const Stage& added = stages.emplace_back(std::move(*stage));
     if (added.last > layer || !added.convolution || !context.only_feeds_next[layer] ||
-        added.output.count() < kCachedFloats * context.target.band_threads)
+        added.output.count() < banding.cached_floats * banding.threads)
       break;
   }
   if (stages.size() < 2) return nullptr;
-  // With one row, a last band that is partly padding could be too short for Winograd.
-  const int unit = tiled ? std::max(kTileSide / std::gcd(kTileSide, stride), 2) : 1;
+  // With one row, a last band that is partly padding could be too short for a tile.
+  const int unit = tile > 1 ? std::max(tile / std::gcd(tile, stride), 2) : 1;
   return std::make_unique<BandedChain>(context.blueprint.layer(first), std::move(stages), unit,
-                                       context.target.band_threads);
+                                       banding);
 }
 
 // Tried in order, so the widest comes first. Each gives null where its layers do not begin.

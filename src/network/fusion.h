@@ -5,10 +5,9 @@
 
 namespace dusknet {
 
-// What the backend is good at.
 struct FusionTarget {
-  int band_threads = 0;  // 0 unless it can run layers on bands of rows
-  bool int16 = false;
+  Banding banding = {};
+  bool exact = true;  // convolutions may not round
 };
 
 // What a fusion may look at. The vectors are indexed by layer.

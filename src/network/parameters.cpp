@@ -59,7 +59,8 @@ std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int laye
 }
 
 Parameters::Parameters(const Blueprint& blueprint, const Backend& backend, int blocks)
-    : batches_averaged(blueprint.size(), kSettled), blueprint_(blueprint), backend_(backend), first_{0} {
+    : batches_averaged(blueprint.size(), kSettled), blueprint_(blueprint), backend_(backend), first_{0}, first_trained_(blueprint.first_unfrozen()) {
+  for (int layer = first_trained_; layer < blueprint.size(); ++layer) first_trained_ = std::min(first_trained_, blueprint.owner(layer));
   for (int layer = 0; layer < blueprint.size(); ++layer) {
     for (ParameterTensor tensor : stored_tensors(blueprint, layer)) {
       tensor.offset = floats_;
@@ -82,15 +83,28 @@ Weights Parameters::of_layer(int layer, float* block) const {
   return weights;
 }
 
-const float* Parameters::filter_matrix(int layer, const float* scale) {
-  const WeightShape& weights = blueprint_.weights(layer);
-  const bool multiplies =
-      weights.kind == WeightShape::Kind::convolutional || weights.kind == WeightShape::Kind::connected;
-  if (!backend_.keeps_matrices() || !multiplies || weights.filters.depthwise()) return nullptr;
-  return packed(layer, scale != nullptr ? Packing::scaled_matrix : Packing::matrix, weights.filters.values(),
-                [&](float* to) {
-                  backend_.run(UnpackFilters{weights.filters, of_layer(layer, values()).filters, scale, to});
-                });
+const PreparedConvolution* Parameters::convolution(int layer, ConvolutionUse use) {
+  const Weights weights = of_layer(layer, values());
+  if (weights.filters == nullptr) return nullptr;
+  const std::lock_guard lock(preparing_);
+  auto& [prepared, folded_norm, loaded_version] = prepared_[{layer, use}];
+  const std::uint64_t version = blueprint_.owner(layer) < first_trained_ ? frozen_version_ : version_;
+  if (loaded_version == version) return prepared.get();
+
+  const FilterShape& shape = blueprint_.weights(layer).filters;
+  Epilogue epilogue;
+  if (use.with_epilogue) epilogue = {.activation = blueprint_.layer(layer).activation(), .shift = weights.bias};
+  if (use.with_epilogue && weights.gamma != nullptr) {
+    const size_t row = round_up(shape.count, kPanel);
+    float* scale = folded_norm.reserve(backend_, 2 * row);
+    backend_.run(FoldNorm{shape.count, weights.gamma, weights.bias, weights.mean, weights.variance, scale, scale + row});
+    epilogue.scale = scale;
+    epilogue.shift = scale + row;
+  }
+  if (!prepared) prepared = backend_.prepare(shape, use.algorithm);
+  prepared->load(weights.filters, epilogue);
+  loaded_version = version;
+  return prepared.get();
 }
 
 std::vector<float> Parameters::get(const ParameterTensor& tensor, const float* block) const {

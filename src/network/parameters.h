@@ -58,24 +58,20 @@ class Parameters {
   void initialize(int layer, std::uint64_t seed);
   void initialize(std::uint64_t seed);
 
-  // What an operation derives from a layer's values, shared by all callers. pack(memory) runs when it is stale. It
-  // keeps its address. Any thread may call this.
-  enum class Packing { folded_norm, int16_direct, int16_winograd, matrix, scaled_matrix };
-  template <class Pack>
-  const float* packed(int layer, Packing packing, size_t floats, const Pack& pack) {
-    const std::lock_guard lock(packing_);
-    Packed& entry = packed_[{layer, packing}];
-    if (entry.version != version_) pack(entry.values.reserve(backend_, floats));
-    entry.version = version_;
-    return entry.values.data();
-  }
-
-  // A convolution's `matrix`; null where the backend has no use for it.
-  const float* filter_matrix(int layer, const float* scale = nullptr);
+  struct ConvolutionUse {
+    bool with_epilogue = false;  // the layer's bias or stored batch norm, and its activation; or else the bare sums
+    int algorithm = 0;
+    auto operator<=>(const ConvolutionUse&) const = default;
+  };
+  // A layer's, loaded with the current values, and shared by all callers; null if it has no filters. It keeps its
+  // address. Any thread may call this.
+  const PreparedConvolution* convolution(int layer, ConvolutionUse use);
 
   // Lets a network see that what it derived from the values is stale.
   std::uint64_t version() const { return version_; }
-  void mark_changed() { ++version_; }
+  void mark_changed() { frozen_version_ = ++version_; }
+  // The same, where the frozen layers are as they were.
+  void mark_trained() { ++version_; }
 
   // Per layer: how many batches its rolling statistics average, up to kSettled. Loaded ones count as settled.
   static constexpr int kSettled = 100;
@@ -84,8 +80,9 @@ class Parameters {
   std::set<int> exact_layers;  // which int16 would harm
 
  private:
-  struct Packed {
-    Buffer<float> values;
+  struct Prepared {
+    std::unique_ptr<PreparedConvolution> convolution;
+    Buffer<float> folded_norm;
     std::optional<std::uint64_t> version;
   };
 
@@ -95,9 +92,10 @@ class Parameters {
   std::vector<size_t> first_;
   size_t floats_ = 0;
   Buffer<float> values_;
-  std::uint64_t version_ = 0;
-  std::mutex packing_;
-  std::map<std::pair<int, Packing>, Packed> packed_;
+  int first_trained_;  // training writes nothing that an earlier layer stores
+  std::uint64_t version_ = 0, frozen_version_ = 0;
+  std::mutex preparing_;
+  std::map<std::pair<int, ConvolutionUse>, Prepared> prepared_;
 };
 
 }  // namespace dusknet

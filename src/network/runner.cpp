@@ -21,9 +21,7 @@ Runner::Runner(Parameters& parameters, PlanRequest request)
 void Runner::resize(Shape input) {
   if (!plan_.tensors.empty() && shape(kNetworkInput) == input) return;
   const bool infers = !request_.training && !request_.batch_statistics;
-  const ThreadPool* threads = backend_.threads();
-  plan_ = make_plan(blueprint_, input, request_,
-                    {threads != nullptr ? threads->size() : 0, infers && !request_.exact && backend_.int16()});
+  plan_ = make_plan(blueprint_, input, request_, {.banding = backend_.banding(), .exact = !infers || request_.exact});
   version_seen_.reset();
   recording_.reset();
   try {
@@ -129,7 +127,7 @@ void Runner::forward(const StepContext& context) {
     for (const auto& operation : plan_.operations) {
       operation->prepare(parameters_);
       if (const int layer = operation->first; plan_.layers[layer].training)
-        states_[layer].filter_matrix = parameters_.filter_matrix(layer);
+        states_[layer].convolution = parameters_.convolution(layer, {});
     }
   }
   const bool moves_statistics = request_.training || request_.batch_statistics;
@@ -139,7 +137,7 @@ void Runner::forward(const StepContext& context) {
     backend_.repeat(recording_, [&] { run_operations(); });
   }
   version_seen_ = parameters_.version();
-  if (moves_statistics) parameters_.mark_changed();
+  if (moves_statistics) parameters_.mark_trained();
 }
 
 void Runner::set_targets(const Targets& targets) {

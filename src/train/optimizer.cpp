@@ -30,7 +30,7 @@ void Optimizer::update(float* gradients, float base_rate, int images) {
     const float rate = std::max(1 / (1 + static_cast<float>(updates - 1) / kAveragedShare), 1 - options_.ema_decay);
     backend.run(MovingAverage{parameters_.floats(), parameters_.values(), average_.data(), rate});
   }
-  parameters_.mark_changed();
+  parameters_.mark_trained();
 }
 
 void Optimizer::update_tensor(const ParameterTensor& tensor, float* gradients, float rate, float batch) {

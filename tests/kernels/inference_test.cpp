@@ -183,7 +183,9 @@ TEST_CASE("chains run in bands, with the bytes that single layers give on any nu
       TestNetwork banded(tested, make, 1);
       const Values x = banded.random_input(), y = banded.predict(x);
       const auto operations = [&](int threads) {
-        return make_plan(banded.blueprint, tested.input, {{banded.last()}}, {threads}).operations.size();
+        Banding banding = banded.backend->banding();
+banding.threads = threads;
+return make_plan(banded.blueprint, tested.input, {{banded.last()}}, {banding}).operations.size();
       };
       CHECK((operations(1) < operations(32)) == (tested.layers.find("from=-2") == std::string::npos));
       for (const int threads : {2, 7, 32}) CHECK(difference(TestNetwork(tested, make, threads).predict(x), y) == 0);

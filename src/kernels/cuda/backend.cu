@@ -46,7 +46,13 @@ class CudaBackend final : public Backend {
     const Turn held = turn();
     std::visit([&](const auto& body) { portable_ ? device_->launch(body) : run_tuned(body, *device_); }, kernel);
   }
-  bool keeps_matrices() const override { return !portable_ && !device_->plain(); }
+  std::unique_ptr<PreparedConvolution> prepare(const FilterShape& shape, int algorithm) const override {
+    if (portable_ || device_->plain() || shape.depthwise()) return Backend::prepare(shape, algorithm);
+    return std::make_unique<KeptMatrix>(*this, shape);
+  }
+
+  // A launch costs the same for one picture as for many. This many pixels are 16 pictures of 416x416.
+  int batch_for(Shape picture) const override { return clamped(16 * 416 * 416 / picture.pixels(), 1, 256); }
   std::string name() const override { return device_->name(); }
 
  private:
@@ -56,6 +62,28 @@ class CudaBackend final : public Backend {
     Device* device;
 
     Device* operator->() const { return device; }
+  };
+
+  // Keeps the filters as the matrix that cuBLAS multiplies by, with batch norm's scale folded in.
+  class KeptMatrix final : public PreparedConvolution {
+   public:
+    KeptMatrix(const CudaBackend& gpu, const FilterShape& shape) : PreparedConvolution(gpu, shape), gpu_(gpu) {}
+
+    void forward(const ConvolutionGeometry& geometry, const View& x, const View& y, const View& residual) const override {
+      run_tuned(Convolve{geometry, filters_, x, y, epilogue_, residual}, *gpu_.turn().device, matrix_.data());
+    }
+    void input_gradient(const ConvolutionGeometry& geometry, const View& dy, const Sink& dx) const override {
+      run_tuned(ConvolveBackward{geometry, filters_, dy, dx}, *gpu_.turn().device, matrix_.data());
+    }
+
+   private:
+    void pack() override {
+      float* matrix = matrix_.reserve(gpu_, shape_.values());
+      gpu_.turn()->launch(UnpackFilters{shape_, filters_, epilogue_.scale, matrix});
+    }
+
+    const CudaBackend& gpu_;
+    Buffer<float> matrix_;
   };
 
   // The earlier device is not made current again: for a thread that had chosen none, that would start up GPU 0.

@@ -137,13 +137,10 @@ Matrix<float> filter_matrix(const FilterShape& shape, Device& device) {
           static_cast<size_t>(shape.per_group())};
 }
 
-template <class Body>
-Matrix<float> unpacked(const FilterShape& shape, const Body& kernel, Device& device) {
-  if (kernel.matrix != nullptr)
-    return {const_cast<float*>(kernel.matrix), static_cast<size_t>(shape.count),
-            static_cast<size_t>(shape.per_group())};
+Matrix<float> unpacked(const FilterShape& shape, const float* weights, float* kept, Device& device) {
+  if (kept != nullptr) return {kept, static_cast<size_t>(shape.count), static_cast<size_t>(shape.per_group())};
   const Matrix<float> matrix = filter_matrix(shape, device);
-  device.launch(UnpackFilters{shape, kernel.weights, nullptr, matrix.data});
+  device.launch(UnpackFilters{shape, weights, nullptr, matrix.data});
   return matrix;
 }
 
@@ -179,14 +176,14 @@ void for_inputs(const ConvolutionGeometry& geometry, const View& x, Shape output
 
 }  // namespace
 
-void run_tuned(const Convolve& kernel, Device& device) {
+void run_tuned(const Convolve& kernel, Device& device, float* matrix) {
   const FilterShape& shape = kernel.geometry.filters;
   if (shape.depthwise()) return depthwise(kernel, device);
-  const Matrix<const float> filters = operand(unpacked(shape, kernel, device));
+  const Matrix<const float> filters = operand(unpacked(shape, kernel.weights, matrix, device));
   Epilogue epilogue = kernel.epilogue;
-  if (kernel.matrix != nullptr) epilogue.scale = nullptr;
+  if (matrix != nullptr) epilogue.scale = nullptr;
   const bool linear = epilogue.activation == Activation::linear, relu = epilogue.activation == Activation::relu;
-  const bool fusable = kernel.matrix != nullptr && shape.groups == 1 && epilogue.shift != nullptr &&
+  const bool fusable = matrix != nullptr && shape.groups == 1 && epilogue.shift != nullptr &&
                        (linear || (relu && !kernel.residual));
   for_inputs(kernel.geometry, kernel.x, kernel.y, device, [&](const Matrix<float>& inputs, int first, int pixels) {
     const auto own = [&](const View& view) {
@@ -205,10 +202,10 @@ void run_tuned(const Convolve& kernel, Device& device) {
   });
 }
 
-void run_tuned(const ConvolveBackward& kernel, Device& device) {
+void run_tuned(const ConvolveBackward& kernel, Device& device, float* matrix) {
   const FilterShape& shape = kernel.geometry.filters;
   if (shape.depthwise()) return depthwise(kernel, device);
-  const Matrix<const float> filters = operand(unpacked(shape, kernel, device), true);
+  const Matrix<const float> filters = operand(unpacked(shape, kernel.weights, matrix, device), true);
   const auto multiply = [&](int first, int pixels, const Matrix<float>& to, bool add) {
     device.multiply(shape.depth(), pixels, shape.per_group(), filters, operand(columns(kernel.dy, shape.groups, first)),
                     to, add, shape.groups);

@@ -49,20 +49,6 @@ struct ConvolutionGeometry {
   }
 };
 
-// From panels to the plain matrix that a GPU multiplies by, [tap][channel][filter], times each filter's scale if given.
-struct UnpackFilters {
-  FilterShape shape;
-  const float *panels, *scale;
-  float* matrix;
-
-  size_t count() const { return shape.values(); }
-  DUSK_PORTABLE void operator()(size_t i) const {
-    const int filter = static_cast<int>(i) % shape.count;
-    matrix[i] =
-        panels[shape.index(filter, 0, static_cast<int>(i) / shape.count)] * (scale != nullptr ? scale[filter] : 1);
-  }
-};
-
 // y = epilogue(x * weights) + residual
 struct Convolve {
   ConvolutionGeometry geometry;
@@ -70,7 +56,6 @@ struct Convolve {
   View x, y;
   Epilogue epilogue = {};
   View residual = {};
-  const float* matrix = nullptr;  // from UnpackFilters with the epilogue's scale, if the backend keeps that
 
   size_t count() const { return y.count(); }
   DUSK_PORTABLE void operator()(size_t i) const {
@@ -107,7 +92,6 @@ struct ConvolveBackward {
   const float* weights;
   View dy;
   Sink dx;
-  const float* matrix = nullptr;  // as in Convolve
 
   size_t count() const { return dx.count(); }
   DUSK_PORTABLE void operator()(size_t i) const {

@@ -42,22 +42,15 @@ void ConvolutionBase::reshape(LayerState& state, const Backend& backend) const {
 }
 
 void ConvolutionBase::forward(LayerState& state, const Pass& pass) const {
-  pass.run(Convolve{options_.geometry(state.x[0], state.index),
-                    state.weights.filters,
-                    state.x[0],
-                    sums_of(state),
-                    {},
-                    {},
-                    state.filter_matrix});
+  state.convolution->forward(options_.geometry(state.x[0], state.index), state.x[0], sums_of(state), {});
   apply_epilogue(sums_of(state), state, pass, options_.activation);
 }
 
 void ConvolutionBase::backward(LayerState& state, const Pass& pass) const {
   epilogue_backward(sums_of(state), state, pass, options_.activation);
   const ConvolutionGeometry windows = options_.geometry(state.x[0], state.index);
-  pass.run(FilterGradient{windows, state.x[0], state.dy, state.gradients.filters});
-  if (state.dx[0])
-    pass.run(ConvolveBackward{windows, state.weights.filters, state.dy, state.dx[0], state.filter_matrix});
+  state.convolution->add_filter_gradient(windows, state.x[0], state.dy, state.gradients.filters);
+  if (state.dx[0]) state.convolution->input_gradient(windows, state.dy, state.dx[0]);
 }
 
 }  // namespace dusknet
