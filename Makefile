@@ -60,11 +60,12 @@ test-windows:
 check-gpu pack-gpu-check: CUDA = 1
 check-gpu pack-gpu-check: CFGS ?= cfg/detect-small.cfg cfg/detect-small.cfg:16
 pack-gpu-check:
-	@scripts/install-packages patchelf
+	@scripts/install-packages $(PACKAGES) doctest-dev patchelf
 	$(call build,dusknet_command dusknet_gpu_tests)
 	scripts/pack-gpu-check $(BUILD) $(BUILD)/gpu-check.tar.gz $(CFGS)
 
 check-gpu:
+	@scripts/install-packages $(PACKAGES) doctest-dev
 	$(call build,dusknet_command dusknet_gpu_tests)
 	scripts/check-gpu $(BUILD) $(CFGS)
 
@@ -92,7 +93,7 @@ demo-detect:
 bench: CFGS ?= cfg/fashion.cfg cfg/small-detector.cfg cfg/fashion.cfg:128
 bench:
 	@scripts/install-packages $(PACKAGES) python3-venv python3-dev
-	$(call build,dusknet_command time_stages gpu_traffic)
+	$(call build,dusknet_command time_stages)
 	test -d $(BUILD)/peers || python3 -m venv $(BUILD)/peers
 	$(BUILD)/peers/bin/pip install --quiet --requirement bench/requirements.txt
 	$(BUILD)/peers/bin/python bench/compare.py $(DUSKNET) $(CFGS) $(BENCH_FLAGS)

@@ -1,5 +1,3 @@
-foreach(program gpu_traffic time_stages)
-  add_executable(${program} ${program}.cpp ${dusknet_objects})
-  dusknet_use_internals(${program})
-  target_link_libraries(${program} PRIVATE ${dusknet_libraries})
-endforeach()
+add_executable(time_stages time_stages.cpp ${dusknet_objects})
+dusknet_use_internals(time_stages)
+target_link_libraries(time_stages PRIVATE ${dusknet_libraries})

@@ -100,13 +100,87 @@ TEST_CASE("whole networks on the GPU, and windows that overflow its workspace" *
   check_same(found, expected, 1e-4);
 }
 
+#ifndef DUSKNET_STAND_IN
+}  // namespace
+namespace cuda {
+void* find_in_cublas(const char* name);
+}
+namespace {
+
+TEST_CASE("cuBLAS loads, with or without a GPU") {
+  for (const char* name : {"cublasCreate_v2", "cublasLtMatmul"}) CHECK(cuda::find_in_cublas(name) != nullptr);
+  CHECK_FAILS(cuda::find_in_cublas("cublasNothing"), "has no cublasNothing");
+}
+#endif
+
+// The layers of YOLOv4-tiny, for two classes.
+std::string yolov4_tiny() {
+  const auto conv = [](int filters, int size, int stride = 1) {
+    return formatted("[conv] filters={} size={} stride={} pad=1 batch_normalize=1 activation=leaky ", filters, size, stride);
+  };
+  const auto head = [](const char* mask) {
+    return formatted("[conv] filters=21 activation=linear [yolo] classes=2 num=6 mask={} anchors=8,8,16,16,32,32,48,48,64,64,128,128 iou_loss=ciou ", mask);
+  };
+  std::string words = "[net] width=416 height=416 channels=3 " + conv(32, 3, 2) + conv(64, 3, 2);
+  for (const int width : {64, 128, 256}) {
+    words += conv(width, 3) + "[route] layers=-1 groups=2 group_id=1 " + conv(width / 2, 3) + conv(width / 2, 3) + "[route] layers=-1,-2 " + conv(width, 1) + "[route] layers=-6,-1 [maxpool] size=2 stride=2 ";
+  }
+  return cfg_text(words + conv(512, 3) + conv(256, 1) + conv(512, 3) + head("3,4,5") + "[route] layers=-4 " + conv(128, 1) + "[upsample] stride=2 [route] layers=-1,23 " + conv(256, 3) + head("0,1,2"));
+}
+
+// Each layer's gradients after one pass of a network's own losses.
+std::vector<Values> gradients_of(const std::string& cfg, Shape input, MakeBackend make) {
+  TestNetwork net(Blueprint(cfg, "net.cfg", ignore_warning), input, make, 0);
+  Targets targets;
+  for (int sample = 0; sample < input.n; ++sample) {
+    targets.values.resize(targets.values.size() + net.blueprint.classes());
+    targets.values.back() = 1;
+    targets.truths.insert(targets.truths.end(), {{0, {0.6F, 0.5F, 0.5F, 0.8F}}, {0, {0.2F, 0.3F, 0.1F, 0.2F}}});
+    targets.first_truth.push_back(static_cast<int>(targets.truths.size()));
+  }
+  Runner network(net.parameters, {.training = true});
+  network.resize(input);
+  network.set_input_channels_first(random_values(input.count(), 1, 0, 1));
+  network.forward();
+  network.set_targets(targets);
+  network.backward();
+  std::vector<Values> layers(net.blueprint.size());
+  for (const ParameterTensor& tensor : net.parameters.tensors())
+    std::ranges::copy(net.parameters.get(tensor, network.gradients()), std::back_inserter(layers[tensor.layer]));
+  return layers;
+}
+
+// Rounding moves values across the kinks of activations and pools, and each that crosses changes its gradient by a
+// share of itself. So the error in L2 goes as the square root of the rounding's, whereas a wrong kernel's is near 1.
+// The stand-in takes minutes, so there it runs only on request.
+TEST_CASE("real networks' gradients on the GPU" * doctest::skip(kOnStandIn && whole_networks() == nullptr)) {
+  std::map<std::string, std::string> cfgs{{"yolov4-tiny", yolov4_tiny()}};
+  for (const BuiltinModel& model : builtin_models()) cfgs[model.name] = model.cfg;
+  const Shape input{4, 3, 96, 96};
+  for (const auto& [name, cfg] : cfgs) {
+    const std::vector<Values> expected = gradients_of(cfg, input, cpu_backend);
+    for (const bool tf32 : {false, true}) {
+      const std::vector<Values> found = gradients_of(cfg, input, tf32 ? [](ThreadPool&) { return cuda_backend(0, true); } : gpu);
+      double worst = 0;
+      for (size_t layer = 0; layer < found.size(); ++layer) {
+        const double squares = dot(expected[layer], expected[layer]);
+        const double error = dot(found[layer], found[layer]) - 2 * dot(found[layer], expected[layer]) + squares;
+        if (error != 0 && !(error / squares <= worst)) worst = error / squares;
+        if (std::isnan(worst)) break;
+      }
+      std::printf("%s in %s: the worst layer's gradient is off by %.2g\n", name.c_str(), tf32 ? "tf32" : "float32", std::sqrt(worst));
+      CHECK(std::sqrt(worst) < (tf32 ? 0.3 : 0.03));
+    }
+  }
+}
+
 TEST_CASE("the losses and their gradients on the GPU") {
   const Targets boxes{{}, {{1, {0.6F, 0.5F, 0.3F, 0.8F}}, {0, {0.2F, 0.3F, 0.1F, 0.2F}}}, {0, 2, 2}},
       classes{random_values(420, 3, 0, 1)};
   for (const char* head :
        {"[yolo] classes=2 num=2 anchors=1,1,2,3 iou_loss=ciou", "[yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1",
         "[activation] activation=logistic [yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1 scale_x_y=2 loss=matched",
-        "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1", "[softmax] groups=2", "[cost] type=smooth"}) {
+        "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1", "[softmax] groups=2", "[softmax] spatial=1", "[cost] type=smooth"}) {
     INFO(head);
     const Case tested{{2, 14, 3, 5}, head};
     TestNetwork found(tested, gpu), expected(tested, portable_backend);
@@ -116,6 +190,21 @@ TEST_CASE("the losses and their gradients on the GPU") {
     CHECK(difference(found.predict(x), expected.predict(x)) < 1e-4);
     CHECK(difference(found.learn(x, targets, &a), expected.learn(x, targets, &b)) < 1e-4);
     CHECK(a.total() == doctest::Approx(b.total()).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("the loss on masks, and the heads that only predict, on the GPU") {
+  for (const auto& [channels, layers] : {std::pair(3, "[cost]"), {1, "[activation] activation=logistic [cost]"}, {3, "[softmax] spatial=1"}}) {
+    const Case tested{{2, channels, 1, 3}, layers};
+    TestNetwork found(tested, gpu), expected(tested, portable_backend);
+    const Targets targets{.masks = {0, 1, kIgnoredPixel, 1, 1, 0}};
+    Loss a, b;
+    CHECK(difference(found.learn(found.random_input(), targets, &a), expected.learn(found.random_input(), targets, &b)) < 1e-4);
+    CHECK(a.total() == doctest::Approx(b.total()).epsilon(1e-4));
+  }
+  for (const Case& tested : std::vector<Case>{{{2, 7, 3, 5}, "[anchor_free] classes=2 objectness=1"}, {{2, 11, 3, 5}, "[Gaussian_yolo] classes=2 anchors=2,3"}}) {
+    TestNetwork found(tested, gpu), expected(tested, portable_backend);
+    CHECK(difference(found.predict(found.random_input()), expected.predict(found.random_input())) < 1e-4);
   }
 }
 
@@ -143,6 +232,8 @@ TEST_CASE("a short training follows the CPU's, repeats exactly, and resumes on t
     folder.add_modern_detector("eps=.01");
     averaged = true;
   }
+  SUBCASE("numbers") { folder.add_regressor("adam=1 eps=.01"); }
+  SUBCASE("masks") { folder.add_segmenter("adam=1 eps=.01"); }
   const auto run = [&](const char* out, const char* device, int steps, bool resume = false) {
     train(folder / "net.cfg", folder / "data", {.out = folder / out, .resume = resume, .steps = steps},
           {.device = device, .precision = "float32"});

@@ -31,6 +31,29 @@ TEST_CASE("inference replays a graph, and a training step neither allocates nor 
   CHECK(train_step.network.take_loss().total() > 0);
 }
 
+TEST_CASE("frozen layers are not unpacked again as training goes on") {
+  const auto launches_of_a_step = [](const char* key) {
+    TestNetwork net({{2, 3, 8, 8}, formatted("[conv] filters=4 batch_normalize=1 [empty] {} [conv] filters=6 [yolo] classes=1 anchors=2,2", key)}, gpu);
+    TrainStep train_step(net.parameters, net.input);
+    train_step.load({{.step = 1}, net.input, net.random_input(), {{}, {}, {0, 0, 0}}});
+    std::array<int, 2> launches{};
+    for (int& count : launches) {
+      machine = {};
+      train_step.finish_step(2, 0.001F);
+      count = machine.launches;
+    }
+    return launches[0] - launches[1];
+  };
+  CHECK(launches_of_a_step("") == 0);
+  CHECK(launches_of_a_step("stopbackward=1") == 2);  // its batch norm's folding, and its filters' unpacking
+}
+
+TEST_CASE("a GPU predicts large pictures in batches") {
+  ThreadPool pool(1);
+  CHECK(gpu(pool)->batch_for({1, 3, 416, 416}) == 16);
+  CHECK(cpu_backend(pool)->batch_for({1, 3, 416, 416}) == 1);
+}
+
 TEST_CASE("tf32 is used only when asked for") {
   const Case tested{{1, 9, 5, 5}, "[conv] filters=4 size=3 activation=linear"};
   TestNetwork coarse(tested, [](ThreadPool&) { return cuda_backend(0, true); }), fine(tested, gpu);
@@ -59,18 +82,19 @@ TEST_CASE("filters are unpacked once, and a bias and ReLU need no launch where c
   const Case tested{{1, 8, 3, 5}, "[conv] filters=12 size=1 batch_normalize=1 activation=relu"};
   TestNetwork expected(tested, portable_backend);
   const Values x = expected.random_input();
-  const auto launches_of_second_run = [&](bool can_fuse) {
+  using enum stand_in::Machine::Refusal;
+  const auto launches_of_second_run = [&](stand_in::Machine::Refusal refusal) {
     TestNetwork net(tested, gpu);
-    machine = {.has_fused_products = can_fuse};
+    machine = {.refusal = refusal};
     net.predict(x);
     machine.launches = 0;
     CHECK(difference(net.predict(x), expected.predict(x)) < 1e-5);
-    CHECK((machine.fused_products > 0) == can_fuse);
+    CHECK((machine.fused_products > 0) == (refusal == none));
     return std::exchange(machine, {}).launches;
   };
   constexpr int kTransposes = 2;  // in and out
-  CHECK(launches_of_second_run(true) == kTransposes);
-  CHECK(launches_of_second_run(false) == kTransposes + 1);
+  CHECK(launches_of_second_run(none) == kTransposes);
+  for (const auto refusal : {nothing_found, search, state, product}) CHECK(launches_of_second_run(refusal) == kTransposes + 1);
 }
 
 TEST_CASE("the stand-in refuses host access, allocation during capture, and a short leading dimension") {

@@ -66,7 +66,7 @@ void check(cudaError_t status) {
 void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)
     fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::memory : ErrorKind::device, {}, "cuBLAS failed: {}",
-         cublasGetStatusString(status));
+         DUSK_CUBLAS(cublasGetStatusString)(status));
 }
 
 Device::Device(int number, bool tf32) : tf32_(tf32) {
@@ -79,15 +79,15 @@ Device::Device(int number, bool tf32) : tf32_(tf32) {
   transfer_.reset(created(cudaStreamCreateWithFlags, cudaStreamNonBlocking));
 
   cublasHandle_t handle = nullptr;
-  check(cublasCreate(&handle));
+  check(DUSK_CUBLAS(cublasCreate)(&handle));
   blas_.reset(handle);
-  check(cublasSetStream(handle, compute_.get()));
+  check(DUSK_CUBLAS(cublasSetStream)(handle, compute_.get()));
   // After the stream, which resets it. With a workspace of its own, cuBLAS allocates nothing inside a graph.
   blas_workspace_.reset(allocate_raw(kBlasWorkspace));
-  check(cublasSetWorkspace(handle, blas_workspace_.get(), kBlasWorkspace));
-  check(cublasSetMathMode(handle, tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH));
+  check(DUSK_CUBLAS(cublasSetWorkspace)(handle, blas_workspace_.get(), kBlasWorkspace));
+  check(DUSK_CUBLAS(cublasSetMathMode)(handle, tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH));
   cublasLtHandle_t light = nullptr;
-  check(cublasLtCreate(&light));
+  check(DUSK_CUBLAS(cublasLtCreate)(&light));
   light_blas_.reset(light);
 }
 
@@ -198,8 +198,8 @@ void Device::multiply(int m, int n, int k, Matrix<const float> a, Matrix<const f
                           b_op = b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   const int lda = static_cast<int>(a.leading), ldb = static_cast<int>(b.leading), ldc = static_cast<int>(c.leading);
   const auto step = [](size_t floats) { return static_cast<long long>(floats); };
-  check(batch == 1 ? cublasSgemm(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, b.data, ldb, &beta, c.data, ldc)
-                   : cublasSgemmStridedBatched(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, step(a.step),
+  check(batch == 1 ? DUSK_CUBLAS(cublasSgemm)(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, b.data, ldb, &beta, c.data, ldc)
+                   : DUSK_CUBLAS(cublasSgemmStridedBatched)(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, step(a.step),
                                                b.data, ldb, step(b.step), &beta, c.data, ldc, step(c.step), batch));
 }
 

@@ -1,8 +1,6 @@
 // One GPU: its streams, memory, transfers and graphs. Every call to the CUDA runtime and to cuBLAS is made here.
 #pragma once
 
-#include <cublasLt.h>
-#include <cublas_v2.h>
 #include <cuda_runtime.h>
 
 #include <array>
@@ -11,6 +9,7 @@
 #include <mutex>
 
 #include "kernels/backend.h"
+#include "kernels/cuda/cublas.h"
 
 namespace dusknet::cuda {
 
@@ -125,8 +124,8 @@ class Device {
   size_t window_floats_;
   Owned<cudaStream_t, cudaStreamDestroy> compute_, transfer_;
   Block blas_workspace_;
-  Owned<cublasHandle_t, cublasDestroy> blas_;
-  Owned<cublasLtHandle_t, cublasLtDestroy> light_blas_;
+  OwnedByCublas<cublasHandle_t> blas_;
+  OwnedByCublas<cublasLtHandle_t> light_blas_;
   std::array<std::pair<Block, size_t>, static_cast<size_t>(Workspace::uses)> workspaces_;
   int generation_ = 0;  // of the workspaces, whose addresses graphs hold
   std::array<Slot, 16> small_slots_;

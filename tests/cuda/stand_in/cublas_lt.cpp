@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <cstdlib>
 
 #include "cublasLt.h"
 
@@ -14,6 +15,8 @@ struct StandInLayout {
 };
 
 namespace {
+
+using Refusal = stand_in::Machine::Refusal;
 
 cublasStatus_t status_of(bool valid) { return valid ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE; }
 
@@ -77,10 +80,13 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/, cubla
                                               cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
                                               cublasLtMatmulPreference_t wishes, int wanted,
                                               cublasLtMatmulHeuristicResult_t* results, int* found) {
-  *found = stand_in::machine.has_fused_products ? 1 : 0;
-  results[0] = {*wishes};
-  return status_of(wanted > 0 && a->columns == b->rows && a->rows == d->rows && b->columns == d->columns &&
-                   c->rows == d->rows && c->columns == d->columns);
+  const Refusal refusal = stand_in::machine.refusal;
+  if (refusal == Refusal::search) return CUBLAS_STATUS_INVALID_VALUE;
+  *found = refusal == Refusal::nothing_found ? 0 : 1;
+  results[0] = {*wishes, refusal == Refusal::state ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_SUCCESS};
+  if (wanted <= 0 || a->columns != b->rows || a->rows != d->rows || b->columns != d->columns || c->rows != d->rows || c->columns != d->columns)
+    std::abort();  // the backend would take an error for a refusal, and hide its own misuse
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t product, const void* alpha,
@@ -94,7 +100,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
       workspace_bytes < algo->workspace_bytes || !fits(workspace, {1, 1, 64}, 256) ||
       !stand_in::on_device(product->bias, d_layout->rows * sizeof(float)) ||
       (c == d && c_layout->leading != d_layout->leading))
-    return CUBLAS_STATUS_INVALID_VALUE;
+    std::abort();
+  if (stand_in::machine.refusal == Refusal::product) return CUBLAS_STATUS_NOT_SUPPORTED;
   ++stand_in::machine.fused_products;
   const auto floats = [](const void* data) { return static_cast<const float*>(data); };
   stand_in::enqueue(stream, [=, how = *product, left = *a_layout, right = *b_layout, added = *c_layout, out = *d_layout,

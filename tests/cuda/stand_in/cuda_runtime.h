@@ -87,7 +87,8 @@ struct Machine {
   size_t reported_bytes = 1 << 20;  // small, so that workspaces fill up
   int driver = CUDART_VERSION, capability = 86;
   cudaError_t loading = cudaSuccess;  // of a kernel
-  bool has_fused_products = true;
+  // Of a fused product: by finding no algorithm, by an error of the search, by the result's state, or when it is run.
+  enum class Refusal { none, nothing_found, search, state, product } refusal = Refusal::none;
   int launches = 0, fused_products = 0, graph_launches = 0, waits = 0, allocations = 0;
 };
 inline Machine machine;
