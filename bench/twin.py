@@ -70,6 +70,8 @@ class Twin(nn.Module):
             return max_pool(x, o)
         if kind == "avgpool":
             return x.mean((2, 3), keepdim=True)
+        if kind == "padding":
+            return F.pad(x, [int(o["padding"])] * 4, o.get("mode", "constant"))
         if kind == "route":
             parts = [seen[n] for n in sources(o["layers"], here)]
             if "groups" in o:

@@ -78,6 +78,8 @@ DUSKNET_API dusknet_status dusknet_model_resize(const dusknet_model* model, int 
 /* What was doubtful in its cfg, a line for each; often empty. It lasts as long as the model. */
 DUSKNET_API const char* dusknet_model_warnings(const dusknet_model* model);
 DUSKNET_API int dusknet_model_is_detector(const dusknet_model* model);
+typedef enum dusknet_task { DUSKNET_CLASSIFY, DUSKNET_DETECT, DUSKNET_REGRESS, DUSKNET_SEGMENT } dusknet_task;
+DUSKNET_API dusknet_task dusknet_model_task(const dusknet_model* model);
 DUSKNET_API int dusknet_model_classes(const dusknet_model* model);
 /* It lasts as long as the model. Null if the model has no names, or no such class. */
 DUSKNET_API const char* dusknet_model_name(const dusknet_model* model, int class_id);
@@ -103,6 +105,13 @@ DUSKNET_API dusknet_status dusknet_detect(const dusknet_model* model, const dusk
 DUSKNET_API dusknet_status dusknet_classify(const dusknet_model* model, const dusknet_image* image, int top,
                                             dusknet_object** objects, size_t* count);
 DUSKNET_API void dusknet_objects_free(dusknet_object* objects);
+
+/* These fill the caller's array of `count` items: a number for each of dusknet_model_classes(); or a class for each of
+ * the image's pixels, row after row. */
+DUSKNET_API dusknet_status dusknet_regress(const dusknet_model* model, const dusknet_image* image, float* numbers,
+                                           size_t count);
+DUSKNET_API dusknet_status dusknet_segment(const dusknet_model* model, const dusknet_image* image, uint8_t* classes,
+                                           size_t count);
 
 typedef struct dusknet_tensors dusknet_tensors;
 

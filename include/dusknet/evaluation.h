@@ -31,15 +31,19 @@ struct ClassEvaluation {
   std::string name;
   int truths = 0;  ///< Boxes, or a classifier's images.
   double precision = 0, recall = 0;
-  double ap50 = 0, ap50_95 = 0;  ///< A detector's.
+  double ap50 = 0, ap50_95 = 0;            ///< A detector's.
+  double iou = 0;                          ///< A segmenter's, whose precision and recall count pixels.
+  double mean_error = 0, guess_error = 0;  ///< A regressor's; and that of always guessing the mean.
 };
 
-/// Shares are from 0 to 1. Those of the other task are 0.
+/// Shares are from 0 to 1. Those of other tasks are 0.
 struct Evaluation {
   int images = 0;
   double map50 = 0, map50_95 = 0, map50_darknet = 0;
   double top1 = 0, top5 = 0;
   std::vector<ClassEvaluation> classes;
+  double mean_iou = 0;
+  double skill = 0;  ///< The share of the guess's error that a regressor removes.
 };
 
 struct CheckOptions {

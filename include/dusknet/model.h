@@ -41,7 +41,9 @@ class DUSKNET_API Model {
   Model(const Model&) = default;
   Model& operator=(const Model&) = default;
 
+  TaskKind task() const noexcept;
   bool is_detector() const noexcept;
+  /// A regressor's are its numbers.
   int classes() const noexcept;
   int width() const noexcept;
   int height() const noexcept;
@@ -63,12 +65,19 @@ class DUSKNET_API Model {
   std::vector<Classification> classify(const Image& image, int top = 5) const;
   std::vector<std::vector<Classification>> classify(std::span<const Image> images, int top = 5) const;
 
+  /// For a regressor: its numbers, in their own units, in the order of names().
+  std::vector<float> regress(const Image& image) const;
+  /// For a segmenter: a mask of the image's own size.
+  Mask segment(const Image& image) const;
+
   /// detect() for the next frame of a video, by the rules of `dusknet predict --track`. `frames` have passed.
   std::vector<TrackedObject> track(Tracker& tracker, const Image& frame, const DetectOptions& options = {},
                                    int frames = 1) const;
   /// A copy of the image with labelled boxes, as `dusknet predict --draw` makes it; and with a counter's totals.
   Image draw(const Image& image, std::span<const Detection> objects) const;
   Image draw(const Image& image, std::span<const TrackedObject> objects, const Counter* counter = nullptr) const;
+  /// The same with a segmenter's classes tinted.
+  Image draw_mask(const Image& image, const Mask& mask) const;
 
   /// Runs at the input's own size, and returns each detection head's output, or else the last layer's.
   std::vector<Tensor> forward(TensorView input) const;

@@ -56,6 +56,8 @@ class DUSKNET_API Network {
   /// output.
   double backward_from_targets(TensorView targets);
   double backward_from_labels(const std::vector<std::vector<Label>>& labels);
+  /// The same with cross-entropy for each pixel. Each image has a mask, which is resized to the last layer's output.
+  double backward_from_masks(const std::vector<Mask>& masks);
   /// One step of the cfg's optimiser, on the mean gradient of the images since the last, which it clears. Without a
   /// `learning_rate`, the nth update takes the cfg's for step n. Returns the rate.
   float update(std::optional<float> learning_rate = std::nullopt);

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "dusknet/api.h"
 
 namespace dusknet {
+
+/// What a network gives for a picture: its class, its objects' boxes, numbers, or a class for each pixel.
+enum class TaskKind { classify, detect, regress, segment };
 
 /// In an image's pixels.
 struct PixelBox {
@@ -40,5 +46,14 @@ struct Classification {
   int class_id = 0;
   float score = 0;
 };
+
+/// A class for each pixel, row after row.
+struct Mask {
+  int width = 0;
+  int height = 0;
+  std::vector<std::uint8_t> classes;
+};
+/// In a mask that is learnt from: a pixel that is neither trained on nor scored.
+constexpr std::uint8_t kIgnoredPixel = 255;
 
 }  // namespace dusknet

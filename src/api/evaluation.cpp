@@ -6,7 +6,7 @@
 namespace dusknet {
 namespace {
 
-Evaluation public_form(const ModelScores& scores) {
+Evaluation public_form(const ModelScores& scores, TaskKind task) {
   Evaluation result{.images = scores.images};
   for (int id = 0; id < std::ssize(scores.names); ++id)
     result.classes.push_back({.class_id = id, .name = scores.names[id]});
@@ -24,6 +24,18 @@ Evaluation public_form(const ModelScores& scores) {
             .ap50 = of.ap50,
             .ap50_95 = of.ap50_95};
     }
+    return result;
+  }
+  if (task != TaskKind::classify) {
+    const std::map<std::string, double ClassEvaluation::*> fields{{"iou", &ClassEvaluation::iou},
+                                                                  {"precision", &ClassEvaluation::precision},
+                                                                  {"recall", &ClassEvaluation::recall},
+                                                                  {"mean_error", &ClassEvaluation::mean_error},
+                                                                  {"guess_error", &ClassEvaluation::guess_error}};
+    for (const auto& [id, row] : scores.rows) {
+      for (size_t i = 0; i < row.size(); ++i) result.classes[id].*fields.at(scores.columns[i]) = row[i];
+    }
+    (task == TaskKind::regress ? result.skill : result.mean_iou) = scores.value;
     return result;
   }
   result.top1 = scores.classifier.top1();
@@ -59,7 +71,8 @@ Evaluation Model::evaluate(const std::string& data, const EvaluateOptions& optio
   const auto score = [&](Predictor& predictor) {
     predictor.resize({.width = width_, .height = height_});
     return public_form(
-        score_model(*state_, predictor, request, {.warn = options.on_warning ? options.on_warning : ignore_warning}));
+        score_model(*state_, predictor, request, {.warn = options.on_warning ? options.on_warning : ignore_warning}),
+        task());
   };
   return state_->predictors.with_one(score, state_->engine.parameters);
 }
@@ -75,9 +88,8 @@ DataCheck check(const std::string& data, const CheckOptions& options) {
                    .train_images = set.train.size(),
                    .valid_images = set.valid.size(),
                    .warnings = set.warnings};
-  const bool detector = set.task() == Task::detect;
-  const std::vector<int> train = set.train.class_counts(set.classes(), detector),
-                         valid = set.valid.class_counts(set.classes(), detector);
+  const std::vector<int> train = set.train.class_counts(set.classes(), set.task()),
+                         valid = set.valid.class_counts(set.classes(), set.task());
   for (int id = 0; id < set.classes(); ++id)
     result.classes.push_back({.class_id = id, .name = set.names[id], .train = train[id], .valid = valid[id]});
   for (const Error& error : set.errors) result.errors.emplace_back(error.what());

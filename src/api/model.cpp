@@ -8,15 +8,26 @@
 
 namespace dusknet {
 
-std::vector<std::vector<Detection>> Model::State::predict(std::span<const Image> images, Size size,
-                                                          const PredictOptions& options) {
+namespace {
+
+void require_call(const Blueprint& blueprint, TaskKind called) {
+  const bool may_differ = blueprint.task_is_open() && called != TaskKind::detect;
+  require_task(
+      blueprint, called,
+      formatted("not for this call; call {}{}", kTaskWords[static_cast<size_t>(blueprint.task())],
+                may_differ ? formatted(", or put task={} in its [net]", kTaskWords[static_cast<size_t>(called)]) : ""));
+}
+
+}  // namespace
+
+std::vector<Answer> Model::State::predict(std::span<const Image> images, Size size, const PredictOptions& options) {
   const auto use = [&](Predictor& predictor) {
     predictor.resize(size);
-    std::vector<std::vector<Detection>> results;
+    std::vector<Answer> results;
     const auto load = [&](int i) { return images[i].bitmap_; };
     predict_each(predictor, engine.pool, static_cast<int>(images.size()), options, load, [&](Prediction& prediction) {
       if (prediction.error) throw Error(*prediction.error);
-      results.push_back(std::move(prediction.objects));
+      results.push_back(std::move(prediction));
       return true;
     });
     return results;
@@ -47,6 +58,7 @@ Model Model::from_memory(std::string_view cfg, std::span<const std::byte> weight
                                        InputFile("<weights in memory>", weights)));
 }
 
+TaskKind Model::task() const noexcept { return state_->engine.blueprint.task(); }
 bool Model::is_detector() const noexcept { return state_->engine.blueprint.is_detector(); }
 int Model::classes() const noexcept { return state_->engine.blueprint.classes(); }
 int Model::width() const noexcept { return width_; }
@@ -69,28 +81,30 @@ Model Model::resized(int width, int height) const {
 }
 
 std::vector<std::vector<Detection>> Model::detect(std::span<const Image> images, const DetectOptions& options) const {
-  if (!is_detector()) fail(ErrorKind::argument, {}, "this network has no [yolo] or [region] layer; call classify");
+  require_call(state_->engine.blueprint, TaskKind::detect);
   const float threshold = state_->threshold(options.threshold);
   require_thresholds({threshold, options.nms_threshold});
   for (const int id : options.classes) {
     if (id < 0 || id >= classes()) fail(ErrorKind::argument, {}, "the model has no class {}", id);
   }
-  return state_->predict(images, {width_, height_},
-                         {.threshold = threshold,
-                          .nms_threshold = options.nms_threshold,
-                          .letterbox = options.letterbox,
-                          .classes = options.classes,
-                          .agnostic = options.agnostic,
-                          .tile = tile_choice(options.tile, options.tile_size)});
+  std::vector<std::vector<Detection>> results;
+  const PredictOptions how{.threshold = threshold,
+                           .nms_threshold = options.nms_threshold,
+                           .letterbox = options.letterbox,
+                           .classes = options.classes,
+                           .agnostic = options.agnostic,
+                           .tile = tile_choice(options.tile, options.tile_size)};
+  for (Answer& answer : state_->predict(images, {width_, height_}, how)) results.push_back(std::move(answer.objects));
+  return results;
 }
 
 std::vector<std::vector<Classification>> Model::classify(std::span<const Image> images, int top) const {
-  if (is_detector()) fail(ErrorKind::argument, {}, "this network is a detector; call detect");
+  require_call(state_->engine.blueprint, TaskKind::classify);
   if (top < 1) fail(ErrorKind::argument, {}, "top must be at least 1, not {}", top);
   std::vector<std::vector<Classification>> results;
-  for (const std::vector<Detection>& ranked : state_->predict(images, {width_, height_}, {.top = top})) {
+  for (const Answer& ranked : state_->predict(images, {width_, height_}, {.top = top})) {
     results.emplace_back();
-    for (const Detection& object : ranked) results.back().push_back({object.class_id, object.score});
+    for (const Detection& object : ranked.objects) results.back().push_back({object.class_id, object.score});
   }
   return results;
 }
@@ -99,6 +113,26 @@ std::vector<Detection> Model::detect(const Image& image, const DetectOptions& op
   return detect({&image, 1}, options)[0];
 }
 std::vector<Classification> Model::classify(const Image& image, int top) const { return classify({&image, 1}, top)[0]; }
+
+std::vector<float> Model::regress(const Image& image) const {
+  require_call(state_->engine.blueprint, TaskKind::regress);
+  const Answer answer = state_->predict({&image, 1}, {width_, height_}, {})[0];
+  std::vector<float> numbers(answer.objects.size());
+  std::ranges::transform(answer.objects, numbers.begin(), &Detection::score);
+  return numbers;
+}
+
+Mask Model::segment(const Image& image) const {
+  require_call(state_->engine.blueprint, TaskKind::segment);
+  return std::move(state_->predict({&image, 1}, {width_, height_}, {})[0].mask);
+}
+
+Image Model::draw_mask(const Image& image, const Mask& mask) const {
+  require_count("a mask's pixels", mask.classes.size(), checked_shape(1, 1, mask.height, mask.width).count());
+  Bitmap canvas = make_canvas(*image.bitmap_);
+  dusknet::draw_mask(canvas, mask);
+  return Image(std::move(canvas));
+}
 
 std::vector<TrackedObject> Model::track(Tracker& tracker, const Image& frame, const DetectOptions& options,
                                         int frames) const {

@@ -13,7 +13,7 @@ namespace dusknet {
 struct Model::State : OpenModel {
   using OpenModel::OpenModel;
 
-  std::vector<std::vector<Detection>> predict(std::span<const Image> images, Size size, const PredictOptions& options);
+  std::vector<Answer> predict(std::span<const Image> images, Size size, const PredictOptions& options);
 
   ObjectPool<Predictor> predictors;
   ObjectPool<Runner> networks;

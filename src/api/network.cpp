@@ -5,6 +5,7 @@
 #include "api/arguments.h"
 #include "network/state_dict.h"
 #include "train/optimizer.h"
+#include "vision/mask.h"
 
 namespace dusknet {
 namespace {
@@ -223,6 +224,22 @@ double Network::backward_from_labels(const std::vector<std::vector<Label>>& labe
       targets.truths.push_back({class_id, box});
     }
     targets.first_truth.push_back(static_cast<int>(targets.truths.size()));
+  }
+  return state().backward_from(targets);
+}
+
+double Network::backward_from_masks(const std::vector<Mask>& masks) {
+  const Blueprint& blueprint = state().engine.blueprint;
+  require_task(blueprint, TaskKind::segment, "learns from no masks");
+  require_count("the masks", masks.size(), state().input.n);
+  const Shape output = state().infos.back().output;
+  Targets targets;
+  for (const Mask& mask : masks) {
+    require_count("a mask's pixels", mask.classes.size(), checked_shape(1, 1, mask.height, mask.width).count());
+    if (std::ranges::any_of(mask.classes, [&](int id) { return id >= blueprint.classes() && id != kIgnoredPixel; }))
+      fail(ErrorKind::argument, {}, "a mask's classes go from 0 to {}, and 255 is ignored", blueprint.classes() - 1);
+    std::ranges::copy(resized(mask, {.width = output.w, .height = output.h}).classes,
+                      std::back_inserter(targets.masks));
   }
   return state().backward_from(targets);
 }

@@ -89,6 +89,17 @@ dusknet_status deliver_objects(dusknet_object** objects, size_t* count, const Fi
   });
 }
 
+template <class T, class Find>
+dusknet_status fill_array(T* array, size_t count, const Find& find) {
+  T* filled = nullptr;
+  return deliver(&filled, [&] {
+    const std::vector<T> found = find();
+    if (found.size() != count)
+      throw Error(ErrorKind::argument, "the array must have " + std::to_string(found.size()) + " items");
+    return std::ranges::copy(found, given(array)).out;
+  });
+}
+
 }  // namespace
 
 const char* dusknet_last_error() { return last_error; }
@@ -143,6 +154,9 @@ const char* dusknet_model_warnings(const dusknet_model* model) {
 }
 
 int dusknet_model_is_detector(const dusknet_model* model) { return model != nullptr && model->is_detector() ? 1 : 0; }
+dusknet_task dusknet_model_task(const dusknet_model* model) {
+  return model != nullptr ? static_cast<dusknet_task>(model->task()) : DUSKNET_CLASSIFY;
+}
 int dusknet_model_classes(const dusknet_model* model) { return model != nullptr ? model->classes() : 0; }
 const char* dusknet_model_name(const dusknet_model* model, int class_id) {
   if (model == nullptr || class_id < 0 || class_id >= std::ssize(model->names())) return nullptr;
@@ -171,6 +185,14 @@ dusknet_status dusknet_classify(const dusknet_model* model, const dusknet_image*
 }
 
 void dusknet_objects_free(dusknet_object* objects) { delete[] objects; }
+
+dusknet_status dusknet_regress(const dusknet_model* model, const dusknet_image* image, float* numbers, size_t count) {
+  return fill_array(numbers, count, [&] { return given(model)->regress(*given(image)); });
+}
+
+dusknet_status dusknet_segment(const dusknet_model* model, const dusknet_image* image, uint8_t* classes, size_t count) {
+  return fill_array(classes, count, [&] { return given(model)->segment(*given(image)).classes; });
+}
 
 dusknet_status dusknet_forward(const dusknet_model* model, const float* values, const int shape[4],
                                dusknet_tensors** outputs) {

@@ -1,8 +1,8 @@
 // Detections in the form that COCO's tools score.
 #pragma once
 
-#include "cli/json.h"
 #include "core/file.h"
+#include "formats/json.h"
 #include "inference/evaluation.h"
 
 namespace dusknet {

@@ -1,8 +1,8 @@
 #include "cli/frames.h"
 
 #include "cli/console.h"
-#include "cli/json.h"
 #include "formats/csv.h"
+#include "formats/json.h"
 #include "vision/drawing.h"
 
 namespace dusknet {
@@ -19,21 +19,22 @@ std::string as_text(const ImageResults& results) {
                                results.objects.empty() ? ": nothing found" : "");
   for (const TrackedObject& object : results.objects) {
     const auto [left, top, width, height] = pixels_of(object.box, results.size);
-    text += formatted("  {:<{}}  {:5.1f}%", names[object.class_id], widest, 100 * object.score);
+    text += formatted("  {:<{}}  {}", names[object.class_id], widest, results.task.score_text(object.score));
     if (results.boxes) text += formatted("  left {:4}  top {:4}  width {:4}  height {:4}", left, top, width, height);
     text += object.track == 0 ? "\n" : formatted("  track {}\n", object.track);
   }
-  return text;
+  return results.mask_file.empty() ? text : text + formatted("  the mask is {}\n", results.mask_file);
 }
 
 std::string as_json(const ImageResults& results) {
   Json frame{{"frame_id", results.frame}, {"filename", results.path}};
   if (results.time) frame["time"] = six_places(*results.time);
+  if (!results.mask_file.empty()) frame["mask"] = results.mask_file;
   frame["objects"] = Json::array();
   for (const TrackedObject& object : results.objects) {
     Json item{{"class_id", object.class_id},
               {"name", results.names[object.class_id]},
-              {"confidence", six_places(object.score)}};
+              {results.task.score_key(), parse_number(results.task.score_cell(object.score)).value_or(0)}};
     if (const Box& box = object.box; results.boxes) {
       const auto [left, top, width, height] = pixels_of(box, results.size);
       item["relative_coordinates"] = {{"center_x", six_places(box.x)},
@@ -65,15 +66,13 @@ std::string as_json(const ImageResults& results) {
   return json_text(frame);
 }
 
-constexpr const char* kCsvHeader = "filename,frame_id,time,class_id,name,confidence,left,top,width,height,track_id\n";
-
 std::string as_csv(const ImageResults& results) {
   std::string rows;
   for (const TrackedObject& object : results.objects) {
     const auto [left, top, width, height] = pixels_of(object.box, results.size);
-    rows += formatted("{},{},{},{},{},{:.6f},{},{}\n", csv_text(results.path), results.frame,
+    rows += formatted("{},{},{},{},{},{},{},{}\n", csv_text(results.path), results.frame,
                       results.time ? formatted("{:.6f}", *results.time) : "", object.class_id,
-                      csv_text(results.names[object.class_id]), object.score,
+                      csv_text(results.names[object.class_id]), results.task.score_cell(object.score),
                       results.boxes ? formatted("{},{},{},{}", left, top, width, height) : ",,,",
                       object.track == 0 ? "" : std::to_string(object.track));
   }
@@ -83,15 +82,22 @@ std::string as_csv(const ImageResults& results) {
 }  // namespace
 
 ImageResults::ImageResults(std::string file, std::int64_t number, const Prediction& prediction,
-                           const Blueprint& blueprint, const std::vector<std::string>& class_names)
-    : path(std::move(file)), frame(number), size(prediction.size), boxes(blueprint.is_detector()), names(class_names) {
+                           const Predictor& predictor, const std::vector<std::string>& class_names)
+    : path(std::move(file)),
+      frame(number),
+      size(prediction.size),
+      mask(prediction.mask),
+      task(predictor.task()),
+      boxes(predictor.blueprint().is_detector()),
+      names(class_names) {
   for (const Detection& object : prediction.objects) objects.push_back({object});
 }
 
 void ResultWriter::begin() {
   if (std::exchange(begun_, true)) return;
   if (format_ == ResultFormat::json) write_("[");
-  if (format_ == ResultFormat::csv) write_(kCsvHeader);
+  if (format_ == ResultFormat::csv)
+    write_(formatted("filename,frame_id,time,class_id,name,{},left,top,width,height,track_id\n", task_.score_key()));
 }
 
 void ResultWriter::add(const ImageResults& results) {
@@ -111,7 +117,7 @@ void ResultWriter::finish() {
 }
 
 void draw_results(const ImageResults& results, Bitmap& canvas) {
-  draw_objects(canvas, results.objects, results.names);
+  results.task.draw(canvas, results.objects, results.mask, results.names);
   if (results.counter != nullptr) draw_counts(canvas, *results.counter, results.names);
 }
 

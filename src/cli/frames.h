@@ -7,7 +7,7 @@
 namespace dusknet {
 
 struct ImageResults {
-  ImageResults(std::string file, std::int64_t number, const Prediction& prediction, const Blueprint& blueprint,
+  ImageResults(std::string file, std::int64_t number, const Prediction& prediction, const Predictor& predictor,
                const std::vector<std::string>& class_names);
 
   std::string path;
@@ -16,7 +16,10 @@ struct ImageResults {
   Size size;
   std::vector<TrackedObject> objects;  // with a track of 0, unless they are followed
   const Counter* counter = nullptr;
-  bool boxes;  // a classifier's objects have none
+  Mask mask;
+  std::string mask_file;  // that it was written to
+  const Task& task;
+  bool boxes;  // only a detector's objects have them
   const std::vector<std::string>& names;
 };
 
@@ -25,8 +28,8 @@ enum class ResultFormat { text, json, jsonl, csv };
 // Writes results one by one. JSON is Darknet's -out array.
 class ResultWriter {
  public:
-  ResultWriter(ResultFormat format, std::function<void(std::string_view)> write)
-      : format_(format), write_(std::move(write)) {}
+  ResultWriter(ResultFormat format, const Task& task, std::function<void(std::string_view)> write)
+      : format_(format), task_(task), write_(std::move(write)) {}
 
   void add(const ImageResults& results);
   void finish();
@@ -35,6 +38,7 @@ class ResultWriter {
   void begin();
 
   ResultFormat format_;
+  const Task& task_;
   std::function<void(std::string_view)> write_;
   bool begun_ = false;
 };

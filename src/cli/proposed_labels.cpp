@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "cli/json.h"
 #include "cli/outputs.h"
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "data/layout/folders.h"
+#include "formats/json.h"
 
 namespace dusknet {
 namespace {

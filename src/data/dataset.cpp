@@ -1,5 +1,6 @@
 #include "data/dataset.h"
 #include "data/names.h"
+#include "vision/mask.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,15 +9,15 @@ namespace dusknet {
 
 namespace {
 
-constexpr std::pair<const char*, Task> kFormats[] = {
-    {"YOLO text", Task::detect},    {"Pascal VOC", Task::detect},      {"COCO JSON", Task::detect},
-    {"LabelMe JSON", Task::detect}, {"class folders", Task::classify}, {"a list of images", Task::classify},
-    {"IDX files", Task::classify}};
+constexpr std::pair<const char*, TaskKind> kFormats[] = {
+    {"YOLO text", TaskKind::detect},    {"Pascal VOC", TaskKind::detect},      {"COCO JSON", TaskKind::detect},
+    {"LabelMe JSON", TaskKind::detect}, {"class folders", TaskKind::classify}, {"a list of images", TaskKind::classify},
+    {"IDX files", TaskKind::classify},  {"numbers", TaskKind::regress},        {"masks", TaskKind::segment}};
 static_assert(std::size(kFormats) == static_cast<size_t>(Format::count));
 
 }  // namespace
 
-Task task_of(Format format) { return kFormats[static_cast<size_t>(format)].second; }
+TaskKind task_of(Format format) { return kFormats[static_cast<size_t>(format)].second; }
 const char* title_of(Format format) { return kFormats[static_cast<size_t>(format)].first; }
 
 const char* title_of(SplitName split) {
@@ -36,13 +37,32 @@ std::shared_ptr<const Bitmap> Split::image(int index) const {
   return std::make_shared<Bitmap>(bitmap.channels == channels ? std::move(bitmap) : with_channels(bitmap, channels));
 }
 
-std::vector<int> Split::class_counts(int classes, bool detector) const {
-  std::vector<int> counts(classes);
+Mask Split::mask(int index) const {
+  Mask own = load_mask(examples[index].label_file);
+  for (std::uint8_t& value : own.classes) value = mask_classes[value];
+  return own;
+}
+
+std::shared_ptr<const Mask> Split::reduced_mask(int index) const {
+  if (examples[index].cached_mask) return examples[index].cached_mask;
+  const Mask whole = mask(index);
+  return std::make_shared<Mask>(resized(whole, {.width = clamped(3 * needed.width, 1, whole.width),
+                                                .height = clamped(3 * needed.height, 1, whole.height)}));
+}
+
+std::vector<int> Split::class_counts(int classes, TaskKind task) const {
+  std::vector<int> counts(classes, task == TaskKind::regress ? size() : 0);
   for (const Example& example : examples) {
-    if (!detector) ++counts[example.class_id];
+    if (task == TaskKind::classify) ++counts[example.class_id];
     for (const Label& truth : example.truths) ++counts[truth.class_id];
   }
   return counts;
+}
+
+void fail_as_misfit(const Place& place, const std::string& what, const std::string& needed, const DataRequest& request,
+                    const std::string& remedy) {
+  fail(ErrorKind::data, place, "has {}, which needs an output of {}, but {} gives {}; {}", what, needed, request.cfg,
+       request.task == TaskKind::detect ? "boxes" : to_string(request.output), remedy);
 }
 
 void Findings::count(const char* kind, const Place& place, const std::string& detail) {
@@ -79,10 +99,12 @@ std::string Dataset::summary() const {
     if (split.size() > 0) images += formatted("{}{} {}", images.empty() ? "" : ", ", split.size(), title_of(name));
     for (const Example& example : split.examples) boxes += example.truths.size();
   }
+  const char* noun = classes() == 1 ? "class" : "classes";
+  if (task() == TaskKind::regress) noun = "for each";
   return formatted("found {}: {} images{}; {}{} {} ({})", title_of(format), images.empty() ? "no" : images,
                    held_out > 0 ? formatted(" (it has no split, so {:g}% are held out)", 100 * held_out) : "",
-                   task() == Task::detect ? formatted("{} boxes of ", boxes) : "", classes(),
-                   classes() == 1 ? "class" : "classes", first_few(names));
+                   task() == TaskKind::detect ? formatted("{} boxes of ", boxes) : "", classes(), noun,
+                   first_few(names));
 }
 
 }  // namespace dusknet

@@ -17,14 +17,13 @@ namespace dusknet {
 constexpr int kMaxClasses = 1 << 20;
 constexpr int kMaxNesting = 32;  // in YAML, JSON and XML
 
-enum class Task { classify, detect };
-enum class Format { yolo, voc, coco, labelme, class_folders, class_words, idx, count };
+enum class Format { yolo, voc, coco, labelme, class_folders, class_words, idx, numbers, masks, count };
 // The first formats, which --format chooses between.
 inline constexpr std::array<std::string_view, 4> kFormatWords{"yolo", "voc", "coco", "labelme"};
 enum class SplitName { train, valid, test };
 inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
 
-Task task_of(Format format);
+TaskKind task_of(Format format);
 // As in "Pascal VOC"; and "training".
 const char* title_of(Format format);
 const char* title_of(SplitName split);
@@ -38,17 +37,19 @@ struct Patch {
 struct Example {
   std::string path;
   int class_id = 0;           // a classifier's
-  std::vector<Label> truths;  // a detector's
+  std::vector<Label> truths;  // a detector's; or the classes in a mask, with no boxes
   std::vector<IgnoredBox> ignored;
-  Size size;            // as its annotations state it, if they do, until decode_all() finds it
-  int row = 0;          // in an IDX file
-  std::string coco_id;  // as JSON
-  std::string label_file = {};
+  Size size;                    // as its annotations state it, if they do, until decode_all() finds it
+  int row = 0;                  // in an IDX file
+  std::string coco_id;          // as JSON
+  std::string label_file = {};  // or the mask
+  std::vector<float> numbers = {};
 
   // These come from decode_all().
   std::uint64_t content = 0;  // a checksum of the file, by which a photo is known under any name
   std::vector<std::uint8_t> thumbnail = {};
   std::shared_ptr<const Bitmap> cached = {};
+  std::shared_ptr<const Mask> cached_mask = {};
   std::vector<Patch> patches = {};  // that training sees in its place, if it is too large to keep
 };
 
@@ -56,14 +57,18 @@ struct Split {
   int size() const { return static_cast<int>(examples.size()); }
   // Safe on any thread.
   std::shared_ptr<const Bitmap> image(int index) const;
+  // As its file has it; and reduced to what training can use.
+  Mask mask(int index) const;
+  std::shared_ptr<const Mask> reduced_mask(int index) const;
   // Images per class, or boxes for a detector.
-  std::vector<int> class_counts(int classes, bool detector) const;
+  std::vector<int> class_counts(int classes, TaskKind task) const;
 
   std::string source;
   int channels = 0;
   Size needed;  // photos many times larger are reduced; 0x0 keeps them whole
   std::vector<Example> examples;
-  std::shared_ptr<const IdxArray> pixels;  // all of an IDX file's images
+  std::shared_ptr<const IdxArray> pixels;       // all of an IDX file's images
+  std::vector<std::uint8_t> mask_classes = {};  // for each value in a mask's file
 };
 
 // How the user wants a dataset read.
@@ -78,7 +83,9 @@ struct DataChoices {
 struct DataRequest {
   // What the data must fit. Whatever is left out is taken from the data.
   std::string cfg;
-  std::optional<Task> task;
+  std::optional<TaskKind> task;
+  bool task_is_open = false;  // between classes and numbers
+  Shape output = {};
   int classes = 0, channels = 3;
   Size needed;
 
@@ -87,6 +94,10 @@ struct DataRequest {
   double usual_holdout = 0;         // in place of a choice, where there is neither a validation nor a test set
   bool list_every_blemish = false;  // instead of the first of each kind, with a count
 };
+
+// Says that the data has `what`, which needs an output of the shape `needed`, and what the cfg gives in its place.
+[[noreturn]] void fail_as_misfit(const Place& place, const std::string& what, const std::string& needed,
+                                 const DataRequest& request, const std::string& remedy);
 
 // What is wrong with a dataset.
 struct Findings {
@@ -125,7 +136,7 @@ struct Dataset : Findings {
     return *std::array{&train, &valid, &test}[static_cast<size_t>(name)];
   }
   int classes() const { return static_cast<int>(names.size()); }
-  Task task() const { return task_of(format); }
+  TaskKind task() const { return task_of(format); }
   // The format, splits, images, boxes and classes, in one line.
   std::string summary() const;
 };

@@ -17,9 +17,9 @@ struct Group {
   float lot = 1;
 };
 
-std::set<int> classes_in(const Example& example, Task task) {
+std::set<int> classes_in(const Example& example, TaskKind task) {
   std::set<int> classes;
-  if (task == Task::classify) classes.insert(example.class_id);
+  if (task == TaskKind::classify) classes.insert(example.class_id);
   for (const Label& truth : example.truths) classes.insert(truth.class_id);
   return classes;
 }
@@ -85,12 +85,12 @@ PhotoSet choose(const Dataset& data, std::vector<Group> groups, int& held) {
       chosen.merge(group.photos);
     }
   };
-  // First something of each class, and then up to the share: of each class for a classifier, and of all for a detector.
+  // First something of each class, and then up to the share: of each class for a classifier, and otherwise of all.
   take_where([&](const Group& group) {
     return std::ranges::any_of(group.classes, [&](const auto& own) { return taken[own.first] == 0; });
   });
   take_where([&](const Group& group) {
-    if (data.task() == Task::detect) return held + group.size / 2.0 <= data.held_out * data.train.size();
+    if (data.task() != TaskKind::classify) return held + group.size / 2.0 <= data.held_out * data.train.size();
     const int id = group.classes.begin()->first;
     return taken[id] + group.size / 2.0 <= data.held_out * all[id];
   });

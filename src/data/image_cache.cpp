@@ -26,6 +26,7 @@ void decode(Split& split, int index) {
   example.content = checksum(bytes.data(), bytes.size());
   example.cached = std::make_shared<Bitmap>(decode_bitmap(bytes, example.path, split.channels, split.needed));
   example.thumbnail = thumbnail_of(*example.cached);
+  if (!split.mask_classes.empty()) example.cached_mask = split.reduced_mask(index);
 }
 
 }  // namespace
@@ -64,6 +65,8 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
         const size_t reserved = name == SplitName::train ? 0 : for_training_alone;
         if (!example.patches.empty() || example.cached->bytes.size() + reserved > cache_bytes) example.cached.reset();
         if (example.cached) cache_bytes -= example.cached->bytes.size();
+        if (!example.cached || name != SplitName::train) example.cached_mask.reset();
+        if (example.cached_mask) cache_bytes -= std::min(cache_bytes, example.cached_mask->classes.size());
       }
       done += static_cast<int>(failures.size());
       if (!progress(done, data.train.size() + data.valid.size() + data.test.size())) return false;

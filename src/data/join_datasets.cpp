@@ -10,10 +10,16 @@ namespace {
 
 void join(Dataset& all, Dataset part, const std::string& first_path, const std::string& path) {
   if (part.task() != all.task())
-    fail(ErrorKind::data, {path}, "cannot be joined with {}: only one of them has boxes", first_path);
+    fail(ErrorKind::data, {path}, "has {}, and cannot be joined with the {} of {}", title_of(part.format),
+         title_of(all.format), first_path);
+  const bool alike = part.names == all.names && part.train.mask_classes == all.train.mask_classes;
+  const bool as_they_are = all.task() == TaskKind::regress || all.task() == TaskKind::segment;
+  if (as_they_are && !alike)
+    fail(ErrorKind::data, {path}, "cannot be joined with {}: their {} must have the same names, order and form",
+         first_path, title_of(all.format));
   if (part.format == Format::idx || all.format == Format::idx)
     fail(ErrorKind::data, {path}, "IDX files cannot be joined with other data");
-  if (!part.named || !all.named)
+  if (!as_they_are && (!part.named || !all.named))
     fail(ErrorKind::data, {part.named ? first_path : path},
          "has no class names, and datasets are joined by name; list them in a classes.txt in it");
   std::vector<int> numbers = match_classes(part.names, all.names);
@@ -24,7 +30,7 @@ void join(Dataset& all, Dataset part, const std::string& first_path, const std::
   }
   for (const SplitName name : kSplitNames) {
     for (Example& example : part[name].examples) {
-      if (part.task() == Task::classify) example.class_id = numbers[example.class_id];
+      if (part.task() == TaskKind::classify) example.class_id = numbers[example.class_id];
       for (Label& truth : example.truths) truth.class_id = numbers[truth.class_id];
       for (Label& ignored : example.ignored) ignored.class_id = numbers[ignored.class_id];
       example.coco_id.clear();
@@ -44,7 +50,7 @@ void join(Dataset& all, Dataset part, const std::string& first_path, const std::
 // Of the training set as a whole.
 void review_classes(Dataset& data) {
   constexpr int kHandful = 8, kTimesMore = 20;
-  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task() == Task::detect);
+  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task());
   if (const auto unseen = std::ranges::count(counts, 0); unseen > 0) {
     const std::string& name = data.names[std::ranges::find(counts, 0) - counts.begin()];
     data.warnings.push_back(

@@ -17,8 +17,8 @@ using enum SplitName;
 
 // In the order of Format.
 constexpr ReadFormat* kReaders[] = {
-    read_yolo_text,          read_voc,      read_coco, read_labelme, read_classes_from_paths,
-    read_classes_from_paths, read_idx_files};
+    read_yolo_text,          read_voc,       read_coco,    read_labelme, read_classes_from_paths,
+    read_classes_from_paths, read_idx_files, read_numbers, read_masks};
 static_assert(std::size(kReaders) == static_cast<size_t>(Format::count));
 
 // Decides what stands for the validation set, and returns the share to hold out for it.
@@ -120,7 +120,7 @@ void review_split(const Split& split, Dataset& data) {
   }
   if (!data.errors.empty()) return;
   if (split.size() == 0) return data.add_error({split.source}, "holds no images");
-  if (data.task() == Task::detect && truths == 0)
+  if (data.task() == TaskKind::detect && truths == 0)
     data.add_error({split.source},
                    "not one image has a box; labels are .txt or .xml files beside the images or in labels/ next to "
                    "images/, or a COCO file");
@@ -152,7 +152,7 @@ Dataset read_layout(DataLayout layout, const DataRequest& request) {
   kReaders[static_cast<size_t>(layout.format)](reading);
   settle_classes(reading);
   for (const SplitName name : reading.wanted) {
-    if (data.task() == Task::detect) settle_unlabelled(data[name], request.choices, data);
+    if (data.task() == TaskKind::detect) settle_unlabelled(data[name], request.choices, data);
     if (name != test || name == request.splits[0]) review_split(data[name], data);
   }
   data.held_out = share;

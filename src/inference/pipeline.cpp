@@ -29,7 +29,7 @@ std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitm
   std::vector<TileResult> results;
   for (const PixelBox& tile : tiles_of(picture, given.width > 0 ? given : predictor.size(), given.width == 0)) {
     predictor.run(std::array{predictor.prepare(results.empty() ? bitmap : cropped(bitmap, tile), options.letterbox)});
-    results.push_back({tile, predictor.detections(0, options.threshold, options.nms_threshold)});
+    results.push_back({tile, predictor.answer(0, options).objects});
     if (results.back().objects.size() > kMostInTile) results.back().objects.resize(kMostInTile);
   }
   std::vector<Detection> objects = join_tiles(results, picture, options.nms_threshold);
@@ -50,7 +50,6 @@ void prepare(const Predictor& predictor, Batch& batch, int i, const PredictOptio
 }
 
 void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
-  const bool detector = predictor.blueprint().is_detector();
   std::erase_if(batch.images, [](const PreparedImage& image) { return image.values.empty(); });
   const Stopwatch stopwatch;
   if (!batch.images.empty()) predictor.run(std::exchange(batch.images, {}));
@@ -59,20 +58,15 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
     if (result.error) continue;
     result.seconds = seconds;
     std::vector<Detection>& objects = result.objects;
-    if (!detector) {
-      const int ranked = options.classes.empty() ? options.top : predictor.blueprint().classes();
-      for (const auto [class_id, score] : predictor.classes(index++, ranked)) objects.push_back({class_id, score, {}});
-    } else if (options.tile) {
+    if (options.tile) {
       objects = tiled_detections(predictor, *std::exchange(batch.to_tile, nullptr), options);
     } else {
-      objects = predictor.detections(index++, options.threshold, options.nms_threshold);
+      static_cast<Answer&>(result) = predictor.answer(index++, options);
     }
-    std::erase_if(objects, [&](const Detection& object) {
-      return !options.classes.empty() && std::ranges::count(options.classes, object.class_id) == 0;
-    });
-    if (detector && options.agnostic) objects = suppress_across_classes(objects, options.nms_threshold);
-    const int most = detector ? options.most_boxes : options.top;
-    if (most > 0 && std::ssize(objects) > most) objects.resize(most);
+    std::erase_if(objects, [&](const Detection& object) { return !options.keeps(object.class_id); });
+    if (!predictor.blueprint().is_detector()) continue;
+    if (options.agnostic) objects = suppress_across_classes(objects, options.nms_threshold);
+    if (options.most_boxes > 0 && std::ssize(objects) > options.most_boxes) objects.resize(options.most_boxes);
   }
 }
 
@@ -80,8 +74,7 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
 
 void predict_each(Predictor& predictor, ThreadPool& pool, int count, const PredictOptions& options,
                   const LoadImage& load, const std::function<bool(Prediction&)>& visit) {
-  if (options.tile && !predictor.blueprint().is_detector())
-    fail(ErrorKind::argument, {predictor.blueprint().file()}, "is a classifier, and tiles are for detectors");
+  if (options.tile) require_task(predictor.blueprint(), TaskKind::detect, "tiles are for detectors");
   constexpr int kMostDecoders = 8;  // more would only hold more pictures in memory
   constexpr int kBatchesPerThread = 4;
   const int size = options.tile ? 1 : predictor.batch();
@@ -96,7 +89,7 @@ void predict_each(Predictor& predictor, ThreadPool& pool, int count, const Predi
       Wave& wave = waves.emplace_back();
       while (queued < count && std::ssize(wave.batches) < wave_size) {
         Batch& batch = wave.batches.emplace_back();
-        while (queued < count && std::ssize(batch.results) < size) batch.results.push_back({.image = queued++});
+        while (queued < count && std::ssize(batch.results) < size) batch.results.emplace_back().image = queued++;
         batch.images.resize(batch.results.size());
       }
       const auto whole_batch = [&](int index) {

@@ -1,4 +1,4 @@
-// The one way from pictures to their boxes or classes. The next pictures are decoded while the network works.
+// The one way from pictures to their answers. The next pictures are decoded while the network works.
 #pragma once
 
 #include <functional>
@@ -9,12 +9,11 @@
 
 namespace dusknet {
 
-struct Prediction {
+struct Prediction : Answer {
   int image = 0;  // its number
   Size size;
-  std::vector<Detection> objects;  // best first; a classifier's have no box
-  std::optional<Error> error;      // why it could not be loaded
-  double seconds = 0;              // its share of the network's time
+  std::optional<Error> error;  // why it could not be loaded
+  double seconds = 0;          // its share of the network's time
 };
 
 // Runs on any thread.

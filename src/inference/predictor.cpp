@@ -1,6 +1,5 @@
 #include "inference/predictor.h"
 #include "core/platform/resources.h"
-#include "vision/detections.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +12,7 @@ std::shared_ptr<const Bitmap> Predictor::load(const std::string& path, const Pre
 
 PreparedImage Predictor::prepare(const Bitmap& bitmap, std::optional<bool> letterbox) const {
   require_memory(input_shape_.count() * sizeof(float));
-  PreparedImage image{.values = std::vector<float>(input_shape_.count())};
+  PreparedImage image{.values = std::vector<float>(input_shape_.count()), .photo = bitmap.full_size()};
   image.frame = fit_image(bitmap, blueprint_.preparation(letterbox), dense_view(input_shape_, image.values.data()));
   return image;
 }
@@ -23,6 +22,7 @@ Predictor::Predictor(Parameters& parameters)
       blueprint_(parameters.blueprint()),
       input_shape_(blueprint_.input()),
       network_(parameters, {blueprint_.raw_outputs()}),
+      task_(make_task(blueprint_)),
       outputs_(blueprint_.outputs().size()) {
   network_.resize(input_shape_);  // so that a size that does not fit is refused before any image is scaled to it
 }
@@ -50,10 +50,10 @@ bool Predictor::can_be_copied(int threads) const {
 
 void Predictor::run(std::span<const PreparedImage> images) {
   network_.resize({static_cast<int>(images.size()), input_shape_.c, input_shape_.h, input_shape_.w});
-  frames_.clear();
+  photos_.clear();
   input_.clear();
   for (const PreparedImage& image : images) {
-    frames_.push_back(image.frame);
+    photos_.emplace_back(image.frame, image.photo);
     if (images.size() > 1) input_.insert(input_.end(), image.values.begin(), image.values.end());
   }
   network_.set_input(images.size() > 1 ? input_ : images[0].values);
@@ -63,31 +63,10 @@ void Predictor::run(std::span<const PreparedImage> images) {
     views_.push_back(network_.copy_output(layer, outputs_[views_.size()]));
 }
 
-std::vector<Detection> Predictor::detections(int index, float threshold, float nms_threshold) const {
-  std::vector<Detection> found;
-  for (size_t i = 0; i < views_.size(); ++i) {
-    const HeadLayer& layer = blueprint_.head(blueprint_.heads()[i]);
-    const std::vector<Box> anchors = layer.anchors(input_shape_, views_[i]);
-    decode_head(layer.head(views_[i], anchors.data()), index, threshold, found);
-  }
-  for (Detection& detection : found) detection.box = frames_[index].to_image(detection.box);
-  return suppress(std::move(found), blueprint_.head(blueprint_.heads().back()).suppression, nms_threshold);
-}
-
-std::vector<Classification> Predictor::classes(int index, int top) const {
-  const View& output = views_[0];
-  std::vector<Classification> ranked(output.per_sample());
-  for (int id = 0; id < output.per_sample(); ++id) {
-    ranked[id] = {id, output[output.flat_cell(index, id)]};
-    if (!std::isfinite(ranked[id].score))
-      fail(ErrorKind::weights, {},
-           "the network's output is not finite; its weights are for another cfg, or have diverged");
-  }
-  const auto end = ranked.begin() + std::min<std::ptrdiff_t>(top, std::ssize(ranked));
-  std::partial_sort(ranked.begin(), end, ranked.end(), [](const Classification& a, const Classification& b) {
-    return a.score != b.score ? a.score > b.score : a.class_id < b.class_id;
-  });
-  return {ranked.begin(), end};
+Answer Predictor::answer(int index, const PredictOptions& options) const {
+  const auto& [frame, photo] = photos_[index];
+  return task_->read({.layers = views_, .sample = index, .input = input_shape_, .frame = frame, .photo = photo},
+                     options);
 }
 
 }  // namespace dusknet

@@ -61,13 +61,20 @@ std::vector<int> classes_in_model(const OpenModel& model, const Dataset& data, c
 void adopt_classes(Dataset& data, Split& split, const OpenModel& model, const std::vector<int>& numbers) {
   const auto is_unknown = [](const auto& item) { return item.class_id == kNoClass; };
   for (Example& example : split.examples) {
-    if (data.task() == Task::classify) example.class_id = numbers[example.class_id];
+    if (data.task() == TaskKind::classify) example.class_id = numbers[example.class_id];
     for (Label& truth : example.truths) truth.class_id = numbers[truth.class_id];
     for (Label& ignored : example.ignored) ignored.class_id = numbers[ignored.class_id];
+    const std::vector<float> values = std::exchange(example.numbers, {});
+    for (size_t id = 0; id < values.size(); ++id) {
+      example.numbers.resize(model.names.size(), NAN);
+      if (numbers[id] != kNoClass) example.numbers[numbers[id]] = values[id];
+    }
     std::erase_if(example.truths, is_unknown);
     std::erase_if(example.ignored, is_unknown);
   }
   std::erase_if(split.examples, is_unknown);
+  for (std::uint8_t& id : split.mask_classes)
+    id = id < numbers.size() && numbers[id] != kNoClass ? numbers[id] : kIgnoredPixel;
   std::vector<std::int64_t> categories(data.category_ids.empty() ? 0 : model.names.size(), -1);
   for (size_t id = 0; id < data.category_ids.size(); ++id) {
     if (numbers[id] != kNoClass) categories[numbers[id]] = data.category_ids[id];
@@ -105,6 +112,7 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
                         const ScoreListener& listener) {
   constexpr size_t kMostCachedBytes = 512 << 20;
   DataRequest wanted = request_for(model.engine.blueprint);
+  wanted.task_is_open = false;
   if (model.named) wanted.classes = 0;
   wanted.needed = predictor.needed(request.options.predict);
   wanted.splits = {request.split};
@@ -133,7 +141,7 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   };
   EvaluationOptions options = request.options;
   options.rules.score_threshold = model.threshold(request.threshold);
-  ModelScores scores{evaluate(predictor, model.engine.pool, split, options, visit), data.names, split.size()};
+  ModelScores scores{evaluate(predictor, model.engine.pool, split, options, visit), data.names};
   listener.on_end();
   return scores;
 }

@@ -26,7 +26,6 @@ struct ScoreListener {
 
 struct ModelScores : Scores {
   std::vector<std::string> names;
-  int images = 0;
 };
 
 // `predictor` is one of the model's, at the size that is wanted.

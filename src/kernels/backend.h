@@ -14,6 +14,7 @@
 #include "kernels/portable/classification.h"
 #include "kernels/portable/convolution.h"
 #include "kernels/portable/int16.h"
+#include "kernels/portable/mask_loss.h"
 #include "kernels/portable/matched_loss.h"
 #include "kernels/portable/movement.h"
 #include "kernels/portable/normalization.h"
@@ -27,12 +28,13 @@ namespace dusknet {
 
 class ThreadPool;
 
-using Kernel = std::variant<Convolve, ConvolveInt16, PackInt16, ConvolveBackward, FilterGradient,
-                            Activate, Moments, RollMoments, FoldNorm, NormGradient, ActivateBackward, MaxPool<float>,
-                            MaxPoolBackward<float>, WindowAverage<float>, WindowAverageBackward<float>, Sum, Transpose,
-                            Permute, Multiply, MultiplySum, AddStrided, Dropout, Crop, Softmax, SoftmaxBackward,
-                            ClassLoss, ActivateHead, YoloLoss, RegionLoss, MatchedLoss, ReportOverlap, SumCosts,
-                            AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, SumSquares, ClipFactor, MovingAverage>;
+using Kernel =
+    std::variant<Convolve, ConvolveInt16, PackInt16, ConvolveBackward, FilterGradient, Activate, Moments, RollMoments,
+                 FoldNorm, NormGradient, ActivateBackward, MaxPool<float>, MaxPoolBackward<float>, WindowAverage<float>,
+                 WindowAverageBackward<float>, Sum, Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout,
+                 Crop, Softmax, SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, MatchedLoss,
+                 ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, SumSquares, ClipFactor,
+                 MovingAverage>;
 
 // What a backend keeps of a series of kernels.
 struct Recording {
@@ -69,7 +71,7 @@ class Backend : public Memory {
   virtual Banding banding() const { return {}; }
   // How many pictures of that shape are worth running together. Here, as many as stay in a processor's cache.
   virtual int batch_for(Shape picture) const { return clamped(128 * 128 * 4 / picture.pixels(), 1, 64); }
-// A pool whose tasks may each run kernels of their own, on memory of their own; null if that is not how it works.
+  // A pool whose tasks may each run kernels of their own, on memory of their own; null if that is not how it works.
   virtual ThreadPool* threads() const { return nullptr; }
   // The instruction set or device in use.
   virtual std::string name() const = 0;

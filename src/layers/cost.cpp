@@ -18,7 +18,10 @@ class Cost final : public ClassLossLayer {
     return {.output = x[0], .role = Role::slices, .saved = saved_costs(x[0], training)};
   }
   void forward(LayerState& /*state*/, const Pass& /*pass*/) const override {}
-  void backward(LayerState& state, const Pass& pass) const override { add_loss(loss_, scale_, state.dy, state, pass); }
+  void backward(LayerState& state, const Pass& pass) const override {
+    if (pass.masks != nullptr) return add_mask_loss(pass.squashing, scale_, state.dy, state, pass);
+    add_loss(loss_, scale_, state.dy, state, pass);
+  }
   bool is_loss() const override { return true; }
 
   LayerOptions options() const override { return IdentityOptions{}; }

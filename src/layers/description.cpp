@@ -50,6 +50,7 @@ std::string describe(const RouteOptions& options) {
 }
 std::string describe(const ShortcutOptions& options) { return describe(options.activation); }
 std::string describe(const SoftmaxOptions& options) {
+  if (options.spatial) return "spatial";
   return options.groups > 1 ? formatted("groups {}", options.groups) : "";
 }
 std::string describe(const UpsampleOptions& options) {

@@ -86,8 +86,10 @@ struct Pass {
 
   Draws draws;
   std::uint64_t images_seen;
-  const float* targets;  // a classifier's: [sample][value]
-  TruthTable truths;     // a detector's
+  const float* targets;       // a classifier's or a regressor's: [sample][value]
+  const std::uint8_t* masks;  // or else, if it is not null, a segmenter's: [sample][row][column]
+  Squashing squashing;        // of the network's output
+  TruthTable truths;          // a detector's
 
   LossTally* tally;
   double loss_weight;  // the reported loss is the mean over the loss layers

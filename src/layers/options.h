@@ -74,6 +74,7 @@ struct ShortcutOptions {
 struct SoftmaxOptions {
   int groups;
   float temperature;
+  bool spatial;  // over each pixel's channels
 };
 
 struct UpsampleOptions {

@@ -8,10 +8,13 @@ namespace dusknet {
 
 const std::vector<BuiltinModel>& builtin_models() {
   static const std::vector<BuiltinModel> models{
-      {.name = "detect-small", .task = Task::detect, .weights = kSmallBackbone, .cfg = cfgs::detect_small},
-      {.name = "detect-medium", .task = Task::detect, .weights = kMediumBackbone, .cfg = cfgs::detect_medium},
-      {.name = "classify-small", .task = Task::classify, .weights = kSmallBackbone, .cfg = cfgs::classify_small},
-      {.name = "classify-medium", .task = Task::classify, .weights = kMediumBackbone, .cfg = cfgs::classify_medium}};
+      {.name = "detect-small", .task = TaskKind::detect, .weights = kSmallBackbone, .cfg = cfgs::detect_small},
+      {.name = "detect-medium", .task = TaskKind::detect, .weights = kMediumBackbone, .cfg = cfgs::detect_medium},
+      {.name = "classify-small", .task = TaskKind::classify, .weights = kSmallBackbone, .cfg = cfgs::classify_small},
+      {.name = "classify-medium",
+       .task = TaskKind::classify,
+       .weights = kMediumBackbone,
+       .cfg = cfgs::classify_medium}};
   return models;
 }
 

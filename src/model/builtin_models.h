@@ -7,7 +7,7 @@ namespace dusknet {
 
 struct BuiltinModel {
   const char* name;
-  Task task;
+  TaskKind task;
   const char* weights;  // as --weights takes them
   std::string_view cfg;
 };

@@ -120,6 +120,9 @@ ModelFiles find_model(const ModelRequest& request, const Downloader& downloader)
   if (const Path weights = Path(".") / model.weights;
       weights.filename() == "best.weights" || weights.filename() == "last.weights")
     model.run_folder = weights.parent_path();
+  model.task = request.task;
+  if (!model.task && !model.run_folder.empty() && is_file(model.run_folder + "/classes.names"))
+    model.task = RunRecord::read(model.run_folder).task;
   if (!request.names.empty()) model.name(read_names(request.names), request.names);
   return model;
 }

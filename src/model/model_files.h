@@ -11,10 +11,11 @@ namespace dusknet {
 constexpr const char* kYoloxNano = "yolox-nano";
 
 struct ModelRequest {
-  std::string path;                // a folder, an .onnx file, a pretrained model's name, or a cfg
-  std::string weights = {};        // after a cfg, which may need none
-  std::string names = {};          // a file, in place of the model's own
-  std::string normalization = {};  // that an .onnx file's input has
+  std::string path;                   // a folder, an .onnx file, a pretrained model's name, or a cfg
+  std::string weights = {};           // after a cfg, which may need none
+  std::string names = {};             // a file, in place of the model's own
+  std::string normalization = {};     // that an .onnx file's input has
+  std::optional<TaskKind> task = {};  // where the cfg leaves it open
 };
 
 struct ModelFiles {
@@ -25,7 +26,8 @@ struct ModelFiles {
   std::string names_source = {};
   bool named_by_user = false;
   RunRecord run = {};
-  std::string run_folder = {};  // that the weights were trained in, if they still lie there
+  std::string run_folder = {};        // that the weights were trained in, if they still lie there
+  std::optional<TaskKind> task = {};  // that they were trained for, if that is known
 
   // Puts the user's names in place of the model's own.
   void name(std::vector<std::string> given, const std::string& source = "") {

@@ -32,7 +32,7 @@ std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blue
 }  // namespace
 
 Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn) {
-  return parse_network(files.cfg, files.cfg_name, warn, size);
+  return with_task(parse_network(files.cfg, files.cfg_name, warn, size), files.task);
 }
 
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {

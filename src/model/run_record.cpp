@@ -6,6 +6,7 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/random.h"
+#include "network/blueprint.h"
 
 namespace dusknet {
 namespace {
@@ -60,6 +61,8 @@ RunRecord RunRecord::read(const std::string& folder) {
                      .start = json.value("start", ""),
                      .reported = json.value("reported", true),
                      .trained_on = json.value("trained_on", "")};
+    const auto task = std::ranges::find(kTaskWords, json.value("task", ""));
+    if (task != kTaskWords.end()) record.task = static_cast<TaskKind>(task - kTaskWords.begin());
     if (json.contains("threshold")) record.threshold = json["threshold"].get<float>();
     if (json.contains("background")) record.choices.unlabelled_are_background = json["background"].get<bool>();
     const auto format = std::ranges::find(kFormatWords, json.value("annotations", ""));
@@ -73,8 +76,13 @@ RunRecord RunRecord::read(const std::string& folder) {
 }
 
 std::string RunRecord::text() const {
-  nlohmann::json json{{"data", data},   {"holdout", choices.holdout}, {"seed", seed}, {"steps", steps},
-                      {"start", start}, {"reported", reported}};
+  nlohmann::json json{{"data", data},
+                      {"holdout", choices.holdout},
+                      {"seed", seed},
+                      {"steps", steps},
+                      {"start", start},
+                      {"reported", reported},
+                      {"task", kTaskWords[static_cast<size_t>(task)]}};
   if (choices.format) json["annotations"] = kFormatWords[static_cast<size_t>(*choices.format)];
   if (choices.unlabelled_are_background) json["background"] = *choices.unlabelled_are_background;
   if (threshold) json["threshold"] = std::round(*threshold * 1000.0) / 1000;

@@ -16,6 +16,7 @@ struct RunRecord {
   int steps = 0;
   std::string start = {};               // where its weights came from
   std::optional<float> threshold = {};  // with the best F1 on the validation set; a finished detector has one
+  TaskKind task = TaskKind::classify;   // which is all that a run that does not say could be, but for a detector
   bool reported = true;                 // whether report.html is of the latest step
   std::string trained_on = {};  // in a run with no photos.json and no split: one training photo's name and length
 

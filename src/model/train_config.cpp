@@ -105,6 +105,13 @@ Blueprint load_network(const std::string& path, const Warn& warn, Size size) {
   return Blueprint::load(path, warn, size, check_training_keys);
 }
 
+Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task) {
+  if (!blueprint.task_is_open() || !task || task == blueprint.task() || task == TaskKind::detect) return blueprint;
+  CfgEditor cfg = blueprint.editor();
+  cfg.set(kNet, "task", kTaskWords[static_cast<size_t>(*task)]);
+  return parse_network(cfg.text(), blueprint.file(), ignore_warning);
+}
+
 TrainConfig train_config(const Blueprint& blueprint) {
   std::vector<std::string_view> asked;
   TrainingNotes known;
@@ -113,8 +120,16 @@ TrainConfig train_config(const Blueprint& blueprint) {
   TrainConfig config = read_train_config(keys, keys.integer("width", blueprint.input().w, kPositive));
   config.augmentation.preparation = blueprint.preparation();
   config.augmentation.input = {.width = blueprint.input().w, .height = blueprint.input().h};
-  if (!blueprint.is_detector()) config.augmentation.window = {};
-  if (!blueprint.is_detector()) return config;
+  if (blueprint.task() == TaskKind::regress || blueprint.task() == TaskKind::segment) {
+    // Darknet's defaults, a mirror and a zoom, could change the answer.
+    if (!keys.has("flip")) config.augmentation.flip = false;
+    if (!keys.has("max_crop") && !keys.has("max_ratio"))
+      config.augmentation.max_crop = std::max(config.augmentation.min_crop, 1.0F);
+  }
+  if (!blueprint.is_detector()) {
+    config.augmentation.window = {};
+    return config;
+  }
   const HeadAugmentation& head = blueprint.head(blueprint.heads().back()).augmentation;
   config.augmentation.jitter = head.jitter;
   config.augmentation.resize = head.resize;

@@ -49,6 +49,9 @@ struct TrainConfig {
 Blueprint parse_network(std::string_view text, const std::string& file, const Warn& warn, Size size = {});
 Blueprint load_network(const std::string& path, const Warn& warn, Size size = {});
 
+// Writes the task in, where the cfg leaves it open and would be taken for another.
+Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task);
+
 TrainConfig train_config(const Blueprint& blueprint);
 // Only what [net] says. `width` is the cfg's own.
 TrainConfig read_train_config(const Keys& keys, int width);

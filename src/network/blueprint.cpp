@@ -65,6 +65,8 @@ void Blueprint::read_net(const Keys& keys, Size size, ReadOtherKeys read_other_k
                   .crop_share = keys.real("center_crop", 1, {0, 1})};
   if (preparation_.crop_share > 0 && preparation_.crop_share < 0.1F)
     keys.reject("center_crop", "center_crop must be 0, for the whole picture, or from 0.1 to 1");
+  asks_for_crop_ = keys.has("center_crop");
+  if (keys.has("task")) stated_task_ = keys.choice("task", TaskKind::classify, kTaskWords);
   if (input_.c == 0 && flat > 0) input_ = {1, flat, 1, 1};
   if (read_other_keys != nullptr) {
     read_other_keys(keys.training());
@@ -78,7 +80,7 @@ Preparation Blueprint::preparation(std::optional<bool> letterbox) const {
   Preparation chosen = preparation_;
   if (letterbox.value_or(letterbox_)) {
     chosen.fit = Fit::letterbox;
-  } else if (!is_detector() && chosen.crop_share > 0) {
+  } else if (chosen.crop_share > 0 && (task_ == TaskKind::classify || (task_ == TaskKind::regress && asks_for_crop_))) {
     chosen.fit = Fit::centre_crop;
   }
   return chosen;
@@ -129,8 +131,33 @@ void Blueprint::settle_shapes(Size size) {
   }
   resized_ = size.width > 0;
   input_ = asked;
-  const std::vector<LayerInfo> infos = infer_shapes(input_);
-  classes_ = is_detector() ? head(heads_.back()).classes() : infos[outputs()[0]].output.per_sample();
+  output_ = infer_shapes(input_)[outputs().back()].output;
+  settle_task();
+}
+
+void Blueprint::settle_task() {
+  int last = outputs().back();  // that does more than pool or move values
+  while (last > 0 && layer(last).inputs[0] == last - 1 && layer(last).kind != "softmax" &&
+         layer(last).activation() == Activation::linear && weights(last).kind == WeightShape::Kind::none)
+    --last;
+  if (layer(last).activation() == Activation::logistic) squashing_ = Squashing::logistic;
+  if (layer(last).kind == "softmax") squashing_ = Squashing::softmax;
+
+  // Values that go straight to [cost] may be numbers or classes. Several that are squashed are likelier to be classes.
+  const bool flat = output_.pixels() == 1,
+             bare_cost = layer(size() - 1).kind == "cost" && squashing_ != Squashing::softmax;
+  task_is_open_ = !is_detector() && bare_cost && !stated_task_;
+  task_ = flat ? TaskKind::classify : TaskKind::segment;
+  if (flat && bare_cost && (squashing_ == Squashing::none || output_.c == 1)) task_ = TaskKind::regress;
+  task_ = is_detector() ? TaskKind::detect : stated_task_.value_or(task_);
+  if (stated_task_ && (stated_task_ == TaskKind::detect) != is_detector())
+    fail(ErrorKind::cfg, sections_[0].place,
+         "a network is a detector if, and only if, it has a head such as [yolo]; remove task=");
+}
+
+int Blueprint::classes() const {
+  if (is_detector()) return head(heads_.back()).classes();
+  return task_ == TaskKind::segment ? std::max(output_.c, 2) : output_.per_sample();
 }
 
 std::vector<LayerInfo> Blueprint::infer_each(Shape input, int first_training) const {

@@ -10,6 +10,9 @@ namespace dusknet {
 // Reads the keys of [net] that the engine does not know. Without one, no key there is called unknown.
 using ReadOtherKeys = void (*)(const Keys&);
 
+// As cfgs and run.json spell each TaskKind.
+inline const std::vector<std::string_view> kTaskWords{"classify", "detect", "regress", "segment"};
+
 class Blueprint {
  public:
   // `size` replaces the cfg's unless it is 0x0. `file` is for messages.
@@ -42,11 +45,18 @@ class Blueprint {
   const std::vector<int>& heads() const { return heads_; }
   const HeadLayer& head(int number) const { return static_cast<const HeadLayer&>(layer(number)); }
   bool is_detector() const { return !heads_.empty(); }
+  // From the cfg alone. Where it `is_open`, the data may ask for another, which is then written in as task=.
+  TaskKind task() const { return task_; }
+  bool task_is_open() const { return task_is_open_; }
   // The heads, or else the last layer that is not a [cost].
   std::vector<int> outputs() const;
   // The same, but with the heads' inputs in place of the heads.
   std::vector<int> raw_outputs() const;
-  int classes() const { return classes_; }
+  // Of the last of the outputs, for one image.
+  Shape output() const { return output_; }
+  Squashing squashing() const { return squashing_; }
+  // A regressor's are its numbers.
+  int classes() const;
   // The layers whose filters are counted by the classes: the last with weights before each output.
   std::vector<int> class_layers() const;
   // Layers before this one are frozen by stopbackward=1.
@@ -66,6 +76,7 @@ class Blueprint {
   void read_net(const Keys& keys, Size size, ReadOtherKeys read_other_keys);
   void link_layers();
   void settle_shapes(Size size);
+  void settle_task();
   std::vector<LayerInfo> infer_each(Shape input, int first_training) const;
   std::string sizes_that_work(Shape input) const;
 
@@ -75,7 +86,12 @@ class Blueprint {
   Shape input_;
   bool letterbox_ = false, resized_ = false;
   Preparation preparation_;  // but for its fit
-  int classes_ = 0;
+  bool asks_for_crop_ = false;
+  std::optional<TaskKind> stated_task_;
+  TaskKind task_ = TaskKind::classify;
+  bool task_is_open_ = false;
+  Shape output_;
+  Squashing squashing_ = Squashing::none;
   TrainingNotes notes_;
   std::vector<std::unique_ptr<Layer>> layers_;
   std::vector<WeightShape> weights_;

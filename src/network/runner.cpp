@@ -92,6 +92,8 @@ Pass Runner::begin_pass() const {
           .draws = {context_.seed, static_cast<std::uint64_t>(context_.step), context_.first_sample},
           .images_seen = context_.images_seen,
           .targets = targets_.data(),
+          .masks = mask_pixels_ > 0 ? masks_.data() : nullptr,
+          .squashing = blueprint_.squashing(),
           .truths = {truths_.data(), first_truth_.data()},
           .tally = tally_.data()};
 }
@@ -143,6 +145,8 @@ void Runner::forward(const StepContext& context) {
 void Runner::set_targets(const Targets& targets) {
   target_values_ = targets.values.size();
   targets_.assign(backend_, targets.values);
+  mask_pixels_ = targets.masks.size();
+  masks_.assign(backend_, targets.masks);
   truths_.assign(backend_, targets.truths);
   first_truth_.assign(backend_, targets.first_truth);
 }
@@ -153,9 +157,10 @@ void Runner::backward(const BackwardOptions& options) {
     const Layer& layer = blueprint_.layer(number);
     if (!plan_.layers[number].backward || !layer.is_loss()) continue;
     ++losses;
-    if (std::ranges::count(blueprint_.heads(), number) == 0 && shape(number).count() != target_values_) {
+    const size_t given = target_values_ + mask_pixels_ * shape(number).c;
+    if (std::ranges::count(blueprint_.heads(), number) == 0 && shape(number).count() != given) {
       fail(ErrorKind::cfg, layer.place, "[{}] has {} values for each image, but the targets have {}", layer.kind,
-           shape(number).per_sample(), target_values_ / shape(number).n);
+           shape(number).per_sample(), given / shape(number).n);
     }
   }
   Pass pass = begin_pass();

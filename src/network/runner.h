@@ -10,9 +10,10 @@ namespace dusknet {
 
 // What a training pass should have produced.
 struct Targets {
-  std::vector<float> values;        // a classifier's: [sample][class]
-  std::vector<Label> truths;        // a detector's, image after image
-  std::vector<int> first_truth{0};  // per image, and one more
+  std::vector<float> values;             // a classifier's or a regressor's: [sample][output]
+  std::vector<Label> truths;             // a detector's, image after image
+  std::vector<int> first_truth{0};       // per image, and one more
+  std::vector<std::uint8_t> masks = {};  // a segmenter's, at the size of its output
 };
 
 // Where a pass stands in training.
@@ -88,8 +89,9 @@ class Runner {
   Buffer<float> arena_, gradients_, staging_, targets_;
   Buffer<Label> truths_;
   Buffer<int> first_truth_;
+  Buffer<std::uint8_t> masks_;
   Buffer<LossTally> tally_;
-  size_t target_values_ = 0;
+  size_t target_values_ = 0, mask_pixels_ = 0;
   std::unique_ptr<Recording> recording_;
 };
 

@@ -95,8 +95,11 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
     const Shape shape = shapes[number + 1];
     if (options.raw) {
       graph.output(value, formatted("layer{}", number), onnx_sides(shape));
+    } else if (blueprint.task() == TaskKind::segment) {
+      graph.output(value, "scores", onnx_sides(shape));
     } else if (!blueprint.is_detector()) {
-      graph.output(value.then("Flatten", {}, {{"axis", 1}}), "scores", {kAnyBatch, shape.per_sample()});
+      graph.output(value.then("Flatten", {}, {{"axis", 1}}),
+                   blueprint.task() == TaskKind::regress ? "values" : "scores", {kAnyBatch, shape.per_sample()});
     } else {
       const HeadLayer& head = blueprint.head(number + 1);
       const DecodedHead decoded = decode_head(head, value, input, shape);

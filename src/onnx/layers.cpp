@@ -108,6 +108,12 @@ OnnxValue translate(const ShortcutOptions& options, const OnnxLayer& layer) {
 }
 
 OnnxValue translate(const SoftmaxOptions& options, const OnnxLayer& layer) {
+  if (options.spatial) {  // before opset 13, Softmax takes all the axes from the one that is named
+    const OnnxValue pixels = layer.x[0].then("Transpose", {}, {{"perm", std::vector<std::int64_t>{0, 2, 3, 1}}});
+    return (pixels * (1 / options.temperature))
+        .then("Softmax", {}, {{"axis", 3}})
+        .then("Transpose", {}, {{"perm", std::vector<std::int64_t>{0, 3, 1, 2}}});
+  }
   const OnnxValue groups = layer.x[0].reshaped({kAnyBatch, options.groups, layer.output.c / options.groups});
   return (groups * (1 / options.temperature)).then("Softmax", {}, {{"axis", 2}}).reshaped(onnx_sides(layer.output));
 }

@@ -31,7 +31,7 @@ void set_darknet_schedule(CfgEditor& cfg, const Blueprint& blueprint, const Data
 void set_heads(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, bool keeps_anchors) {
   const Anchors anchors = keeps_anchors ? Anchors() : fit_anchors(data.train, blueprint);
   std::string counts;
-  for (const int count : data.train.class_counts(data.classes(), true))
+  for (const int count : data.train.class_counts(data.classes(), data.task()))
     counts += formatted("{}{}", counts.empty() ? "" : ",", count);
   for (const int layer : blueprint.heads()) {
     const HeadLayer& head = blueprint.head(layer);
@@ -45,7 +45,7 @@ void set_heads(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, 
 
 int usual_steps(const Dataset& data, int batch) {
   constexpr std::int64_t kLeastSteps = 1000;
-  const std::int64_t epochs = data.task() == Task::detect ? 100 : 30;
+  const std::int64_t epochs = data.task() == TaskKind::detect ? 100 : 30;
   return static_cast<int>(round_up<std::int64_t>(std::max(epochs * data.train.size() / batch, kLeastSteps), 100));
 }
 

@@ -85,7 +85,7 @@ double pixels_in(double seconds, const Blueprint& blueprint, const Hardware& har
 
 Choices choose(Choices choices, const Dataset& data, double pixels) {
   const Shapes shapes(data.train);
-  if (data.task() == Task::classify) return for_classifier(choices, shapes, pixels);
+  if (data.task() == TaskKind::classify) return for_classifier(choices, shapes, pixels);
   const std::vector<double> objects = object_sides(data.train);
   const double wealth = clamped(pixels / kUsualPixels, 0.25, 8.0);
 

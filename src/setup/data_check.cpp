@@ -24,7 +24,9 @@ Dataset check_data(const std::string& path, const CheckRequest& wanted, const Pr
   settle_validation(data);
   data.list_blemishes(true);
   try {
+    if (blueprint) blueprint = with_task(std::move(*blueprint), data.task());
     if (blueprint) check_trainable(*blueprint, collect);
+    if (blueprint && data.errors.empty()) make_task(*blueprint)->study(data.train);
   } catch (const Error& error) {
     data.errors.push_back(error);
   }

@@ -79,7 +79,7 @@ void set_backbone_rates(CfgEditor& cfg, const Blueprint& blueprint, const Datase
   // With few examples, the full rate wears away what the backbone knew before it can be replaced.
   constexpr double kEnoughExamples = 3000, kLeastShare = 0.1;
   double examples = 0;
-  for (const int count : data.train.class_counts(data.classes(), blueprint.is_detector())) examples += count;
+  for (const int count : data.train.class_counts(data.classes(), data.task())) examples += count;
   const double share = pretrained ? clamped(examples / kEnoughExamples, kLeastShare, 1.0) : 1;
 
   // The first layers find edges, which suit any photo.

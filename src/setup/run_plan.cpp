@@ -16,6 +16,7 @@ namespace dusknet {
 namespace {
 
 constexpr int kMostSteps = 1 << 30;
+constexpr double kUsualHoldout = 0.2;
 
 // The length that the request gives as epochs or steps, or 0.
 int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
@@ -69,7 +70,13 @@ bool set_normalization(CfgEditor& cfg, const Blueprint& blueprint, const Start& 
 std::optional<RunPlan> use_network(const RunRequest& request, const RunListener& listener, StartFinder& find) {
   Blueprint blueprint = load_network(request.cfg, listener.warn, request.size);
   check_trainable(blueprint, listener.warn);
+  // Darknet's spellings train only detectors and classifiers.
+  if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
   Dataset data = read_labels_for(request, request_for(blueprint));
+  if ((data.task() == TaskKind::regress || data.task() == TaskKind::segment) && data.valid.size() == 0 &&
+      data.held_out == 0 && !request.choices.no_holdout && !request.resume)
+    data.held_out = kUsualHoldout;
+  blueprint = with_task(std::move(blueprint), data.task());
   Start start = request.resume ? Start() : find(request.weights, request.weights_cfg);
   CfgEditor cfg = blueprint.editor();
   if (request.flip) cfg.set(kNet, "flip", *request.flip ? 1 : 0);
@@ -86,10 +93,10 @@ std::optional<RunPlan> use_network(const RunRequest& request, const RunListener&
 }
 
 // The one that is named; or else the task's that these weights are for; or else its usual one.
-const BuiltinModel& choose_model(const RunRequest& request, Task task) {
+const BuiltinModel& choose_model(const RunRequest& request, TaskKind task) {
   if (!request.model.empty()) return builtin_model(request.model);
   // Its backbone knows more, which is worth more than the steps that it costs.
-  if (task == Task::classify && request.weights.empty()) return builtin_model("classify-medium");
+  if (task == TaskKind::classify && request.weights.empty()) return builtin_model("classify-medium");
   const BuiltinModel* chosen = nullptr;
   for (const BuiltinModel& model : builtin_models()) {
     if (model.task == task && (chosen == nullptr || request.weights == model.weights)) chosen = &model;
@@ -99,10 +106,12 @@ const BuiltinModel& choose_model(const RunRequest& request, Task task) {
 
 // Weights that come with a cfg are trained further in that network, so it must suit the request.
 void require_suitable(const Blueprint& inherited, const RunRequest& request) {
-  const Task task = request_for(inherited).task.value_or(Task::detect);
-  if (is_folder(request.data) && task_of(find_layouts(request.data, {})[0].format) != task)
-    fail(ErrorKind::argument, {inherited.file()}, "is a {}, but {} has {}; leave out --weights",
-         task == Task::detect ? "detector" : "classifier", request.data, task == Task::detect ? "no boxes" : "boxes");
+  if (is_folder(request.data)) {
+    const Format format = find_layouts(request.data, {})[0].format;
+    const std::string boxes = task_of(format) == TaskKind::detect ? "boxes" : "no boxes";
+    if (inherited.is_detector() != (task_of(format) == TaskKind::detect))
+      require_task(inherited, task_of(format), formatted("{} has {}; leave out --weights", request.data, boxes));
+  }
   if (request.model.empty()) return;
   const Blueprint named(builtin_model(request.model).cfg, request.model, ignore_warning);
   bool same = named.size() == inherited.size();
@@ -116,10 +125,10 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
 }
 
 // Where the request names neither a network nor weights, a detector starts from one that knows COCO.
-Start usual_start(const RunRequest& request, Task task, const RunListener& listener, StartFinder& find) {
+Start usual_start(const RunRequest& request, TaskKind task, const RunListener& listener, StartFinder& find) {
   const BuiltinModel& model = choose_model(request, task);
   try {
-    if (task == Task::detect && request.model.empty()) return find(kYoloxNano);
+    if (task == TaskKind::detect && request.model.empty()) return find(kYoloxNano);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::io || listener.should_stop()) throw;
     listener.warn(formatted("{}. This run starts from {} instead, which learns far less in a short time", error.what(),
@@ -132,20 +141,25 @@ Start usual_start(const RunRequest& request, Task task, const RunListener& liste
 }
 
 Dataset read_data_for(const RunRequest& request, const Start& start, const RunListener& listener) {
-  constexpr double kUsualHoldout = 0.2;
   DataRequest wanted{.cfg = request.model};
   if (start.model) {
     const Blueprint inherited = read_blueprint(*start.model, {}, ignore_warning);
     require_suitable(inherited, request);
     wanted = request_for(inherited);
+    wanted.task_is_open = false;
   } else if (!request.model.empty()) {
-    wanted.task = builtin_model(request.model).task;
+    wanted = request_for(Blueprint(builtin_model(request.model).cfg, request.model, ignore_warning));
+    wanted.needed = {};
   }
   wanted.classes = 0;
   wanted.usual_holdout = request.choices.no_holdout ? 0 : kUsualHoldout;
   Dataset data = read_labels_for(request, wanted);
   data.require_sound(listener.warn);
-  if (data.task() == Task::classify && data.classes() < 2)
+  if (data.task() == TaskKind::regress || data.task() == TaskKind::segment)
+    fail(ErrorKind::argument, {request.data},
+         "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
+         start.model ? start.model->cfg_name : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
+  if (data.task() == TaskKind::classify && data.classes() < 2)
     fail(ErrorKind::data, {request.data},
          "has one class and no boxes; put each class's images in a folder of its own, or add the boxes");
   return data;
@@ -156,7 +170,7 @@ constexpr double kUsualMostMinutes = 10;
 // That the run can train on. Only a run that is given a time depends on the machine.
 double pixels_for(const RunRequest& request, const Dataset& data, const Blueprint& network, int batch,
                   Communicator& ranks) {
-  const double sample = data.task() == Task::detect ? 256 * 256 : 192 * 192;
+  const double sample = data.task() == TaskKind::detect ? 256 * 256 : 192 * 192;
   if (const int steps = steps_asked(request, data, batch); steps > 0) return sample * batch * steps;
   double pixels = ranks.size * pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network,
                                          request.hardware);

@@ -27,14 +27,16 @@ bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, R
                   const RunListener& listener) {
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
   load_weights(engine.parameters, best, ignore_warning);
-  const std::optional<Assessment> assessment = assess(engine, data, listener.should_stop);
-  if (!assessment) return false;
-  writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *assessment, data, run),
-                      assessment->threshold);
+  const bool has_mistakes = data.task() == TaskKind::classify || data.task() == TaskKind::detect;
+  std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
+  if (data.valid.size() > 0)
+    review = (has_mistakes ? review_of_mistakes : review_of_table)(engine, data, run, listener.should_stop);
+  if (!review) return false;
+  writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *review, data, run), review->threshold);
   if (data.valid.size() == 0) return true;
-  listener.note(formatted("best weights: {}", assessment->headline()));
+  listener.note(formatted("best weights: {}", review->headline));
   if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty()) listener.note(doubt);
-  listener.note(verdict_on(*assessment, data, run));
+  listener.note(review->verdict);
   return true;
 }
 
@@ -52,6 +54,7 @@ RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
   if (!plan.start.stands_in_for.empty())
     record.start += formatted(", since {} could not be downloaded", plan.start.stands_in_for);
   record.data = dataset_name(request.data);
+  record.task = plan.data.task();
   record.choices = request.choices;
   record.choices.holdout = plan.data.held_out;
   record.threshold.reset();
@@ -100,6 +103,10 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
                          !(plan->start.model && plan->start.model->tensors) && loaded.fresh_layers.empty();
   if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0))
     loop.consider_start(engine.parameters);
+  const auto is_fresh = [&](int layer) { return std::ranges::count(loaded.fresh_layers, layer) > 0; };
+  if (ranks.anyone(ranks.is_root() && !plan->start.name.empty() &&
+                   std::ranges::none_of(engine.blueprint.class_layers(), is_fresh)))
+    trainer.task().convert(engine.parameters, Task::Units::training);
   if (has_steps) {
     listener.note(formatted("steps {}{}, of {} images each; {}, threads: {}{}", plan->seconds > 0 ? "from " : "",
                             plan->seconds > 0 ? std::to_string(trainer.state.step + 1)

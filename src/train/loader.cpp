@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "data/augment/augment.h"
 #include "train/scales.h"
 
 namespace dusknet {
@@ -22,11 +21,16 @@ int example_at(std::uint64_t position, int examples, std::uint64_t seed) {
 }
 
 Loader::Loader(const Split& split, const Blueprint& blueprint, const TrainConfig& config, int samples, ThreadPool& pool)
-    : split_(split), blueprint_(blueprint), config_(config), pool_(pool), truths_(samples) {
+    : split_(split),
+      blueprint_(blueprint),
+      config_(config),
+      pool_(pool),
+      task_(make_task(blueprint)),
+      samples_(samples) {
   const size_t floats = largest_shape(blueprint, config, samples).count();
   require_memory(floats * sizeof(float));
   batch_.pixels.resize(floats);
-  if (config.augmentation.window.width > 0) windows_.emplace(split);
+  task_->study(split);
 }
 
 void Loader::start(const StepContext& context) {
@@ -34,8 +38,7 @@ void Loader::start(const StepContext& context) {
   batch_.context = context;
   augmentation_ = config_.augmentation_at(context.step);
   batch_.shape =
-      shape_at(config_.samples(blueprint_, static_cast<int>(truths_.size())), config_, context.seed, context.step);
-  if (!blueprint_.is_detector()) batch_.targets.values.assign(truths_.size() * blueprint_.classes(), 0);
+      shape_at(config_.samples(blueprint_, static_cast<int>(samples_.size())), config_, context.seed, context.step);
   job_.emplace(pool_, batch_.shape.n, [this](int sample) { make_sample(sample); });
 }
 
@@ -45,24 +48,20 @@ void Loader::make_sample(int sample) {
   const View canvas = dense_view(shape, &batch_.pixels[sample * shape.count()]);
   const int example = example_at(context.images_seen + sample, split_.size(), context.seed);
   const Random random(context.seed, context.step, context.first_sample + sample, Purpose::augment);
-  if (windows_) {
-    truths_[sample] = windows_->draw(example, augmentation_, random, canvas);
-  } else if (blueprint_.is_detector()) {
-    truths_[sample] = augment_for_detector(split_, example, augmentation_, random, canvas);
-  } else {
-    const size_t classes = blueprint_.classes();
-    augment_for_classifier(split_, example, augmentation_, random, canvas,
-                           {&batch_.targets.values[sample * classes], classes});
-  }
+  samples_[sample] = task_->draw_sample(split_, example, augmentation_, random, canvas);
 }
 
 const Minibatch& Loader::take() {
   job_->finish();
   Targets& targets = batch_.targets;
+  targets.values.clear();
+  targets.masks.clear();
   targets.truths.clear();
   targets.first_truth.resize(1);
-  for (const std::vector<Label>& truths : truths_) {
-    targets.truths.insert(targets.truths.end(), truths.begin(), truths.end());
+  for (const Targets& own : samples_) {
+    targets.values.insert(targets.values.end(), own.values.begin(), own.values.end());
+    targets.masks.insert(targets.masks.end(), own.masks.begin(), own.masks.end());
+    targets.truths.insert(targets.truths.end(), own.truths.begin(), own.truths.end());
     targets.first_truth.push_back(static_cast<int>(targets.truths.size()));
   }
   return batch_;

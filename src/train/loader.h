@@ -3,10 +3,8 @@
 #pragma once
 
 #include "core/thread_pool.h"
-#include "data/augment/windows.h"
-#include "data/dataset.h"
 #include "model/train_config.h"
-#include "network/runner.h"
+#include "tasks/task.h"
 
 namespace dusknet {
 
@@ -27,6 +25,10 @@ class Loader {
   void start(const StepContext& context);
   // Waits for the minibatch last started. It lasts until the next start().
   const Minibatch& take();
+  // Its targets, sample by sample.
+  const std::vector<Targets>& samples() const { return samples_; }
+  // It has studied the split.
+  const Task& task() const { return *task_; }
 
  private:
   void make_sample(int sample);
@@ -36,9 +38,9 @@ class Loader {
   const TrainConfig& config_;
   ThreadPool& pool_;
   Augmentation augmentation_;  // of the minibatch under way
-  std::optional<WindowSampler> windows_;
+  std::unique_ptr<Task> task_;
   Minibatch batch_;
-  std::vector<std::vector<Label>> truths_;
+  std::vector<Targets> samples_;
   std::optional<BackgroundJob> job_;
 };
 

@@ -56,6 +56,7 @@ void Snapshot::take(const float* learned, const Schedule& schedule, StepContext 
     if (!tensor.learned()) copy_tensor(tensor, parameters.values(), trained_);
   }
   std::ranges::fill(trained_.batches_averaged, Parameters::kSettled);
+  loader_.task().convert(parameters, Task::Units::users);
 }
 
 void Snapshot::measure_statistics(StepContext context) {

@@ -13,8 +13,12 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
   for (const std::string& warning : notes.warnings) warn(warning);
   if (!notes.errors.empty()) throw Error(notes.errors[0]);
   const TrainConfig config = train_config(blueprint);
-  if (blueprint.is_detector() && config.augmentation.cutmix)
+  const Augmentation& mixing = config.augmentation;
+  if (blueprint.task() != TaskKind::classify && mixing.cutmix)
     warn(located({blueprint.file()}, "cutmix is for classifiers, and is ignored"));
+  if ((blueprint.task() == TaskKind::regress || blueprint.task() == TaskKind::segment) &&
+      (mixing.mixup || mixing.mosaic))
+    warn(located({blueprint.file()}, "mixup and mosaic are for classifiers and detectors, and are ignored"));
   check_scales(blueprint, config);
   if (std::ranges::none_of(make_plan(blueprint, blueprint.input(), {.training = true}).layers,
                            &PlannedLayer::backward)) {

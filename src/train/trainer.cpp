@@ -37,13 +37,6 @@ Trainer::Trainer(Engine& engine, const Dataset& data, std::uint64_t seed, Commun
       loader_(data.train, engine.blueprint, config, share_.minibatch, engine.pool),
       snapshot_(engine, data.train, config, share_.minibatch, ranks) {}
 
-// map50 soon stops telling a better model from a worse, but Darknet's recipes are known by it.
-Metric Trainer::metric() const {
-  const Blueprint& blueprint = engine_.blueprint;
-  if (!blueprint.is_detector()) return Metric::top1;
-  return blueprint.head(blueprint.heads().back()).is_darknets() ? Metric::map50_darknet : Metric::map50_95;
-}
-
 void Trainer::load_checkpoint(const std::string& path) {
   state = dusknet::load_checkpoint(path, engine_.parameters, step_.optimizer);
 }
@@ -130,8 +123,7 @@ std::optional<double> Trainer::score(Parameters& parameters, DetectionRules rule
     if (error.kind() == ErrorKind::weights) fail_as_diverged("the output is");
   }
   if (!scores) return std::nullopt;
-  if (!scores->detector) return scores->classifier.top1();
-  return metric() == Metric::map50_95 ? scores->detector->map50_95 : scores->detector->map_darknet;
+  return scores->value;
 }
 
 std::optional<double> Trainer::validate(DetectionRules rules, const std::function<bool()>& should_stop) {

@@ -30,7 +30,8 @@ class Trainer {
  public:
   Trainer(Engine& engine, const Dataset& data, std::uint64_t seed, Communicator& ranks);
 
-  Metric metric() const;
+  const Task& task() const { return loader_.task(); }
+  Metric metric() const { return task().metric(); }
   void load_checkpoint(const std::string& path);
   void save_checkpoint(const std::string& path) const;
   // Gives every rank the root's weights, optimiser and state.

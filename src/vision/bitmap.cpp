@@ -153,7 +153,8 @@ bool is_drawing(const std::string& path) {
   return is_file(path) && read_start(path, 128).find(kDrawn) != std::string::npos;
 }
 
-void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature) {
+void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature,
+                 const std::string& palette) {
   const bool jpeg = extension(path) == ".jpg" || extension(path) == ".jpeg";
   std::string bytes = stb::encode(bitmap, jpeg ? stb::Encoding::jpeg : stb::Encoding::png);
   const auto big_endian = [](size_t value) {
@@ -164,10 +165,16 @@ void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view
     constexpr size_t kAfterJfif = 20, kCommentMarker = 0xFFFE;
     bytes.insert(kAfterJfif, big_endian(kCommentMarker << 16 | (signature.size() + 2)).append(signature));
   } else {
-    constexpr size_t kAfterHeader = 33;
-    const std::string chunk = std::string("tEXtComment\0", 12).append(signature);
-    const size_t checksum = crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size());
-    bytes.insert(kAfterHeader, big_endian(chunk.size() - 4) + chunk + big_endian(checksum));
+    const auto chunk = [&](const std::string& named) {
+      return big_endian(named.size() - 4) + named +
+             big_endian(crc32(0, reinterpret_cast<const Bytef*>(named.data()), named.size()));
+    };
+    constexpr size_t kSignature = 8, kAfterHeader = 33, kColourType = 25;
+    if (!palette.empty()) bytes[kColourType] = 3;
+    bytes.replace(kSignature, kAfterHeader - kSignature,
+                  chunk(bytes.substr(kSignature + 4, kAfterHeader - kSignature - 8)) +
+                      chunk(std::string("tEXtComment\0", 12).append(signature)) +
+                      (palette.empty() ? "" : chunk("PLTE" + palette)));
   }
   write_file(path, bytes);
 }

@@ -43,8 +43,10 @@ inline Size image_size(const std::string& path) { return read_image_header(path)
 
 // One of these is a comment near the start of every picture that we write. A drawing has marks on it, so it is no data.
 constexpr std::string_view kDrawn = "drawn by dusknet", kCopied = "saved by dusknet";
-// JPEG for a name that ends so, and otherwise PNG. The bitmap has 8 bits.
-void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature = kDrawn);
+// JPEG for a name that ends so, and otherwise PNG. The bitmap has 8 bits. With a `palette` of RGB triples, a
+// PNG's one channel numbers its colours.
+void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature = kDrawn,
+                 const std::string& palette = "");
 bool is_drawing(const std::string& path);
 
 // As load_bitmap() would have reduced it.

@@ -7,23 +7,12 @@
 #include "core/box.h"
 #include "core/error.h"
 #include "vision/lettering.h"
+#include "vision/mask.h"
 
 namespace dusknet {
 namespace {
 
-using Rgb = std::array<std::uint8_t, 3>;
-
 constexpr int kLeastSide = 224;
-
-// Bright enough for black text. Steps of the golden ratio keep neighbouring classes' hues apart.
-Rgb class_colour(int class_id) {
-  const double hue = 6 * std::fmod(0.33 + 0.618034 * class_id, 1.0);
-  const auto part = [&](double peak) {
-    const double distance = std::fabs(std::remainder(hue - peak, 6));
-    return static_cast<std::uint8_t>(90 + 165 * std::clamp(2 - distance, 0.0, 1.0));
-  };
-  return {part(0), part(2), part(4)};
-}
 
 void fill(Bitmap& canvas, const Edges& area, Rgb colour) {
   const auto cell = [](float position, int side) {
@@ -74,6 +63,16 @@ void place_label(Bitmap& canvas, const Mark& mark, const Edges& box, std::vector
 
 }  // namespace
 
+// Steps of the golden ratio keep neighbouring classes' hues apart.
+Rgb class_colour(int class_id) {
+  const double hue = 6 * std::fmod(0.33 + 0.618034 * class_id, 1.0);
+  const auto part = [&](double peak) {
+    const double distance = std::fabs(std::remainder(hue - peak, 6));
+    return static_cast<std::uint8_t>(90 + 165 * std::clamp(2 - distance, 0.0, 1.0));
+  };
+  return {part(0), part(2), part(4)};
+}
+
 Bitmap make_canvas(const Bitmap& image) {
   const int zoom = divide_up(kLeastSide, std::max(image.width, image.height));
   Bitmap colour = with_8_bits(with_channels(image, 3));
@@ -113,19 +112,36 @@ void draw_marks_on(Bitmap& canvas, const std::vector<Mark>& marks) {
   }
 }
 
-Bitmap draw_marks(const Bitmap& image, const std::vector<Mark>& marks) {
-  Bitmap canvas = make_canvas(image);
-  draw_marks_on(canvas, marks);
-  return canvas;
+void draw_legend(Bitmap& canvas, const std::vector<std::pair<std::string, Rgb>>& lines, int height) {
+  for (float top = 0; const auto& [words, colour] : lines) {
+    if (top >= static_cast<float>(canvas.height)) return;
+    const Bitmap text = lettering(words, std::max(height, label_height(canvas)));
+    draw_label(canvas, text, {0, label_width(text), top, top + static_cast<float>(text.height)}, colour);
+    top += static_cast<float>(text.height);
+  }
+}
+
+void draw_mask(Bitmap& canvas, const Mask& mask) {
+  const Mask fitted = resized(mask, {.width = canvas.width, .height = canvas.height});
+  std::array<Rgb, 256> colours{};
+  for (int id = 1; id < kIgnoredPixel; ++id) colours[id] = class_colour(id);
+  for (size_t i = 0; i < canvas.bytes.size(); ++i) {
+    if (const int id = fitted.classes[i / 3]; id > 0) canvas.bytes[i] = (canvas.bytes[i] + colours[id][i % 3]) / 2;
+  }
+}
+
+std::string drawn_name(const std::vector<std::string>& names, int class_id) {
+  return can_letter(names[class_id]) ? names[class_id] : formatted("class {}", class_id);
 }
 
 void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const std::vector<std::string>& names) {
   std::vector<Mark> marks;
   for (const TrackedObject& object : objects) {
     const int id = object.class_id;
-    const std::string name = can_letter(names[id]) ? names[id] : formatted("class {}", id);
+    const std::string name = drawn_name(names, id);
     Mark mark{
         .box = object.box, .colour = id, .label = formatted("{} {:.0f}%", name, 100 * object.score), .brief = name};
+    if (object.score == kLabelled) mark.label = name;
     if (object.track > 0)
       mark = {.box = object.box,
               .colour = object.track,
@@ -169,11 +185,9 @@ void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::
       fill(canvas, {x - half, x + half, y - half, y + half}, kYellow);
     }
   }
-  for (float top = 0; const std::string& count : count_lines(counter, names)) {
-    const Bitmap text = lettering(count, label_height(canvas) * 4 / 3);
-    draw_label(canvas, text, {0, label_width(text), top, top + static_cast<float>(text.height)}, kYellow);
-    top += static_cast<float>(text.height);
-  }
+  std::vector<std::pair<std::string, Rgb>> totals;
+  for (const std::string& count : count_lines(counter, names)) totals.emplace_back(count, kYellow);
+  draw_legend(canvas, totals, label_height(canvas) * 4 / 3);
 }
 
 Bitmap to_bitmap(const View& input, int sample) {

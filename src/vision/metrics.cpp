@@ -122,6 +122,7 @@ DetectionScores DetectionMeter::scores() const {
     scores.classes.push_back(result);
   }
   scores.mean_iou /= std::max(positives, 1);
+  scores.threshold = rules_.score_threshold;
   scores.best_threshold = best_threshold();
   return scores;
 }

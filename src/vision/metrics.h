@@ -32,6 +32,7 @@ struct DetectionScores {
   double map50 = 0, map50_95 = 0;  // COCO's method, over the classes that have truths
   double map_darknet = 0;          // over all classes
   double mean_iou = 0;             // of the positives, with false ones as 0
+  float threshold = 0;             // that the positives were counted at
   float best_threshold = 0.25F;    // on scores, for the highest F1 over all classes
 };
 

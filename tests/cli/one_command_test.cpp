@@ -53,8 +53,8 @@ TEST_CASE("the library picks the task from the data, and resumes from the folder
   const Options small{.width = 32, .height = 32};
   const TrainOptions stopped{
       .out = folder / "run", .weights = "none", .on_step = [](const TrainProgress&) { return false; }, .epochs = 4};
-  CHECK(train(folder / "data", stopped, small).last_step == 2);
-  CHECK(train(folder / "data", TrainOptions{.out = folder / "run", .resume = true}).step == 2);
+  CHECK(train(folder / "data", stopped, small).last_step == 4);
+  CHECK(train(folder / "data", TrainOptions{.out = folder / "run", .resume = true}).step == 4);
   CHECK(Model::load(folder / "run").names() == std::vector<std::string>{"dark", "light"});
   CHECK_FAILS(train(folder / "data", TrainOptions{.out = folder / "b", .weights = "hf:nobody/nothing"}),
               "/nobody/nothing/resolve/main/model.safetensors and save it as ");
@@ -116,7 +116,7 @@ TEST_CASE("each built-in network is trainable as it stands, and has only Darknet
     Warnings warnings;
     const Blueprint blueprint = parse_network(model.cfg, model.name, warnings.collect());
     CHECK((warnings.text.empty() && blueprint.training_notes().errors.empty() &&
-           blueprint.is_detector() == (model.task == Task::detect)));
+           blueprint.is_detector() == (model.task == TaskKind::detect)));
     for (int i = 0; i < blueprint.size(); ++i)
       CHECK_HAS("convolutional route shortcut upsample yolo avgpool dropout softmax", blueprint.layer(i).kind);
   }

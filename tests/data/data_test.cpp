@@ -34,7 +34,7 @@ TEST_CASE("labels are found beside images or under labels/, and missing ones are
     const Dataset data = read_datasets(path, {}, request_for(Blueprint::load(folder / "net.cfg", ignore_warning)));
     CHECK(data.errors.empty());
     CHECK(data.train.size() == 4);
-    CHECK(data.train.class_counts(2, true) == std::vector{1, 2});
+    CHECK(data.train.class_counts(2, TaskKind::detect) == std::vector{1, 2});
     CHECK_HAS(data.warnings.at(0), "missing.png: an image with no label file is taken as background (1 in all)");
   }
 }

@@ -188,7 +188,8 @@ TEST_CASE_FIXTURE(Photos,
   const Dataset data = read({.choices = {.holdout = 0.2}});
   std::map<int, int> frames;
   for (const Example& example : data.valid.examples) ++frames[example.path[example.path.rfind('/') - 1]];
-  CHECK((frames.size() == 2 && frames.begin()->second == 6 && data.valid.class_counts(2, false) == std::vector{6, 6}));
+  CHECK((frames.size() == 2 && frames.begin()->second == 6 &&
+         data.valid.class_counts(2, TaskKind::classify) == std::vector{6, 6}));
   CHECK(warnings.text.empty());
 
   Photos split;
@@ -203,7 +204,7 @@ TEST_CASE_FIXTURE(Photos, "every class is on both sides of the holdout where it 
     for (int i = 0; i < std::array{1, 2, 5}[id % 3]; ++i) add(formatted("c{}/{}.png", id, i));
   }
   const Dataset data = read({.choices = {.holdout = 0.2}});
-  CHECK(data.valid.class_counts(9, false) == std::vector{0, 1, 1, 0, 1, 1, 0, 1, 1});
+  CHECK(data.valid.class_counts(9, TaskKind::classify) == std::vector{0, 1, 1, 0, 1, 1, 0, 1, 1});
 }
 
 }  // namespace

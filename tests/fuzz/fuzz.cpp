@@ -11,6 +11,7 @@
 #include "data/names.h"
 #include "data/readers/idx.h"
 #include "data/readers/labelme.h"
+#include "data/readers/number_table.h"
 #include "data/readers/voc.h"
 #include "data/readers/yolo_text.h"
 #include "formats/npy.h"
@@ -23,6 +24,7 @@
 #include "train/checkpoint.h"
 #include "train/train_step.h"
 #include "vision/exif.h"
+#include "vision/mask.h"
 
 namespace dusknet {
 namespace {
@@ -57,19 +59,15 @@ void fuzz_cfg(std::string_view text) {
   engine.parameters.initialize(0);
   const std::vector<float> pixels(blueprint.input().count(), 0.5F);
   Predictor predictor(engine.parameters);
-  predictor.run(std::array{PreparedImage{pixels, {}}});
-  if (blueprint.is_detector()) {
-    predictor.detections(0, 0.2F, 0.45F);
-  } else {
-    predictor.classes(0, 3);
-  }
+  predictor.run(std::array{PreparedImage{pixels, {}, {5, 3}}});
+  predictor.answer(0, {});
   export_onnx(engine.parameters, blueprint.input(), {}, "/dev/null");
   if (!blueprint.training_notes().errors.empty()) return;
   TrainStep train_step(engine.parameters, blueprint.input());
   train_step.load({{.step = 1},
                    blueprint.input(),
                    pixels,
-                   {std::vector<float>(blueprint.classes()), {{0, {0.5F, 0.5F, 0.3F, 0.2F}}}, {0, 1}}});
+                   {std::vector<float>(blueprint.output().count()), {{0, {0.5F, 0.5F, 0.3F, 0.2F}}}, {0, 1}}});
   train_step.finish_step(1, train_config(blueprint).schedule.rate(1));
 }
 
@@ -126,6 +124,12 @@ const std::map<std::string, void (*)(std::string_view)> kTargets{
     {"labelme", [](std::string_view text) { read_labelme_objects(as_file(text)); }},
     {"coco", fuzz_coco},
     {"onnx", fuzz_onnx},
+    {"table",
+     [](std::string_view text) {
+       Findings findings;
+       read_number_table(as_file(text), {"a.jpg", "train/1.png", "valid/1.png"}, SplitName::train, findings);
+     }},
+    {"mask", [](std::string_view bytes) { load_mask(as_file(bytes)); }},
     {"idx", [](std::string_view bytes) { read_idx(as_file(bytes)); }},
     {"npy", [](std::string_view bytes) { read_npy(as_file(bytes)); }},
     {"exif", [](std::string_view bytes) { exif_orientation(bytes); }}};

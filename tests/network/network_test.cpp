@@ -51,17 +51,19 @@ TEST_CASE("prediction reuses memory and fuses shortcuts") {
         40);
 }
 
-TEST_CASE("packed weights are made once for all callers, and again when the parameters change") {
-  TestNetwork net({{1, 2, 3, 3}, "[conv] filters=2 batch_normalize=1"});
-  net.predict(net.random_input());
-  int packings = 0;
-  const auto packed = [&] {
-    return net.parameters.packed(0, Parameters::Packing::folded_norm, 1, [&](float*) { ++packings; });
-  };
-  const float* shared = packed();
-  CHECK(packings == 0);
-  net.parameters.mark_changed();
-  CHECK((packed() == shared && packed() == shared && packings == 1));
+TEST_CASE("a convolution is prepared once for all callers, and again when the parameters change") {
+  struct Counting final : Backend {
+    void run(const Kernel& kernel) const override { foldings += std::holds_alternative<FoldNorm>(kernel) ? 1 : 0; }
+    std::string name() const override { return "counting"; }
+    mutable int foldings = 0;
+  } backend;
+  const Blueprint blueprint = blueprint_of("[net] width=3 height=3 channels=2 [conv] filters=2 batch_normalize=1");
+  Parameters parameters(blueprint, backend);
+  const auto prepared = [&] { return parameters.convolution(0, {.with_epilogue = true}); };
+  const PreparedConvolution* shared = prepared();
+  CHECK((prepared() == shared && backend.foldings == 1));
+  parameters.mark_trained();
+  CHECK((prepared() == shared && prepared() == shared && backend.foldings == 2));
 }
 
 TEST_CASE("tensors that are alive together never overlap, however many there are") {

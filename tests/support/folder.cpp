@@ -82,6 +82,42 @@ void Folder::add_detector(const std::string& net_keys, const std::string& head_k
   }
 }
 
+void Folder::add_regressor(const std::string& net_keys) const {
+  write(
+      "net.cfg",
+      cfg_text(formatted(
+          "[net] {} width=8 height=8 channels=3 batch=8 max_batches=150 learning_rate=.02 policy=poly power=1 "
+          "[conv] filters=8 batch_normalize=1 activation=leaky [avgpool] [connected] output=2 activation=linear [cost]",
+          net_keys)));
+  std::string table = "photo,light,dark\n";
+  for (int i = 0; i < 30; ++i) {
+    write(formatted("data/images/{}.png", i), noise(12, 9, 3, i, 6 * i, 6 * i + 60));
+    table += formatted("{}.png,{},{}\n", i, 6000 * i + 1000000, -0.001 * i);
+  }
+  write("data/labels.csv", table);
+}
+
+void Folder::add_segmenter(const std::string& net_keys) const {
+  write("net.cfg",
+        cfg_text(formatted(
+            "[net] {} width=20 height=20 channels=3 batch=4 max_batches=150 learning_rate=.3 policy=poly power=1 "
+            "[conv] filters=8 batch_normalize=1 activation=leaky [conv] filters=3 activation=linear [cost]",
+            net_keys)));
+  write("data/classes.txt", "background\nred\ngreen\n");
+  Random random = seeded(4);
+  for (int i = 0; i < 20; ++i) {
+    const int left = 2 * random.below(12), top = 2 * random.below(2);
+    Bitmap image = noise(40, 20, 3, i, 0, 60), mask = noise(40, 20, 1, i, 0, 1);
+    for (int cell = 0; cell < 256; ++cell) {
+      const int pixel = (top + cell / 16) * 40 + left + cell % 16;
+      image.bytes[3 * pixel + i % 2] = 255;
+      mask.bytes[pixel] = 1 + i % 2;
+    }
+    write(formatted("data/images/{}.png", i), image);
+    write(formatted("data/masks/{}.png", i), mask);
+  }
+}
+
 void Folder::add_modern_detector(const std::string& net_keys) const {
   add_detector(net_keys +
                    " optimizer=adamw clip_norm=5 ema_decay=.99 policy=cosine cosine_hold=.3 mosaic=1 mosaic_until=.5 "

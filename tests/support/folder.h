@@ -35,7 +35,11 @@ class Folder {
   // net.cfg, and data/ with images/ and labels/ of a red or green square on noise.
   void add_detector(const std::string& net_keys = "", const std::string& head_keys = "") const;
 
-  // The same, with AdamW, clipping, averaging, a cosine, mosaics and the matched loss.
+  // net.cfg, and data/ with images/ of grey noise, and labels.csv with their lightness on a huge and a tiny scale.
+  void add_regressor(const std::string& net_keys = "") const;
+  // net.cfg, and data/ with images/ and masks/ of a red square, class 1, or a green one, class 2.
+  void add_segmenter(const std::string& net_keys = "") const;
+  // add_detector(), with AdamW, clipping, averaging, a cosine, mosaics and the matched loss.
   void add_modern_detector(const std::string& net_keys = "") const;
 
   // Runs the command here. `words` are split at spaces, and a '~' stands for a space within one.

@@ -177,6 +177,7 @@ std::vector<Case> layer_cases() {
       {odd, "[connected] output=11 activation=tanh"},
       {{6, 3, 2, 5}, "[connected] output=4 batch_normalize=1 activation=linear"},
       {odd, "[batchnorm]"},
+      {odd, "[softmax] noloss=1 spatial=1 temperature=.5"},
       {odd, "[softmax] noloss=1 groups=5 temperature=.2 [upsample] stride=1 scale=20"},
       {odd, "[dropout] probability=.4"},
       {odd, "[maxpool] size=2 stride=2"},

@@ -60,6 +60,12 @@ std::vector<int> shape_of(const Array& array) {
 // Takes (N, C, H, W), (N, C) or (N).
 TensorView to_view(const Floats& array);
 
+using MaskArray = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+inline Mask to_mask(const MaskArray& array) {
+  const std::vector<int> sides = shape_of(array);
+  return {.width = sides[1], .height = sides[0], .classes = {array.data(), array.data() + array.size()}};
+}
+
 // Bytes that are not UTF-8 become U+FFFD.
 nb::str text(const std::string& bytes);
 

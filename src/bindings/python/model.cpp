@@ -100,6 +100,23 @@ auto classify(const Model& model, const Input& input, int top, bool bgr) {
       [&, images = to_image(input, bgr)] { return described(model, model.classify(images, top), images); });
 }
 
+nb::typed<nb::dict, std::string, float> regress(const Model& model, const Picture& picture, bool bgr) {
+  nb::dict named;
+  for (int id = 0;
+       const float number : without_gil([&, image = to_image(picture, bgr)] { return model.regress(image); }))
+    named[text(name_of(model, id++))] = number;
+  return named;
+}
+
+Result<std::uint8_t> segment(const Model& model, const Picture& picture, bool bgr) {
+  Mask mask = without_gil([&, image = to_image(picture, bgr)] { return model.segment(image); });
+  return to_numpy(std::move(mask.classes), std::array{mask.height, mask.width});
+}
+
+const char* task_of(const Model& model) {
+  return std::array{"classify", "detect", "regress", "segment"}[static_cast<size_t>(model.task())];
+}
+
 using Names = std::optional<std::variant<Path, std::vector<std::string>>>;
 
 Options model_options(const Names& names, const std::string& device, const std::string& precision, int threads,
@@ -184,6 +201,8 @@ void bind_model(nb::module_& module) {
             });
           },
           "cfg_text"_a, "weights"_a, nb::kw_only(), "names"_a = nb::none(), DUSKNET_OPTION_ARGUMENTS)
+      .def_prop_ro("task", task_of,
+                   "The name of the method that gives its answers: classify, detect, regress or segment.")
       .def_prop_ro("is_detector", &Model::is_detector)
       .def_prop_ro("classes", &Model::classes)
       .def_prop_ro("width", &Model::width)
@@ -212,6 +231,15 @@ void bind_model(nb::module_& module) {
            "The `top` best classes, best first.")
       .def("classify", classify<std::vector<Picture>>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
       .def("classify_batch", classify<std::vector<Picture>>, "images"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
+      .def("regress", regress, "image"_a, nb::kw_only(), "bgr"_a = false, "Its numbers by name, in their own units.")
+      .def("segment", segment, "image"_a, nb::kw_only(), "bgr"_a = false,
+           "A class for each of the image's pixels, as (height, width).")
+      .def(
+          "draw_mask",
+          [](const Model& model, const Picture& picture, const MaskArray& mask, bool bgr) {
+            return model.draw_mask(to_image(picture, bgr), to_mask(mask));
+          },
+          "image"_a, "mask"_a, nb::kw_only(), "bgr"_a = false, "A copy with the mask's classes tinted.")
       .def(
           "forward",
           [](const Model& model, const Floats& x) {
@@ -234,8 +262,9 @@ void bind_model(nb::module_& module) {
       .def("__repr__",
            [](const Model& model) {
              return nb::str("Model({}, {}x{}, {} classes)")
-                 .format(model.is_detector() ? "detector" : "classifier", model.width(), model.height(),
-                         model.classes());
+                 .format(
+                     std::array{"classifier", "detector", "regressor", "segmenter"}[static_cast<size_t>(model.task())],
+                     model.width(), model.height(), model.classes());
            })
       .def(
           "export_onnx",

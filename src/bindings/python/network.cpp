@@ -95,6 +95,15 @@ void bind_network(nb::module_& module) {
           },
           "labels"_a, "The same for a detector, with a list of labels for each image.")
       .def(
+          "backward_from_masks",
+          [](Guarded& call, const std::vector<MaskArray>& arrays) {
+            std::vector<Mask> masks(arrays.size());
+            std::ranges::transform(arrays, masks.begin(), to_mask);
+            return call(&Network::backward_from_masks, masks);
+          },
+          "masks"_a,
+          "The same with cross-entropy for each pixel, from a (height, width) array of classes for each image.")
+      .def(
           "update", [](Guarded& call, std::optional<float> rate) { return call(&Network::update, rate); },
           "learning_rate"_a = nb::none(),
           "One step of the cfg's optimiser, by default at the cfg's rate, which it returns. Clears the gradients.")

@@ -93,7 +93,7 @@ void bind_records(nb::module_& module) {
                          field("score", &Detection::score), field("box", &Detection::box));
   bind_record<Classification>(module, "Classification", "A class and its score.",
                               field("class_id", &Classification::class_id), field("score", &Classification::score));
-  bind_record<TrainProgress>(module, "TrainProgress", "`score` is top-1 accuracy or mAP, if this step was validated.",
+  bind_record<TrainProgress>(module, "TrainProgress", "`score` is the task's metric, if this step was validated.",
                              field("step", &TrainProgress::step), field("last_step", &TrainProgress::last_step),
                              field("loss", &TrainProgress::loss), field("learning_rate", &TrainProgress::learning_rate),
                              field("score", &TrainProgress::score));
@@ -102,17 +102,19 @@ void bind_records(nb::module_& module) {
                         field("height", &PixelBox::height));
   bind_record<OutputLayer>(module, "OutputLayer", "A layer's number, and its section's name.",
                            field("index", &OutputLayer::index), field("type", &OutputLayer::type));
-  bind_record<ClassEvaluation>(module, "ClassEvaluation", "`truths` counts boxes, or a classifier's images.",
-                               field("class_id", &ClassEvaluation::class_id), field("name", &ClassEvaluation::name),
-                               field("truths", &ClassEvaluation::truths),
-                               field("precision", &ClassEvaluation::precision),
-                               field("recall", &ClassEvaluation::recall), field("ap50", &ClassEvaluation::ap50),
-                               field("ap50_95", &ClassEvaluation::ap50_95));
-  bind_record<Evaluation>(module, "Evaluation", "Shares are from 0 to 1. Those of the other task are 0.",
+  bind_record<ClassEvaluation>(
+      module, "ClassEvaluation", "`truths` counts boxes, or a classifier's images.",
+      field("class_id", &ClassEvaluation::class_id), field("name", &ClassEvaluation::name),
+      field("truths", &ClassEvaluation::truths), field("precision", &ClassEvaluation::precision),
+      field("recall", &ClassEvaluation::recall), field("ap50", &ClassEvaluation::ap50),
+      field("ap50_95", &ClassEvaluation::ap50_95), field("iou", &ClassEvaluation::iou),
+      field("mean_error", &ClassEvaluation::mean_error), field("guess_error", &ClassEvaluation::guess_error));
+  bind_record<Evaluation>(module, "Evaluation", "Shares are from 0 to 1. Those of other tasks are 0.",
                           field("images", &Evaluation::images), field("map50", &Evaluation::map50),
                           field("map50_95", &Evaluation::map50_95), field("map50_darknet", &Evaluation::map50_darknet),
                           field("top1", &Evaluation::top1), field("top5", &Evaluation::top5),
-                          field("classes", &Evaluation::classes));
+                          field("classes", &Evaluation::classes), field("mean_iou", &Evaluation::mean_iou),
+                          field("skill", &Evaluation::skill));
   bind_record<ClassCount>(module, "ClassCount", "Boxes, or a classifier's images.",
                           field("class_id", &ClassCount::class_id), field("name", &ClassCount::name),
                           field("train", &ClassCount::train), field("valid", &ClassCount::valid));

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "cli/console.h"
-#include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "formats/json.h"
 #include "network/uneven_layers.h"
 #include "train/train_step.h"
 
@@ -39,9 +39,10 @@ Minibatch random_minibatch(const Blueprint& blueprint, int batch) {
   for (float& value : minibatch.pixels) value = random.uniform(0, 1);
   Targets& targets = minibatch.targets;
   const int classes = blueprint.classes();
-  targets.values.resize(blueprint.is_detector() ? 0 : static_cast<size_t>(batch) * classes);
+  const size_t outputs = blueprint.is_detector() ? 0 : blueprint.output().per_sample();
+  targets.values.resize(batch * outputs);
   for (size_t sample = 0; sample < static_cast<size_t>(batch); ++sample) {
-    if (!blueprint.is_detector()) targets.values[sample * classes + random.below(classes)] = 1;
+    if (outputs > 0) targets.values[sample * outputs + random.below(static_cast<int>(outputs))] = 1;
     for (int i = 0; i < kTruths; ++i) {
       targets.truths.push_back({random.below(classes),
                                 {random.uniform(0.2F, 0.8F), random.uniform(0.2F, 0.8F), random.uniform(0.02F, 0.4F),

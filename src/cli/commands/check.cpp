@@ -1,6 +1,6 @@
 #include "cli/console.h"
 #include "cli/datasets.h"
-#include "cli/json.h"
+#include "formats/json.h"
 #include "setup/data_check.h"
 #include "train/train_step.h"
 
@@ -8,9 +8,10 @@ namespace dusknet {
 namespace {
 
 void print_check(const Dataset& data, bool json) {
-  const bool detector = data.task() == Task::detect;
-  const std::vector<int> train = data.train.class_counts(data.classes(), detector),
-                         valid = data.valid.class_counts(data.classes(), detector);
+  const char* counted = std::array{"images of class", "boxes of class", "images with number",
+                                   "images with class"}[static_cast<size_t>(data.task())];
+  const std::vector<int> train = data.train.class_counts(data.classes(), data.task()),
+                         valid = data.valid.class_counts(data.classes(), data.task());
   if (json) {
     Json all{{"train_images", data.train.size()},
              {"valid_images", data.valid.size()},
@@ -26,7 +27,7 @@ void print_check(const Dataset& data, bool json) {
   }
   print("{:>8} {:>8}\n{:>8} {:>8}  images\n", "train", "valid", data.train.size(), data.valid.size());
   for (int id = 0; id < data.classes(); ++id)
-    print("{:>8} {:>8}  {} of class {}, {}\n", train[id], valid[id], detector ? "boxes" : "images", id, data.names[id]);
+    print("{:>8} {:>8}  {} {}, {}\n", train[id], valid[id], counted, id, data.names[id]);
   for (const std::string& warning : data.warnings) print("warning: {}\n", warning);
   for (const Error& error : data.errors) print("error: {}\n", error.what());
   print("errors: {}, warnings: {}\n", data.errors.size(), data.warnings.size());

@@ -1,6 +1,6 @@
 #include "cli/console.h"
-#include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "formats/json.h"
 #include "network/plan.h"
 #include "train/train_step.h"
 

@@ -13,6 +13,7 @@
 #include "core/file.h"
 #include "core/platform/path.h"
 #include "core/text.h"
+#include "vision/mask.h"
 
 namespace dusknet {
 namespace {
@@ -37,6 +38,14 @@ void save_crops(const ImageResults& results, const Bitmap& picture, const std::s
   }
 }
 
+void write_mask(ImageResults& results, const std::string& folder, const std::string& stem) {
+  if (results.mask.classes.empty()) return;
+  results.mask_file = output_path(folder, stem + ".png");
+  require_replaceable(results.mask_file, Output::drawing);
+  if (same_file(results.mask_file, results.path)) refuse_to_replace(results.mask_file);
+  save_mask(results.mask, static_cast<int>(results.names.size()), results.mask_file);
+}
+
 // By name, or else by number.
 std::vector<int> chosen_classes(const std::string& list, const OpenModel& model) {
   std::vector<int> chosen;
@@ -59,7 +68,7 @@ struct PredictCommand final : Command {
   PredictOptions options;
   std::optional<float> threshold;
   std::vector<std::string> paths;
-  std::string draw, labels, crops, classes;
+  std::string draw, labels, crops, classes, masks;
   bool json = false, jsonl = false, csv = false;
   int every = 1, retries = VideoRun::kEndless;
   Counting counting;
@@ -87,6 +96,7 @@ struct PredictCommand final : Command {
     flags.text("--draw", "DIR", draw,
                "Write each image or video there with its results drawn on it; - sends video to standard output");
     flags.text("--crops", "DIR", crops, "Write each object there as a picture of its own");
+    flags.text("--masks", "DIR", masks, "Write a segmenter's masks there (default predicted-masks, or none for video)");
     flags.text("--save-labels", "DIR", labels,
                "Write the pictures and their detections there, as a dataset to correct");
   }
@@ -106,10 +116,10 @@ struct PredictCommand final : Command {
     options.threshold = opened.threshold(threshold);
     const Blueprint& blueprint = engine->blueprint;
     if (!classes.empty()) options.classes = chosen_classes(classes, opened);
-    if (!labels.empty() && !blueprint.is_detector())
-      fail(ErrorKind::argument, {model.path}, "is a classifier, and --save-labels writes boxes");
-    if ((counting.tracks() || !crops.empty()) && !blueprint.is_detector())
-      fail(ErrorKind::argument, {model.path}, "is a classifier, and --track, --count, --zone and --crops need boxes");
+    if (!labels.empty()) require_task(blueprint, TaskKind::detect, "--save-labels writes boxes");
+    if (counting.tracks() || !crops.empty())
+      require_task(blueprint, TaskKind::detect, "--track, --count, --zone and --crops need boxes");
+    if (!masks.empty()) require_task(blueprint, TaskKind::segment, "gives no masks");
     const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
     if (to_player && (json || jsonl || csv || inputs.size() > 1))
       throw WrongUsage("--draw - takes one video, and leaves no room on standard output for results");
@@ -120,9 +130,10 @@ struct PredictCommand final : Command {
     if (json) format = ResultFormat::json;
     if (jsonl) format = ResultFormat::jsonl;
     if (csv) format = ResultFormat::csv;
-    writer = std::make_unique<ResultWriter>(format, to_player ? [](std::string_view) {} : write_result);
-    stop_gently_on_signals();
     Predictor predictor(engine->parameters);
+    writer =
+        std::make_unique<ResultWriter>(format, predictor.task(), to_player ? [](std::string_view) {} : write_result);
+    stop_gently_on_signals();
     for (auto first = inputs.begin(); first != inputs.end() && !interrupted();) {
       const auto end = first->video ? first + 1 : std::ranges::find_if(first, inputs.end(), &Input::video);
       counting.begin(options.threshold);
@@ -167,8 +178,9 @@ struct PredictCommand final : Command {
       reporting_errors([&] {
         if (prediction.error) throw Error(*prediction.error);
         const Input& input = inputs[prediction.image];
-        ImageResults results(input.path, before + prediction.image + 1, prediction, engine->blueprint, names);
+        ImageResults results(input.path, before + prediction.image + 1, prediction, predictor, names);
         counting.follow(results);
+        write_mask(results, masks.empty() ? "predicted-masks" : masks, input.stem);
         writer->add(results);
         if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
         if (!labels.empty()) propose(results, labels, input.stem);
@@ -192,12 +204,12 @@ struct PredictCommand final : Command {
     std::optional<ImageResults> latest;  // a skipped frame shows the boxes of the one before
     const auto visit = [&](VideoFrame& frame, const Prediction* prediction, const VideoFacts& facts) {
       if (prediction != nullptr) {
-        ImageResults& results =
-            latest.emplace(run.source.shown, frame.number + 1, *prediction, engine->blueprint, names);
+        ImageResults& results = latest.emplace(run.source.shown, frame.number + 1, *prediction, predictor, names);
         results.time = frame.time;
         counting.follow(results);
-        writer->add(results);
         const std::string stem = formatted("{}_{:06}", input.stem, results.frame);
+        if (!masks.empty()) write_mask(results, masks, stem);
+        writer->add(results);
         if (!labels.empty()) propose(results, labels, stem, frame.picture.get());
         if (!crops.empty()) save_crops(results, *frame.picture, crops, stem);
       }

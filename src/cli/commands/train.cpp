@@ -26,8 +26,8 @@ class StepReporter {
     if (record.score) {
       const std::string parts =
           formatted(" (box {:.3g}, objectness {:.3g}, class {:.3g})", loss_.box, loss_.objectness, loss_.classes);
-      print("step {}: loss {:.4g}{}, {} {:.4f}\n", record.step, loss_.total(),
-            record.metric == Metric::top1 ? "" : parts, metric_name(record.metric), *record.score);
+      print("step {}: loss {:.4g}{}, {} {:.4f}\n", record.step, loss_.total(), is_of_boxes(record.metric) ? parts : "",
+            metric_name(record.metric), *record.score);
     }
     bar_->update(record.step, last_step, formatted("loss {:.4g}  rate {:.3g}", loss_.total(), record.rate));
   }

@@ -47,8 +47,7 @@ int darknet_demo(const DarknetDemo& arguments) {
   const auto& [model, options, input, json_path, extended] = arguments.predict;
   OpenModel opened = model.open();
   Engine& engine = opened.engine;
-  if (!engine.blueprint.is_detector())
-    fail(ErrorKind::argument, {model.path}, "is a classifier; use 'dusknet predict'");
+  require_task(engine.blueprint, TaskKind::detect, "'detector demo' shows boxes; use 'dusknet predict'");
   const VideoRun run{.source = VideoSource(input), .options = options, .most_seconds = arguments.most_seconds};
   std::optional<VideoWriter> video;
   if (!arguments.video.empty()) {
@@ -59,7 +58,8 @@ int darknet_demo(const DarknetDemo& arguments) {
   require_replaceable(json_path, Output::frames_json);
   std::optional<OutputFile> json;
   if (!json_path.empty()) json.emplace(json_path);
-  ResultWriter writer(ResultFormat::json, [&](std::string_view text) {
+  Predictor predictor(engine.parameters);
+  ResultWriter writer(ResultFormat::json, predictor.task(), [&](std::string_view text) {
     if (json) json->write(text);
   });
 
@@ -69,7 +69,7 @@ int darknet_demo(const DarknetDemo& arguments) {
   Stopwatch since_frame;
   double frames = 0, frame_seconds = 0;
   const auto visit = [&](VideoFrame& frame, const Prediction* prediction, const VideoFacts& facts) {
-    ImageResults results(run.source.shown, frame.number + 1, *prediction, engine.blueprint, opened.names);
+    ImageResults results(run.source.shown, frame.number + 1, *prediction, predictor, opened.names);
     hide_unshown(results);
     results.time = frame.time;
     if (frames++ == 0) print("Video stream: {} x {}\n", results.size.width, results.size.height);
@@ -85,7 +85,6 @@ int darknet_demo(const DarknetDemo& arguments) {
     save_bitmap(*frame.picture, path);
   };
   stop_gently_on_signals();
-  Predictor predictor(engine.parameters);
   bool whole = false;
   try {
     whole = predict_video(predictor, engine.pool, run, visit);

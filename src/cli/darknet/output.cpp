@@ -77,7 +77,7 @@ int darknet_predict(const DarknetPredict& arguments) {
   require_replaceable(arguments.json, Output::frames_json);
   std::optional<OutputFile> json;
   if (!arguments.json.empty()) json.emplace(arguments.json);
-  ResultWriter writer(ResultFormat::json, [&](std::string_view text) {
+  ResultWriter writer(ResultFormat::json, predictor.task(), [&](std::string_view text) {
     if (json) json->write(text);
   });
   int frames = 0, status = 0;
@@ -87,7 +87,7 @@ int darknet_predict(const DarknetPredict& arguments) {
     const std::string path = VideoSource(given).shown;  // an address cannot be opened here, and may hold a password
     const auto load = [&](int) { return predictor.load(path); };
     predict_each(predictor, model.engine.pool, 1, arguments.options, load, [&](const Prediction& prediction) {
-      ImageResults results(path, ++frames, prediction, model.engine.blueprint, names);
+      ImageResults results(path, ++frames, prediction, predictor, names);
       hide_unshown(results);
       writer.add(results);
       if (prediction.error) {
@@ -128,12 +128,13 @@ int darknet_evaluate(const ModelArguments& model, const ScoreRequest& request) {
 }
 
 int darknet_anchors(const std::string& path, Size size, int count) {
-  Dataset data = read_dataset(path, {.task = Task::detect, .splits = {SplitName::train}});
+  Dataset data = read_dataset(path, {.task = TaskKind::detect, .splits = {SplitName::train}});
   data.require_sound(warn);
   const Anchors anchors = fit_anchors(box_sizes(data.train, size, false), count);
   const std::string list = anchors.text(size.width > 32);  // a small width means [region]'s cells
   std::string counts;
-  for (const int boxes : data.train.class_counts(data.classes(), true)) append_item(counts, std::to_string(boxes));
+  for (const int boxes : data.train.class_counts(data.classes(), data.task()))
+    append_item(counts, std::to_string(boxes));
   write_keeping_earlier("anchors.txt", list + "\n");
   write_keeping_earlier("counters_per_class.txt", formatted("counters_per_class = {}\n", counts));
   print("counters_per_class = {}\navg IoU = {:.2f} %\nanchors = {}\n", counts, 100 * anchors.mean_iou, list);

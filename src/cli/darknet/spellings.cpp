@@ -148,6 +148,7 @@ int run_words(const DarknetLine& words) {
   ModelArguments model;
   model.path = rest[2];
   model.weights = rest[3];
+  model.task = TaskKind::classify;
   model.hardware = hardware;
   model.hardware.precision = "float32";  // for Darknet's own digits
   PredictOptions options{.threshold = words.number("-thresh", is_detect ? 0.24F : 0.25F, 0.0F, 1.0F)};

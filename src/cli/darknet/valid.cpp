@@ -41,8 +41,7 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
 
   OpenModel opened = model.open();
   Engine& engine = opened.engine;
-  if (!engine.blueprint.is_detector())
-    fail(ErrorKind::argument, {model.path}, "is a classifier; use 'classifier valid'");
+  require_task(engine.blueprint, TaskKind::detect, "has no boxes; use 'classifier valid'");
   data.names = opened.names;
   Predictor predictor(engine.parameters);
   data.valid.channels = engine.blueprint.input().c;

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "cli/addresses.h"
-#include "cli/json.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/layout/folders.h"
+#include "formats/json.h"
 
 namespace dusknet {
 namespace {

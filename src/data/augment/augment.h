@@ -27,6 +27,11 @@ void augment_for_classifier(const Split& split, int first, const Augmentation& o
 std::vector<Label> augment_for_detector(const Split& split, int first, const Augmentation& options, Random random,
                                         const View& canvas);
 
+// The photo as prediction shows it, changed only as the options ask. If there is a `mask`, it has the size of the
+// network's output, and gets the photo's own, moved in the same way; what lies outside the photo is ignored.
+void augment_as_asked(const Split& split, int example, const Augmentation& options, Random random, const View& canvas,
+                      Mask* mask = nullptr);
+
 // canvas = the mean of itself and what draw(second canvas) makes.
 template <class Draw>
 void mix_with(const View& canvas, const Draw& draw) {

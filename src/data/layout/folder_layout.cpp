@@ -268,11 +268,11 @@ std::vector<Format> box_formats(const DataLayout& layout) {
 
 std::vector<DataLayout> folder_layouts(const std::string& root, const DataRequest& request) {
   if (std::optional<DataLayout> idx = idx_layout(root)) {
-    if (request.task == Task::detect)
+    if (request.task == TaskKind::detect)
       fail(ErrorKind::data, {root}, "IDX files have no boxes, but {} is a detector", request.cfg);
     return {*idx};
   }
-  if (request.task == Task::classify) return {class_layout(root, request)};
+  if (request.task == TaskKind::classify) return {class_layout(root, request)};
   std::vector<DataLayout> layouts;
   const DataLayout images = box_layout(root);
   for (const Format format : box_formats(images)) layouts.emplace_back(images).format = format;

@@ -79,6 +79,11 @@ std::optional<SplitName> split_named(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<SplitName> split_of_photo(const Path& photo) {
+  const std::optional<SplitName> own = split_named(lower_name(photo.parent_path()));
+  return own ? own : split_named(lower_name(photo.parent_path().parent_path()));
+}
+
 std::optional<SplitName> split_named_anywhere(std::string_view name) {
   for (const std::string_view word : split(name, "_-. ")) {
     if (const std::optional<SplitName> found = split_named(word)) return found;

@@ -22,6 +22,8 @@ std::string lower_name(const Path& path);
 std::string lower_extension(const Path& path);
 // As in train, val2017, Validation or obj_train_data; but not valley.
 std::optional<SplitName> split_named(std::string_view lower_case_name);
+// By its folder, or by the one above that, as in valid/a.jpg, valid/images/a.jpg and valid/day1/a.jpg.
+std::optional<SplitName> split_of_photo(const Path& photo);
 // By any word of the name, as in "instances_val2017.json".
 std::optional<SplitName> split_named_anywhere(std::string_view name);
 

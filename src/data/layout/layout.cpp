@@ -11,6 +11,8 @@
 #include "data/layout/paths.h"
 #include "data/names.h"
 #include "data/readers/coco_file.h"
+#include "data/readers/masks.h"
+#include "data/readers/numbers.h"
 
 namespace dusknet {
 namespace {
@@ -36,7 +38,7 @@ std::vector<std::string> images_by_id(const std::string& list, const std::string
 // A .data file or a data.yaml says where the images are, but not how they are labelled.
 std::vector<DataLayout> with_formats(DataLayout layout, const DataRequest& request) {
   const bool names_words = layout.format == Format::class_words;
-  if (request.task == Task::classify || (!request.task && names_words)) {
+  if (request.task == TaskKind::classify || (!request.task && names_words)) {
     layout.format = Format::class_words;
     return {layout};
   }
@@ -59,7 +61,8 @@ std::vector<DataLayout> layouts_of_file(const std::string& path, const DataReque
     fail(ErrorKind::data, {path}, "is an archive; unpack it, and name the folder");
   if (has_yaml_extension(path)) return with_formats(yaml_layout(path), request);
   if (lower_extension(path) != ".json") return with_formats(darknet_layout(path), request);
-  if (request.task == Task::classify) fail(ErrorKind::data, {path}, "holds boxes, but {} is a classifier", request.cfg);
+  if (request.task == TaskKind::classify)
+    fail(ErrorKind::data, {path}, "holds boxes, but {} is a classifier", request.cfg);
   return {{.origin = path, .root = folder_of(path), .format = Format::coco, .splits = {SplitFiles{{path}}}}};
 }
 
@@ -67,7 +70,8 @@ bool may_be_data(const Path& entry) {
   const std::string name = lower_name(entry);
   if (is_folder(entry)) return holds_images(entry) || name.starts_with("label") || name.starts_with("ann");
   return has_image_extension(entry) || is_data_yaml(entry) || is_coco_file(entry) || name.ends_with(".data") ||
-         name.ends_with(".names") || name == "classes.txt" || name.find("ubyte") != std::string::npos;
+         name.ends_with(".names") || name.ends_with(".csv") || name == "classes.txt" ||
+         name.find("ubyte") != std::string::npos;
 }
 
 // An archive often unpacks into a folder that holds only the real one, and perhaps a notebook or a licence.
@@ -120,7 +124,7 @@ std::vector<DataLayout> layouts_in_folder(const std::string& root, const DataReq
   std::vector<DataLayout> described;
   std::optional<Error> stale;
   for (const Path& entry : folder_entries(root)) {
-    if (request.task == Task::classify || !is_file(entry) ||
+    if (request.task == TaskKind::classify || !is_file(entry) ||
         !(is_data_yaml(entry) || lower_extension(entry) == ".data"))
       continue;
     try {
@@ -146,7 +150,7 @@ std::vector<DataLayout> layouts_in_folder(const std::string& root, const DataReq
       if (folders.format == format) note_unnamed_splits(folders, described[0]);
     }
     std::erase_if(layouts, [&](const DataLayout& layout) {
-      return layout.format == format || task_of(layout.format) == Task::classify;
+      return layout.format == format || task_of(layout.format) == TaskKind::classify;
     });
   }
   layouts.insert(layouts.begin(), described.begin(), described.end());
@@ -158,11 +162,59 @@ std::vector<DataLayout> layouts_in_folder(const std::string& root, const DataReq
   return layouts;
 }
 
+bool has_labels(const DataLayout& layout) {
+  if (layout.format == Format::yolo) return !box_formats(layout).empty();
+  return task_of(layout.format) == TaskKind::detect || layout.format == Format::idx || layout.keywords.size() > 1;
+}
+
+// Throws, with both shapes, unless the cfg can learn what the data has.
+void require_fit(const DataLayout& layout, const DataRequest& request) {
+  const TaskKind found = task_of(layout.format);
+  const bool flat = found == TaskKind::classify || found == TaskKind::regress;
+  if (!request.task || found == request.task || (flat && request.task_is_open && request.output.pixels() == 1)) return;
+  struct Need {
+    const char *what, *shape, *remedy;
+  };
+  constexpr Need kNeeds[] = {
+      {"a class for each photo", "1x1xCLASSES",
+       "end it with [avgpool] or [connected] and then [softmax], or put task=classify in its [net]"},
+      {"boxes", "a detection head", "end it with [yolo], or leave the cfg out"},
+      {"numbers for each photo", "1x1xNUMBERS", "end it with [connected] and then [cost], with no [softmax]"},
+      {"masks", "WIDTHxHEIGHTxCLASSES", "end it with a [convolutional] of a filter for each class and then [cost]"}};
+  const Need& need = kNeeds[static_cast<size_t>(found)];
+  fail_as_misfit({layout.origin}, need.what, need.shape, request, need.remedy);
+}
+
+// Numbers and masks often lie beside other labels, so they count if the cfg asks for them, or if there are no others.
+std::vector<DataLayout> layouts_for_task(const std::string& path, DataRequest request) {
+  const bool for_values = request.task == TaskKind::regress || request.task == TaskKind::segment;
+  const auto masks = [&] { return is_folder(path) ? mask_layout(path) : std::nullopt; };
+  if (for_values || lower_extension(path) == ".csv" || lower_extension(path) == ".tsv") {
+    if (const auto own = request.task == TaskKind::segment ? masks() : number_layout(path)) return {*own};
+    request.task = request.task_is_open && request.output.pixels() == 1 && !is_folder(path)
+                       ? std::optional(TaskKind::classify)
+                       : std::nullopt;
+  }
+  std::vector<DataLayout> layouts;
+  if (is_folder(path)) {
+    layouts = layouts_in_folder(path, request);
+  } else if (!lower_extension(path).ends_with("sv")) {
+    layouts = layouts_of_file(path, request);
+  }
+  if (!layouts.empty() && (has_labels(layouts[0]) || !is_folder(path))) return layouts;
+  if (const auto own = masks()) return {*own};
+  if (const auto own = number_layout(path)) return {*own};
+  if (!for_values && !layouts.empty()) return layouts;
+  fail(ErrorKind::data, {path},
+       "has no labels. Numbers are a CSV with a column of the photos' names, which lie in its folder or below, or a "
+       ".txt beside each photo. Masks are masks/NAME.png for images/NAME.jpg");
+}
+
 }  // namespace
 
 std::vector<DataLayout> find_layouts(const std::string& path, const DataRequest& request) {
-  std::vector<DataLayout> layouts =
-      is_folder(path) ? layouts_in_folder(unwrapped(path), request) : layouts_of_file(path, request);
+  std::vector<DataLayout> layouts = layouts_for_task(is_folder(path) ? unwrapped(path) : path, request);
+  require_fit(layouts[0], request);
   if (const std::optional<Format> format = request.choices.format) {
     std::erase_if(layouts, [&](const DataLayout& layout) { return layout.format != format; });
     if (layouts.empty()) fail(ErrorKind::data, {path}, "has no {}; leave out --format", title_of(*format));

@@ -25,9 +25,10 @@ struct DataLayout {
   std::string names_source;
   int classes = 0;  // as stated at `classes_place`
   Place classes_place = {};
-  std::string left_out = {};  // a folder among the classes that is none
-  int class_depth = 0;        // the folders between a split and its class folders
-  bool pose = false;          // label rows go on with keypoints
+  std::string left_out = {};                               // a folder among the classes that is none
+  int class_depth = 0;                                     // the folders between a split and its class folders
+  bool pose = false;                                       // label rows go on with keypoints
+  std::map<std::string, std::vector<float>> numbers = {};  // of each photo, where a table gives them
   Findings findings;
 
   SplitFiles& operator[](SplitName name) { return splits[static_cast<size_t>(name)]; }

@@ -20,7 +20,8 @@ struct Reading {
 };
 
 using ReadFormat = void(const Reading&);
-ReadFormat read_yolo_text, read_voc, read_coco, read_labelme, read_classes_from_paths, read_idx_files;
+ReadFormat read_yolo_text, read_voc, read_coco, read_labelme, read_classes_from_paths, read_idx_files, read_numbers,
+    read_masks;
 
 // Adds boxes to one example. It clips them to the image, and counts those that are empty, repeated or ignored.
 class BoxCollector {

@@ -13,22 +13,6 @@ namespace {
 
 constexpr size_t kMaxLabelBytes = 16 << 20;
 
-std::vector<double> label_numbers(std::string_view line, const Place& place) {
-  std::vector<std::string_view> words = split(line, " \t");
-  std::erase(words, "");
-  if (words.size() == 1) words = split(words[0], ",");
-  std::vector<double> numbers;
-  for (std::string_view word : words) {
-    if (word.ends_with(',')) word.remove_suffix(1);
-    std::string with_point(word);
-    std::ranges::replace(with_point, ',', '.');  // between spaces, a comma inside a number can only be a decimal comma
-    const std::optional<double> number = parse_number(with_point);
-    if (!number) fail(ErrorKind::data, place, "'{}' is not a number; a label line is: class x y width height", word);
-    numbers.push_back(*number);
-  }
-  return numbers;
-}
-
 // After the class: a box; a box and a score or track number; a box and keypoints; or three or more points.
 Label parse_row(const std::vector<double>& numbers, RowRules rules, const Place& place, Findings& findings) {
   constexpr double kMostOutside = 0.5;  // further out, the numbers are not fractions of the image
@@ -86,6 +70,22 @@ void count_labels_without_images(const Path& folder, Findings& findings) {
 }
 
 }  // namespace
+
+std::vector<double> label_numbers(std::string_view line, const Place& place, const char* expected) {
+  std::vector<std::string_view> words = split(line, " \t");
+  std::erase(words, "");
+  if (words.size() == 1) words = split(words[0], ",");
+  std::vector<double> numbers;
+  for (std::string_view word : words) {
+    if (word.ends_with(',')) word.remove_suffix(1);
+    std::string with_point(word);
+    std::ranges::replace(with_point, ',', '.');  // between spaces, a comma inside a number can only be a decimal comma
+    const std::optional<double> number = parse_number(with_point);
+    if (!number) fail(ErrorKind::data, place, "'{}' is not a number; {}", word, expected);
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
 
 std::string find_label_file(const std::string& image) {
   const std::string beside = Path(image).replace_extension(".txt");

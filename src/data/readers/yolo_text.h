@@ -5,6 +5,10 @@
 
 namespace dusknet {
 
+// Between spaces or commas. `expected` says, in an error, what the line should be.
+std::vector<double> label_numbers(std::string_view line, const Place& place,
+                                  const char* expected = "a label line is: class x y width height");
+
 // Beside the image, or under labels/ in place of images/. Empty if there is none.
 std::string find_label_file(const std::string& image);
 // Whether it is empty or begins with a line of numbers, as a caption or a list does not.

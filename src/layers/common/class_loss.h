@@ -1,4 +1,4 @@
-// What [softmax] and [cost] share: both compare their output with a classifier's targets.
+// What [softmax] and [cost] share: both compare their output with target values, or with masks.
 #pragma once
 
 #include "layers/layer.h"
@@ -17,6 +17,19 @@ class ClassLossLayer : public Layer {
     auto* costs = reinterpret_cast<Costs*>(state.saved);
     pass.run(ClassLoss{loss, scale, state.y, passed, pass.targets, state.dx[0], costs});
     pass.report(costs, state.y.count());
+  }
+
+  static void add_mask_loss(Squashing squashing, float scale, const View& passed, const LayerState& state,
+                            const Pass& pass) {
+    auto* costs = reinterpret_cast<Costs*>(state.saved);
+    pass.run(MaskLoss{.x = state.x[0],
+                      .dy = passed,
+                      .squashing = squashing,
+                      .classes = pass.masks,
+                      .scale = scale,
+                      .dx = state.dx[0],
+                      .costs = costs});
+    pass.report(costs, state.y.pixels());
   }
 };
 

@@ -42,18 +42,18 @@ void count_sizes(Assessment& assessment, const Example& example, const std::vect
   }
 }
 
-// On photos from all over the training set, but few enough to cost little.
+}  // namespace
+
 double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& train,
                          const std::function<bool()>& should_stop) {
   constexpr int kSampled = 100;
-  Split sample{.channels = train.channels, .needed = train.needed, .pixels = train.pixels};
+  Split sample{
+      .channels = train.channels, .needed = train.needed, .pixels = train.pixels, .mask_classes = train.mask_classes};
   const int step = divide_up(train.size(), train.examples[0].patches.empty() ? kSampled : kSampled / 10);
   for (int i = 0; i < train.size(); i += step) sample.examples.push_back(train.examples[i]);
   const Scores scores = evaluate(predictor, pool, sample, {}, [&](const Prediction&) { return !should_stop(); });
-  return scores.detector ? scores.detector->map50 : scores.classifier.top1();
+  return scores.detector ? scores.detector->map50 : scores.value;
 }
-
-}  // namespace
 
 std::string Assessment::headline() const {
   if (threshold)
@@ -68,7 +68,6 @@ std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std:
   const auto truths_of = [&](const Example& example) {
     return detector ? example.truths : std::vector<Label>{{example.class_id, kWholePicture}};
   };
-  if (split.size() == 0) return Assessment();
 
   Assessment assessment;
   std::vector<std::vector<Detection>> results;

@@ -28,7 +28,11 @@ struct Assessment {
   std::string headline() const;
 };
 
-// Nothing if it was told to stop.
+// map50, or else the task's metric: on photos from all over the training set, but few enough to cost little.
+double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& train,
+                         const std::function<bool()>& should_stop);
+
+// For a detector or a classifier. Nothing if it was told to stop.
 std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop);
 
 }  // namespace dusknet

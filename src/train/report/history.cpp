@@ -7,12 +7,8 @@
 
 namespace dusknet {
 
-const char* metric_name(Metric metric) {
-  return std::array{"top1", "map50_darknet", "map50_95"}[static_cast<size_t>(metric)];
-}
-
 std::string log_header(Metric metric) {
-  return formatted("step,seconds,rate,loss,{}{}\n", metric == Metric::top1 ? "" : "box,objectness,class,",
+  return formatted("step,seconds,rate,loss,{}{}\n", !is_of_boxes(metric) ? "" : "box,objectness,class,",
                    metric_name(metric));
 }
 
@@ -22,12 +18,12 @@ std::string log_line(const StepRecord& record) {
   const Loss& loss = record.loss;
   return formatted(
       "{},{:.2f},{:.6g},{:.6g},{}{}\n", record.step, record.seconds, record.rate, loss.total(),
-      record.metric == Metric::top1 ? "" : formatted("{:.6g},{:.6g},{:.6g},", loss.box, loss.objectness, loss.classes),
+      !is_of_boxes(record.metric) ? "" : formatted("{:.6g},{:.6g},{:.6g},", loss.box, loss.objectness, loss.classes),
       record.score ? score_cell(*record.score) : "");
 }
 
 Log read_log(const std::string& path, Metric metric, int last_step) {
-  const bool detector = metric != Metric::top1;
+  const bool detector = is_of_boxes(metric);
   Log log;
   for (const Line& line : read_lines(path)) {
     const std::vector<std::string_view> cells = split(line.text, ",");

@@ -5,13 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "kernels/portable/costs.h"
+#include "tasks/task.h"
 
 namespace dusknet {
-
-// What a run is validated by.
-enum class Metric { top1, map50_darknet, map50_95 };
-const char* metric_name(Metric metric);
 
 struct StepRecord {
   int step = 0;

@@ -5,20 +5,13 @@
 #include "vision/drawing.h"
 
 namespace dusknet {
-namespace {
-
-std::vector<Mark> marks_of(const Targets& targets, int sample, const Dataset& data) {
-  std::vector<Mark> marks;
-  for (int i = targets.first_truth[sample]; i < targets.first_truth[sample + 1]; ++i)
-    marks.push_back({targets.truths[i].box, targets.truths[i].class_id, data.names[targets.truths[i].class_id]});
-  if (targets.values.empty()) return marks;
-  const std::span target =
-      std::span(targets.values).subspan(static_cast<size_t>(sample) * data.classes(), data.classes());
-  const auto id = static_cast<int>(std::ranges::max_element(target) - target.begin());
-  return {{{0.5F, 0.5F, 1, 1}, id, formatted("{} {:.2f}", data.names[id], target[id])}};
+Bitmap drawn(const Task& task, const Bitmap& picture, const Answer& answer, const Names& names) {
+  std::vector<TrackedObject> objects;
+  for (const Detection& object : answer.objects) objects.push_back({object});
+  Bitmap canvas = make_canvas(picture);
+  task.draw(canvas, objects, answer.mask, names);
+  return canvas;
 }
-
-}  // namespace
 
 void draw_samples(const Dataset& data, const Blueprint& blueprint, std::uint64_t seed, ThreadPool& pool,
                   const std::function<void(const Bitmap&, const std::string& name)>& save) {
@@ -30,7 +23,8 @@ void draw_samples(const Dataset& data, const Blueprint& blueprint, std::uint64_t
     Minibatch batch = loader.take();
     for (int sample = 0; sample < batch.shape.n; ++sample) {
       const Bitmap pixels = to_bitmap(dense_view(batch.shape, batch.pixels.data()), sample);
-      save(draw_marks(pixels, marks_of(batch.targets, sample, data)), formatted("step{}_{}.png", step, sample));
+      save(drawn(loader.task(), pixels, loader.task().answer_in(loader.samples()[sample]), data.names),
+           formatted("step{}_{}.png", step, sample));
     }
   }
 }

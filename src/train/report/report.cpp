@@ -45,7 +45,7 @@ std::string recall_chart(const Assessment& assessment, const Dataset& data) {
 
 std::string class_table(const Assessment& assessment, const Dataset& data) {
   const bool detector = assessment.threshold.has_value();
-  const std::vector<int> trained = data.train.class_counts(data.classes(), detector);
+  const std::vector<int> trained = data.train.class_counts(data.classes(), data.task());
   std::string html = formatted("<table><tr><th>class<th>training<th>validation<th>precision<th>recall{}\n",
                                detector ? "<th>ap50<th>ap50_95" : "");
   for (int id = 0; id < data.classes(); ++id) {
@@ -103,27 +103,32 @@ std::string size_table(const Assessment& assessment) {
 
 }  // namespace
 
-std::string report_html(const std::string& title, const std::vector<StepRecord>& history, const Assessment& assessment,
-                        const Dataset& data, const FinishedRun& run) {
+std::optional<Review> review_of_mistakes(Engine& engine, const Dataset& data, const FinishedRun& run,
+                                         const std::function<bool()>& should_stop) {
   constexpr int kCropsOfAKind = 12;
-  std::string html = page_start(title + ": training report");
-  if (data.valid.size() == 0) {
-    html += "<p class='headline'>There is no validation set, so there are no scores.</p>";
-  } else {
-    html += formatted("<p class='headline'>{}</p><p class='verdict'>{}</p>", assessment.headline(),
-                      html_escaped(verdict_on(assessment, data, run)));
-  }
+  const std::optional<Assessment> assessment = assess(engine, data, should_stop);
+  if (!assessment) return std::nullopt;
+  std::string html = "<h2>Precision against recall</h2>\n" + recall_chart(*assessment, data);
+  html += "<h2>Classes</h2>\n" + class_table(*assessment, data);
+  html += "<h2>Confusions</h2>\n" + confusion_table(*assessment, data);
+  if (assessment->threshold) html += "<h2>Objects by size</h2>\n" + size_table(*assessment);
+  html += "<h2>Mistakes</h2>\n" + crops_html(assessment->mistakes, data.valid, data.names, kCropsOfAKind);
+  return Review{.headline = assessment->headline(),
+                .verdict = verdict_on(*assessment, data, run),
+                .sections = html,
+                .threshold = assessment->threshold};
+}
+
+std::string report_html(const std::string& title, const std::vector<StepRecord>& history, const Review& review,
+                        const Dataset& data, const FinishedRun& run) {
+  std::string html =
+      page_start(title + ": training report") + formatted("<p class='headline'>{}</p>", html_escaped(review.headline));
+  if (!review.verdict.empty()) html += formatted("<p class='verdict'>{}</p>", html_escaped(review.verdict));
   html += formatted("<p>Training {}.</p>\n", html_escaped(data.summary()));
   if (!history.empty())
     html += formatted("<h2>Training: {:.1f} epochs, or {} steps, in {:.0f} s</h2>\n{}", run.epochs, history.back().step,
                       history.back().seconds, chart_svg(history));
-  if (data.valid.size() == 0) return html + "</html>\n";
-  html += "<h2>Precision against recall</h2>\n" + recall_chart(assessment, data);
-  html += "<h2>Classes</h2>\n" + class_table(assessment, data);
-  html += "<h2>Confusions</h2>\n" + confusion_table(assessment, data);
-  if (assessment.threshold) html += "<h2>Objects by size</h2>\n" + size_table(assessment);
-  return html + "<h2>Mistakes</h2>\n" + crops_html(assessment.mistakes, data.valid, data.names, kCropsOfAKind) +
-         "</html>\n";
+  return html + review.sections + "</html>\n";
 }
 
 }  // namespace dusknet

@@ -21,7 +21,7 @@ std::string word(const std::string& path) {
 
 std::string too_few_examples(const Assessment& assessment, const Dataset& data) {
   constexpr int kEnough = 25;
-  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task() == Task::detect);
+  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task());
   const auto score_of = [&](int id) {
     return assessment.threshold ? assessment.scores.classes[id].ap50 : assessment.reported.classes[id].recall();
   };

@@ -49,12 +49,17 @@ bool holds(const Blocks& blocks, const void* first, size_t bytes) {
   return block != blocks.begin() && (--block, static_cast<const char*>(first) + bytes <= block->first + block->second);
 }
 
+// Changing the protection takes time for every page that was ever touched, so it stops at the last block.
+size_t bytes_in_use() {
+  return device_blocks.empty() ? 0 : device_blocks.rbegin()->first + device_blocks.rbegin()->second - device_memory();
+}
+
 struct Exposed {
   Exposed() {
-    if (runs_under_way++ == 0) mprotect(device_memory(), kDeviceBytes, PROT_READ | PROT_WRITE);
+    if (runs_under_way++ == 0) mprotect(device_memory(), bytes_in_use(), PROT_READ | PROT_WRITE);
   }
   ~Exposed() {
-    if (--runs_under_way == 0) mprotect(device_memory(), kDeviceBytes, PROT_NONE);
+    if (--runs_under_way == 0) mprotect(device_memory(), bytes_in_use(), PROT_NONE);
   }
 };
 

@@ -1,8 +1,11 @@
-// JSON, as the command writes it.
+// JSON, as results are written.
 #pragma once
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "core/text.h"
 
 namespace dusknet {
 
@@ -15,5 +18,8 @@ inline std::string json_text(const Json& json, int indent = -1) {
 
 // A float would otherwise be written with all the digits of a double.
 inline double six_places(double value) { return std::round(value * 1e6) / 1e6; }
+
+// The same for a number of any scale.
+inline double seven_digits(double value) { return parse_number(formatted("{:.7g}", value)).value_or(value); }
 
 }  // namespace dusknet

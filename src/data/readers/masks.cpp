@@ -1,0 +1,164 @@
+#include "data/readers/masks.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/file.h"
+#include "data/layout/folder_layout.h"
+#include "data/layout/folders.h"
+#include "data/names.h"
+#include "vision/mask.h"
+
+namespace dusknet {
+namespace {
+
+// For .../images or .../images/SPLIT. Empty if there is none.
+Path masks_for(const Path& images) {
+  const bool in_split = images_in(images.parent_path()) != images;
+  for (const Path& entry : folder_entries(in_split ? images.parent_path().parent_path() : images.parent_path())) {
+    Path masks = in_split ? entry / images.filename() : entry;
+    if ((lower_name(entry) == "masks" || lower_name(entry) == "mask") && is_folder(masks)) return masks;
+  }
+  return {};
+}
+
+// A file's place below its folder, without its ending.
+std::string stem_below(const std::string& file, const Path& folder) {
+  return Path(Path(file).lexically_relative(folder)).replace_extension();
+}
+
+// What a dataset's masks hold, which says how to read them.
+struct Survey {
+  std::array<std::int64_t, 256> pixels{};
+  std::array<std::string, 256> first_files, colours;
+
+  // Each value becomes a truth, until the classes are known.
+  void add(Example& example) {
+    std::string palette;
+    const Mask mask = load_mask(example.label_file, &palette);
+    const Size photo = image_size(example.path);
+    if (std::abs(1.0 * mask.width * photo.height / mask.height / photo.width - 1) > 0.02)
+      fail(ErrorKind::data, {example.label_file}, "is {}x{}, but its photo is {}x{} when upright; give them one shape",
+           mask.width, mask.height, photo.width, photo.height);
+    std::array<int, 256> own{};
+    for (const std::uint8_t value : mask.classes) ++own[value];
+    for (size_t value = 0; value < own.size(); ++value) {
+      if (own[value] == 0) continue;
+      example.truths.push_back({.class_id = static_cast<int>(value)});
+      const std::string colour = 3 * value < palette.size() ? palette.substr(3 * value, 3) : "";
+      if (pixels[value] == 0) first_files[value] = example.label_file;
+      if (colours[value].empty()) colours[value] = colour;
+      if (!colour.empty() && colour != colours[value])
+        fail(ErrorKind::data, {example.label_file},
+             "gives class {} another colour than {} does; save all masks with one palette", value, first_files[value]);
+      pixels[value] += own[value];
+    }
+  }
+
+  std::int64_t between(int low, int high) const {
+    return std::accumulate(&pixels[low], &pixels[high] + 1, std::int64_t{0});
+  }
+
+  // With nothing between the two; or with the greys that smooth edges and JPEG leave.
+  bool is_black_and_white() const {
+    return between(1, 254) == 0 || (between(224, 254) > 0 && between(32, 223) < between(224, 255));
+  }
+};
+
+void pair_masks(const SplitFiles& files, Split& split, Survey& survey, Dataset& data) {
+  const Path images = files.sources[0], folder = masks_for(images);
+  std::map<std::string, std::string> masks;
+  for (const std::string& file : images_under(folder)) {
+    if (!masks.emplace(stem_below(file, folder), file).second)
+      data.add_error({file}, "has the name of {}, and either could be the mask; remove one",
+                     masks[stem_below(file, folder)]);
+  }
+  std::map<std::string, std::string> unused = masks;
+  for (const std::string& photo : list_images(files, data)) {
+    std::string stem = stem_below(photo, images);
+    for (const std::string& other : {stem + "_mask", stem + Path(photo).extension().string()}) {
+      if (!masks.contains(stem) && masks.contains(other)) stem = other;
+    }
+    unused.erase(stem);
+    try {
+      if (!masks.contains(stem)) {
+        data.count("a photo has no mask of its name, and is left out; one that shows nothing needs a black mask",
+                   {photo});
+        continue;
+      }
+      Example example{.path = photo, .label_file = masks[stem]};
+      survey.add(example);
+      split.examples.push_back(std::move(example));
+    } catch (const Error& error) {
+      data.errors.push_back(error);
+    }
+  }
+  for (const auto& [stem, file] : unused) data.count("a mask has no photo of its name", {file});
+}
+
+}  // namespace
+
+std::optional<DataLayout> mask_layout(const std::string& root) {
+  DataLayout layout = split_folders(root, [](const Path&) { return true; });
+  if (std::ranges::none_of(layout.splits, &SplitFiles::exists) && images_in(root) != Path(root))
+    layout[SplitName::train].sources = {images_in(root)};
+  const auto has_masks = [](const SplitFiles& files) { return files.exists() && !masks_for(files.sources[0]).empty(); };
+  if (std::ranges::none_of(layout.splits, has_masks)) return std::nullopt;
+  for (SplitFiles& files : layout.splits) {
+    if (!files.exists() || has_masks(files)) continue;
+    layout.findings.warnings.push_back(located({files.sources[0]}, "has no masks, and is left out"));
+    files = {};
+  }
+  layout.format = Format::masks;
+  if (const std::vector<std::string> files = names_files_in({root}); !files.empty())
+    layout.names = read_names(layout.names_source = files[0]);
+  return layout;
+}
+
+void read_masks(const Reading& reading) {
+  const auto& [layout, request, wanted, data] = reading;
+  Survey survey;
+  for (const SplitName name : wanted) pair_masks(layout[name], data[name], survey, data);
+
+  // Where there are more than two classes, 255 can only mean "ignore".
+  const bool two_tones = request.output.c <= 2 && survey.is_black_and_white();
+  std::vector<std::uint8_t> classes(256);
+  int highest = 0;
+  for (int value = 0; value < 256; ++value) {
+    classes[value] = two_tones ? value / 128 : value;
+    if (survey.pixels[value] > 0 && classes[value] != kIgnoredPixel) highest = std::max<int>(highest, classes[value]);
+  }
+  if (highest == 0 && survey.between(0, 255) > 0 && wanted[0] == SplitName::train && data.errors.empty())
+    data.add_error(
+        {layout.origin}, "no mask has a class but 0{}",
+        survey.pixels[255] > 0 ? "; 255 is white only for a network with 1 or 2 filters in its last layer" : "");
+  for (const SplitName name : kSplitNames) {
+    data[name].mask_classes = classes;
+    for (Example& example : data[name].examples) {
+      std::set<int> shown;
+      for (const Label& value : std::exchange(example.truths, {})) {
+        const int id = classes[value.class_id];
+        if (id != kIgnoredPixel && shown.insert(id).second) example.truths.push_back({.class_id = id});
+      }
+    }
+  }
+
+  // Names often leave out the background.
+  if (!layout.names.empty() && std::ssize(layout.names) == std::max(highest, 1) &&
+      lowered(layout.names[0]).find("background") == std::string::npos)
+    layout.names.insert(layout.names.begin(), "background");
+  layout.keywords = layout.names;
+  const int named = static_cast<int>(layout.names.size()), needed = std::max({highest + 1, named, 2}),
+            given = std::max(request.output.c, 2);
+  if (request.task && (request.classes > 0 || named == 0) && (needed > given || (named > 0 && needed < given))) {
+    const bool by_mask = needed == highest + 1 && needed > given;
+    fail_as_misfit(
+        {by_mask ? survey.first_files[highest] : layout.names_source},
+        by_mask ? formatted("class {}", highest) : formatted("{} classes", named),
+        formatted("{}x{}x{}", request.output.w, request.output.h, needed), request,
+        formatted("set filters={} in its last layer, or number the classes from 0 to {}", needed, given - 1));
+  }
+  layout.classes = request.classes > 0 ? request.classes : needed;
+}
+
+}  // namespace dusknet
