@@ -15,8 +15,8 @@ inline std::string csv_text(const std::string& text) {
   return cell + '"';
 }
 
-// One line's cells, without their quotes.
-inline std::vector<std::string> csv_cells(std::string_view line, char separator) {
+// One row's cells, without their quotes. `open` is set if the last one's quotes do not close.
+inline std::vector<std::string> csv_cells(std::string_view line, char separator, bool* open = nullptr) {
   std::vector<std::string> cells(1);
   bool quoted = false;
   for (size_t i = 0; i < line.size(); ++i) {
@@ -30,6 +30,7 @@ inline std::vector<std::string> csv_cells(std::string_view line, char separator)
       quoted = !quoted;
     }
   }
+  if (open != nullptr) *open = quoted;
   for (std::string& cell : cells) cell = std::string(trimmed(cell));
   return cells;
 }

@@ -37,12 +37,15 @@ Mask load_mask(const std::string& path, std::string* palette) {
   if (picture.pixel_bytes() == 1) return mask;
 
   const size_t pixels = mask.classes.size() / picture.pixel_bytes(), sample = picture.wide ? 2 : 1;
+  const int tint =
+      bytes.starts_with("\xFF\xD8") || bytes.starts_with("RIFF") ? 16 : 0;  // that JPEG and WebP give to grey
   for (size_t pixel = 0; pixel < pixels; ++pixel) {
     const std::uint8_t* own = &mask.classes[pixel * picture.pixel_bytes()];  // the low byte first
     const bool clear = colours.empty() && picture.channels % 2 == 0 && own[(picture.channels - 1) * sample] == 0;
-    if (!clear && picture.channels > 2 && (own[sample] != own[0] || own[2 * sample] != own[0]))
+    if (!clear && picture.channels > 2 &&
+        std::max(std::abs(own[sample] - own[0]), std::abs(own[2 * sample] - own[0])) > tint)
       fail(ErrorKind::data, {path},
-           "is in colour, so its classes are unknown; save masks as class numbers, with a palette, or in black and "
+           "is in colour, so its classes are unknown; save masks as PNGs of class numbers, with a palette, or in black and "
            "white");
     if (picture.wide && own[1] != 0 && own[1] != own[0])
       fail(ErrorKind::data, {path}, "has the value {}, but classes go from 0 to 254", own[1] << 8 | own[0]);

@@ -57,6 +57,12 @@ TEST_CASE("masks are learnt, scored, written and resumed") {
   folder.output("train net.cfg data --out halves --resume");
   CHECK(folder.read("halves/last.weights") == folder.read("run/last.weights"));
 
+  // The background has no name, and the scored photo lacks the last class.
+  folder.write("some/classes.txt", "red\ngreen\n");
+  folder.write("some/images/0.png", folder.read("data/images/0.png") + ' ');
+  folder.write("some/masks/0.png", folder.read("data/masks/0.png"));
+  CHECK(Json::parse(folder.output("eval run some --json"))["mean_iou"] > 0.95);
+
   folder.write("data/classes.txt", "background\ngreen\nred\n");
   CHECK(Json::parse(folder.output("eval run data --json"))["classes"][1]["iou"] < 0.05);
 }
@@ -86,6 +92,14 @@ TEST_CASE("masks as people save them") {
     save_mask({4, 1, {1, 0, 0, 1}}, classes, path);
     CHECK(read(classes) == Bytes{1, 0, 0, 1});
   }
+  folder.write("set/images/b.png", noise(4, 1, 3, 2));
+  const std::string other = folder.write("set/masks/b.png", Bitmap{4, 1, 1, false, {0, 1, 1, 0}});
+  CHECK(from(2, {0, 255, 0, 255}) == Bytes{0, 1, 0, 1});
+  std::remove(other.c_str());
+  folder.write("flow/train/a.jpg", noise(4, 1, 3, 1));
+  folder.write("flow/train/a_mask.png", noise(4, 1, 1, 1, 1, 2));
+  folder.write("flow/train/_classes.csv", "Pixel Value, Class\n0, background\n1, crack\n");
+  CHECK_HAS(read_dataset(folder / "flow", {}).summary(), "1 training images; 2 classes (background, crack)");
   CHECK_FAILS(from(3, {0, 1, 2, 4}), "a.png: has class 4, which needs an output of 4x2x5, but");
   CHECK_FAILS(from(3, {0, 0, 0, 9, 0, 0, 1, 1, 1, 0, 0, 0}), "is in colour");
   save_bitmap(noise(1, 4, 1, 1, 0, 2), path, kCopied);

@@ -82,13 +82,18 @@ TEST_CASE("tables of numbers, as people save them") {
         "\xEF\xBB\xBF"
         "file;size\r\n1.png;2,5\r\n2.png;3\r\n;\r\n",
         "size\tfile\n2.5\tD:\\photos\\images\\1.png\n3\timages/2.png\n", ",id,size\n0,1,2.5\n1,2,3\n",
-        "\"file\", \"note\", size\n\"1.png\",\"a, \"\"b\"\"\", 2.5\n2.png,,3e0\n",
+        "\"file\", \"note\", size\n\"1.png\",\"a, \"\"b\"\"\", 2.5\n2.png,,3e0\n", "sep=;\n1.PNG;2.5\n002;3\n;\n;\n;\n",
+        "size,Unnamed: 0,id\n2.5,2,1\n3,1,2\n", "1.png,\"two\nlines\",2.5\n2.png,one,3\n",
         "file,size,split\n1.png,2.5,train\n3.png,7,val\n2.png,3,train\n"}) {
     INFO(std::string(table));
     CHECK(read(table) == Values{2.5, 3});
   }
   CHECK_FAILS(read("file,size\n1.png,2,5\n2.png,3\n"), "table.csv:2: has 3 cells");
   CHECK_FAILS(read("file,size\n1.png,2\n2.png,\n3.png,1\n"), "table.csv:3: '' in column 2 is not a number");
+  CHECK_FAILS(read("1.png;900\n2.png;1.100\n"), "table.csv:2: '1.100' could be a decimal");
+  CHECK_FAILS(read("images/1.png,1\nother/2.png,2\n"), "there is no photo 'other/2.png'");
+  CHECK_FAILS(read_dataset(folder.write("set/table.csv", "1.png,5%\n"), {}),
+              "table.csv has no column of plain numbers");
   CHECK_FAILS(read("4.png,2\n2.png,1\n"), "table.csv:1: there is no photo '4.png'");
   CHECK_FAILS(read("1.png,2\n1.png,1\n"), "other numbers than an earlier row");
 }

@@ -119,6 +119,9 @@ struct PredictCommand final : Command {
     if (!labels.empty()) require_task(blueprint, TaskKind::detect, "--save-labels writes boxes");
     if (counting.tracks() || !crops.empty())
       require_task(blueprint, TaskKind::detect, "--track, --count, --zone and --crops need boxes");
+    if (!draw.empty() &&
+        made_absolute(masks_folder() + "/").lexically_normal() == made_absolute(draw + "/").lexically_normal())
+      throw WrongUsage("--masks and --draw need a folder each");
     if (!masks.empty()) require_task(blueprint, TaskKind::segment, "gives no masks");
     const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
     if (to_player && (json || jsonl || csv || inputs.size() > 1))
@@ -153,6 +156,8 @@ struct PredictCommand final : Command {
     return failed ? kFailed : 0;
   }
 
+  std::string masks_folder() const { return masks.empty() ? "predicted-masks" : masks; }
+
   void reporting_errors(const std::function<void()>& work) {
     try {
       work();
@@ -180,7 +185,7 @@ struct PredictCommand final : Command {
         const Input& input = inputs[prediction.image];
         ImageResults results(input.path, before + prediction.image + 1, prediction, predictor, names);
         counting.follow(results);
-        write_mask(results, masks.empty() ? "predicted-masks" : masks, input.stem);
+        write_mask(results, masks_folder(), input.stem);
         writer->add(results);
         if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
         if (!labels.empty()) propose(results, labels, input.stem);

@@ -203,8 +203,10 @@ std::vector<DataLayout> layouts_for_task(const std::string& path, DataRequest re
   }
   if (!layouts.empty() && (has_labels(layouts[0]) || !is_folder(path))) return layouts;
   if (const auto own = masks()) return {*own};
-  if (const auto own = number_layout(path)) return {*own};
+  std::string lack;
+  if (const auto own = number_layout(path, &lack)) return {*own};
   if (!for_values && !layouts.empty()) return layouts;
+  if (!lack.empty()) fail(ErrorKind::data, {}, "{}", lack);
   fail(ErrorKind::data, {path},
        "has no labels. Numbers are a CSV with a column of the photos' names, which lie in its folder or below, or a "
        ".txt beside each photo. Masks are masks/NAME.png for images/NAME.jpg");

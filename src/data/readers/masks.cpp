@@ -7,14 +7,19 @@
 #include "data/layout/folder_layout.h"
 #include "data/layout/folders.h"
 #include "data/names.h"
+#include "formats/csv.h"
 #include "vision/mask.h"
 
 namespace dusknet {
 namespace {
 
-// For .../images or .../images/SPLIT. Empty if there is none.
+bool is_named_as_mask(const Path& file) { return lower_name(file).ends_with("_mask.png"); }
+
+// For .../images or .../images/SPLIT; or that folder itself, as Roboflow has them. Empty if there is none.
 Path masks_for(const Path& images) {
+  if (std::ranges::any_of(folder_entries(images), is_named_as_mask)) return images;
   const bool in_split = images_in(images.parent_path()) != images;
+  if (in_split && images_in(images.parent_path().parent_path()) != images.parent_path()) return {};
   for (const Path& entry : folder_entries(in_split ? images.parent_path().parent_path() : images.parent_path())) {
     Path masks = in_split ? entry / images.filename() : entry;
     if ((lower_name(entry) == "masks" || lower_name(entry) == "mask") && is_folder(masks)) return masks;
@@ -31,6 +36,7 @@ std::string stem_below(const std::string& file, const Path& folder) {
 struct Survey {
   std::array<std::int64_t, 256> pixels{};
   std::array<std::string, 256> first_files, colours;
+  bool has_both = false;  // some mask has both 1 and 255
 
   // Each value becomes a truth, until the classes are known.
   void add(Example& example) {
@@ -42,6 +48,7 @@ struct Survey {
            mask.width, mask.height, photo.width, photo.height);
     std::array<int, 256> own{};
     for (const std::uint8_t value : mask.classes) ++own[value];
+    has_both |= own[1] > 0 && own[255] > 0;
     for (size_t value = 0; value < own.size(); ++value) {
       if (own[value] == 0) continue;
       example.truths.push_back({.class_id = static_cast<int>(value)});
@@ -59,9 +66,12 @@ struct Survey {
     return std::accumulate(&pixels[low], &pixels[high] + 1, std::int64_t{0});
   }
 
-  // With nothing between the two; or with the greys that smooth edges and JPEG leave.
-  bool is_black_and_white() const {
-    return between(1, 254) == 0 || (between(224, 254) > 0 && between(32, 223) < between(224, 255));
+  int levels() const { return 256 - static_cast<int>(std::ranges::count(pixels, 0)); }
+  // As smooth edges and JPEG leave between black and white. Class numbers are fewer, or lower.
+  bool has_greys() const { return levels() >= 4 && between(64, 254) > 0; }
+  // Or else it is ignored. Where masks of 0 and 1 are mixed with masks of 0 and 255, no mask has both, but by a slip.
+  bool is_255_white() const {
+    return has_greys() || (between(2, 254) == 0 && (!has_both || 1000 * pixels[1] < pixels[255]));
   }
 };
 
@@ -69,12 +79,14 @@ void pair_masks(const SplitFiles& files, Split& split, Survey& survey, Dataset& 
   const Path images = files.sources[0], folder = masks_for(images);
   std::map<std::string, std::string> masks;
   for (const std::string& file : images_under(folder)) {
+    if (folder == images && !is_named_as_mask(file)) continue;
     if (!masks.emplace(stem_below(file, folder), file).second)
       data.add_error({file}, "has the name of {}, and either could be the mask; remove one",
                      masks[stem_below(file, folder)]);
   }
   std::map<std::string, std::string> unused = masks;
   for (const std::string& photo : list_images(files, data)) {
+    if (folder == images && is_named_as_mask(photo)) continue;
     std::string stem = stem_below(photo, images);
     for (const std::string& other : {stem + "_mask", stem + Path(photo).extension().string()}) {
       if (!masks.contains(stem) && masks.contains(other)) stem = other;
@@ -100,8 +112,7 @@ void pair_masks(const SplitFiles& files, Split& split, Survey& survey, Dataset& 
 
 std::optional<DataLayout> mask_layout(const std::string& root) {
   DataLayout layout = split_folders(root, [](const Path&) { return true; });
-  if (std::ranges::none_of(layout.splits, &SplitFiles::exists) && images_in(root) != Path(root))
-    layout[SplitName::train].sources = {images_in(root)};
+  if (std::ranges::none_of(layout.splits, &SplitFiles::exists)) layout[SplitName::train].sources = {images_in(root)};
   const auto has_masks = [](const SplitFiles& files) { return files.exists() && !masks_for(files.sources[0]).empty(); };
   if (std::ranges::none_of(layout.splits, has_masks)) return std::nullopt;
   for (SplitFiles& files : layout.splits) {
@@ -112,6 +123,13 @@ std::optional<DataLayout> mask_layout(const std::string& root) {
   layout.format = Format::masks;
   if (const std::vector<std::string> files = names_files_in({root}); !files.empty())
     layout.names = read_names(layout.names_source = files[0]);
+  // Roboflow's, with a heading and then lines such as "0, background".
+  const Path table = Path(std::ranges::find_if(layout.splits, &SplitFiles::exists)->sources[0]) / "_classes.csv";
+  for (const Line& line :
+       layout.names.empty() && is_file(table) ? read_lines(layout.names_source = table) : std::vector<Line>()) {
+    const std::vector<std::string> cells = csv_cells(line.text, ',');
+    if (cells[0] == std::to_string(layout.names.size())) layout.names.push_back(cells.back());
+  }
   return layout;
 }
 
@@ -121,17 +139,17 @@ void read_masks(const Reading& reading) {
   for (const SplitName name : wanted) pair_masks(layout[name], data[name], survey, data);
 
   // Where there are more than two classes, 255 can only mean "ignore".
-  const bool two_tones = request.output.c <= 2 && survey.is_black_and_white();
+  const bool two_tones = request.output.c <= 2 && survey.is_255_white();
   std::vector<std::uint8_t> classes(256);
   int highest = 0;
   for (int value = 0; value < 256; ++value) {
-    classes[value] = two_tones ? value / 128 : value;
+    classes[value] = two_tones && (value > 1 || survey.has_greys()) ? value / 128 : value;
     if (survey.pixels[value] > 0 && classes[value] != kIgnoredPixel) highest = std::max<int>(highest, classes[value]);
   }
   if (highest == 0 && survey.between(0, 255) > 0 && wanted[0] == SplitName::train && data.errors.empty())
-    data.add_error(
-        {layout.origin}, "no mask has a class but 0{}",
-        survey.pixels[255] > 0 ? "; 255 is white only for a network with 1 or 2 filters in its last layer" : "");
+    data.add_error({layout.origin}, "no mask has a class but 0{}",
+                   survey.pixels[255] > 0 ? "; 255 is white only for a network with 1 or 2 filters in its last layer"
+                                          : "; transparent pixels are class 0 too");
   for (const SplitName name : kSplitNames) {
     data[name].mask_classes = classes;
     for (Example& example : data[name].examples) {
@@ -143,8 +161,10 @@ void read_masks(const Reading& reading) {
     }
   }
 
-  // Names often leave out the background.
-  if (!layout.names.empty() && std::ssize(layout.names) == std::max(highest, 1) &&
+  // Names often leave out the background. A split that is only scored may lack the last class, so there the cfg tells.
+  const int last_class =
+      wanted[0] == SplitName::train || request.output.c == 0 ? highest : std::max(highest, request.output.c - 1);
+  if (!layout.names.empty() && std::ssize(layout.names) == std::max(last_class, 1) &&
       lowered(layout.names[0]).find("background") == std::string::npos)
     layout.names.insert(layout.names.begin(), "background");
   layout.keywords = layout.names;
@@ -156,7 +176,9 @@ void read_masks(const Reading& reading) {
         {by_mask ? survey.first_files[highest] : layout.names_source},
         by_mask ? formatted("class {}", highest) : formatted("{} classes", named),
         formatted("{}x{}x{}", request.output.w, request.output.h, needed), request,
-        formatted("set filters={} in its last layer, or number the classes from 0 to {}", needed, given - 1));
+        formatted(
+            "number the classes from 0 to {}{}", given - 1,
+            by_mask && needed > 4 * survey.levels() ? "" : formatted(", or set filters={} in its last layer", needed)));
   }
   layout.classes = request.classes > 0 ? request.classes : needed;
 }

@@ -12,8 +12,9 @@ struct NumberTable {
     std::optional<SplitName> split;  // where a column says it
     int line;
   };
-  std::vector<std::string> names;  // empty if it has no header
-  std::vector<Row> rows;
+  std::vector<std::string> names = {};  // empty if it has no header
+  std::vector<Row> rows = {};
+  std::string lack = {};  // why there are no rows
 };
 
 // `photos` are those that it may name, by any tail of their paths, with or without the ending. Of several that fit, it

@@ -34,16 +34,17 @@ std::vector<std::pair<Path, std::optional<SplitName>>> tables_in(const Path& roo
   return tables;
 }
 
-std::optional<DataLayout> table_layout(const std::string& path) {
+std::optional<DataLayout> table_layout(const std::string& path, std::string* lack) {
   DataLayout layout{.origin = path, .root = is_folder(path) ? path : folder_of(path), .format = Format::numbers};
   auto tables = tables_in(path);
-  if (is_table(path)) tables.emplace_back(path, std::nullopt);
+  if (is_table(path)) tables.emplace_back(path, split_named_anywhere(lower_name(path)));
   if (tables.empty()) return std::nullopt;
   const std::vector<std::string> photos = images_under(layout.root);
   const DataLayout folders = split_folders(layout.root, [](const Path&) { return true; });
   for (const auto& [file, split] : tables) {
     Findings findings = layout.findings;
     NumberTable table = read_number_table(file, photos, split, findings);
+    if (lack != nullptr && !table.lack.empty()) *lack = formatted("{} has {}", file.string(), table.lack);
     if (table.rows.empty()) continue;
     const auto count = static_cast<int>(table.rows[0].numbers.size());
     if (layout.classes > 0 && (table.names != layout.names || count != layout.classes || !split))
@@ -90,8 +91,8 @@ std::vector<float> numbers_in_file(const std::string& file) {
 
 }  // namespace
 
-std::optional<DataLayout> number_layout(const std::string& path) {
-  if (std::optional<DataLayout> layout = table_layout(path)) return layout;
+std::optional<DataLayout> number_layout(const std::string& path, std::string* lack) {
+  if (std::optional<DataLayout> layout = table_layout(path, lack)) return layout;
   if (!is_folder(path) && lower_extension(path) != ".data") return std::nullopt;
   DataLayout layout = is_folder(path) ? split_folders(path, [](const Path&) { return true; }) : darknet_layout(path);
   if (is_folder(path) && std::ranges::none_of(layout.splits, &SplitFiles::exists))

@@ -5,7 +5,7 @@
 
 namespace dusknet {
 
-// `path` is a folder, a CSV or a .data file. Nothing if it has no numbers.
-std::optional<DataLayout> number_layout(const std::string& path);
+// `path` is a folder, a CSV or a .data file. Nothing if it has no numbers; `lack` then says what is wrong with any CSV.
+std::optional<DataLayout> number_layout(const std::string& path, std::string* lack = nullptr);
 
 }  // namespace dusknet
