@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "kernels/cpu/tuned.h"
 #include "kernels/cpu/scratch.h"
+#include "kernels/cpu/tuned.h"
 
 namespace dusknet {
 namespace {
@@ -30,7 +30,9 @@ int band_row_unit(const ConvolutionGeometry& geometry, Shape input, Shape output
   return input.c > 64 || output.w < 36 ? 0 : kTileSide;
 }
 
-float* band_memory(size_t stage, size_t floats) { return scratch(stage % 2 == 0 ? Scratch::band : Scratch::next_band, floats); }
+float* band_memory(size_t stage, size_t floats) {
+  return scratch(stage % 2 == 0 ? Scratch::band : Scratch::next_band, floats);
+}
 
 class CpuBackend final : public Backend {
  public:
@@ -43,7 +45,11 @@ class CpuBackend final : public Backend {
   // With the tensors around it, the first size fills a 1 MB L2. Two of the second and the weights take half of it, and
   // less would repeat too many rows.
   Banding banding() const override {
-    return {.threads = pool_.size(), .cached_floats = 96 << 10, .band_floats = 48 << 10, .row_unit = band_row_unit, .memory = band_memory};
+    return {.threads = pool_.size(),
+            .cached_floats = 96 << 10,
+            .band_floats = 48 << 10,
+            .row_unit = band_row_unit,
+            .memory = band_memory};
   }
   ThreadPool* threads() const override { return &pool_; }
   std::string name() const override { return instruction_set(); }

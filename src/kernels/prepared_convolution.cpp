@@ -29,7 +29,8 @@ void PreparedConvolution::load(const float* filters, const Epilogue& epilogue) {
   pack();
 }
 
-void PreparedConvolution::forward(const ConvolutionGeometry& geometry, const View& x, const View& y, const View& residual) const {
+void PreparedConvolution::forward(const ConvolutionGeometry& geometry, const View& x, const View& y,
+                                  const View& residual) const {
   backend_.run(Convolve{geometry, filters_, x, y, epilogue_, residual});
 }
 
@@ -37,7 +38,8 @@ void PreparedConvolution::input_gradient(const ConvolutionGeometry& geometry, co
   backend_.run(ConvolveBackward{geometry, filters_, dy, dx});
 }
 
-void PreparedConvolution::add_filter_gradient(const ConvolutionGeometry& geometry, const View& x, const View& dy, float* d_filters) const {
+void PreparedConvolution::add_filter_gradient(const ConvolutionGeometry& geometry, const View& x, const View& dy,
+                                              float* d_filters) const {
   backend_.run(FilterGradient{geometry, x, dy, d_filters});
 }
 
@@ -57,7 +59,8 @@ int Backend::fastest_algorithm(const ConvolutionGeometry& geometry, Shape output
 
 std::unique_ptr<PreparedConvolution> Backend::prepare(const FilterShape& shape, int algorithm) const {
   if (algorithm == kFloat32) return std::make_unique<PreparedConvolution>(*this, shape);
-  return std::make_unique<Int16Convolution>(*this, Int16Filters{.shape = shape, .winograd = algorithm == kInt16Winograd});
+  return std::make_unique<Int16Convolution>(*this,
+                                            Int16Filters{.shape = shape, .winograd = algorithm == kInt16Winograd});
 }
 
 }  // namespace dusknet

@@ -16,7 +16,8 @@ BandedChain::BandedChain(const Layer& layer, std::vector<Stage> stages, int unit
   }
   const Shape output = stages_.back().output;
   const int units = std::max(output.h / unit, 1),
-            bands = std::min(units, round_up(divide_up(widest, static_cast<int>(banding.band_floats)), banding.threads));
+            bands =
+                std::min(units, round_up(divide_up(widest, static_cast<int>(banding.band_floats)), banding.threads));
   const auto top = [&](std::int64_t band) {
     return band == bands ? output.h : static_cast<int>(units * band / bands) * unit;
   };
@@ -65,8 +66,7 @@ void BandedChain::run(LayerState& state, const Pass& pass) const {
       const Piece& piece = pieces[i];
       const bool ends = i + 1 == stages_.size();
       const Shape shape{1, stage.output.c, piece.table.outputs(), stage.output.w};
-      const View y = ends ? rows(state.y, n, piece.top, shape.h)
-                          : dense_view(shape, banding_.memory(i, shape.count()));
+      const View y = ends ? rows(state.y, n, piece.top, shape.h) : dense_view(shape, banding_.memory(i, shape.count()));
       const WindowIndex index{channels_[i].index(), piece.table.index(), columns_[i].index()};
       if (stage.convolution) {
         ConvolutionGeometry geometry = stage.convolution->options.geometry(x, index);

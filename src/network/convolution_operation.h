@@ -9,7 +9,11 @@ namespace dusknet {
 class FusedConvolution final : public Operation {
  public:
   FusedConvolution(const Layer& layer, int number, Shape input, Shape output, bool exact)
-      : Operation(layer, number), options(std::get<ConvolutionOptions>(layer.options())), input_(input), output_(output), exact_(exact) {}
+      : Operation(layer, number),
+        options(std::get<ConvolutionOptions>(layer.options())),
+        input_(input),
+        output_(output),
+        exact_(exact) {}
 
   void prepare(Parameters& parameters) override {
     const bool exact = exact_ || parameters.exact_layers.contains(first);
@@ -18,7 +22,8 @@ class FusedConvolution final : public Operation {
   }
 
   void run(LayerState& state, const Pass& /*pass*/) const override {
-    prepared->forward(options.geometry(state.x[0], state.index), state.x[0], state.y, state.x.size() > 1 ? state.x[1] : View());
+    prepared->forward(options.geometry(state.x[0], state.index), state.x[0], state.y,
+                      state.x.size() > 1 ? state.x[1] : View());
   }
 
   const ConvolutionOptions options;

@@ -66,7 +66,7 @@ std::unique_ptr<Operation> fuse_chain(const FusionContext& context, int first) {
   const Banding& banding = context.target.banding;
   std::vector<Stage> stages;
   bool overlaps = false;
-  int tile = 1;  // the rows of a stage that works in tiles
+  int tile = 1;    // the rows of a stage that works in tiles
   int stride = 1;  // from the tiled stage's rows to the output's
   for (int layer = first; banding.threads > 0; ++layer) {
     std::optional<Stage> stage = stage_at(context, layer);
@@ -90,8 +90,7 @@ std::unique_ptr<Operation> fuse_chain(const FusionContext& context, int first) {
   if (stages.size() < 2) return nullptr;
   // With one row, a last band that is partly padding could be too short for a tile.
   const int unit = tile > 1 ? std::max(tile / std::gcd(tile, stride), 2) : 1;
-  return std::make_unique<BandedChain>(context.blueprint.layer(first), std::move(stages), unit,
-                                       banding);
+  return std::make_unique<BandedChain>(context.blueprint.layer(first), std::move(stages), unit, banding);
 }
 
 // Tried in order, so the widest comes first. Each gives null where its layers do not begin.

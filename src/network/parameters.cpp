@@ -59,8 +59,13 @@ std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int laye
 }
 
 Parameters::Parameters(const Blueprint& blueprint, const Backend& backend, int blocks)
-    : batches_averaged(blueprint.size(), kSettled), blueprint_(blueprint), backend_(backend), first_{0}, first_trained_(blueprint.first_unfrozen()) {
-  for (int layer = first_trained_; layer < blueprint.size(); ++layer) first_trained_ = std::min(first_trained_, blueprint.owner(layer));
+    : batches_averaged(blueprint.size(), kSettled),
+      blueprint_(blueprint),
+      backend_(backend),
+      first_{0},
+      first_trained_(blueprint.first_unfrozen()) {
+  for (int layer = first_trained_; layer < blueprint.size(); ++layer)
+    first_trained_ = std::min(first_trained_, blueprint.owner(layer));
   for (int layer = 0; layer < blueprint.size(); ++layer) {
     for (ParameterTensor tensor : stored_tensors(blueprint, layer)) {
       tensor.offset = floats_;
@@ -97,7 +102,8 @@ const PreparedConvolution* Parameters::convolution(int layer, ConvolutionUse use
   if (use.with_epilogue && weights.gamma != nullptr) {
     const size_t row = round_up(shape.count, kPanel);
     float* scale = folded_norm.reserve(backend_, 2 * row);
-    backend_.run(FoldNorm{shape.count, weights.gamma, weights.bias, weights.mean, weights.variance, scale, scale + row});
+    backend_.run(
+        FoldNorm{shape.count, weights.gamma, weights.bias, weights.mean, weights.variance, scale, scale + row});
     epilogue.scale = scale;
     epilogue.shift = scale + row;
   }

@@ -45,7 +45,8 @@ Mask load_mask(const std::string& path, std::string* palette) {
     if (!clear && picture.channels > 2 &&
         std::max(std::abs(own[sample] - own[0]), std::abs(own[2 * sample] - own[0])) > tint)
       fail(ErrorKind::data, {path},
-           "is in colour, so its classes are unknown; save masks as PNGs of class numbers, with a palette, or in black and "
+           "is in colour, so its classes are unknown; save masks as PNGs of class numbers, with a palette, or in black "
+           "and "
            "white");
     if (picture.wide && own[1] != 0 && own[1] != own[0])
       fail(ErrorKind::data, {path}, "has the value {}, but classes go from 0 to 254", own[1] << 8 | own[0]);

@@ -116,16 +116,22 @@ TEST_CASE("cuBLAS loads, with or without a GPU") {
 // The layers of YOLOv4-tiny, for two classes.
 std::string yolov4_tiny() {
   const auto conv = [](int filters, int size, int stride = 1) {
-    return formatted("[conv] filters={} size={} stride={} pad=1 batch_normalize=1 activation=leaky ", filters, size, stride);
+    return formatted("[conv] filters={} size={} stride={} pad=1 batch_normalize=1 activation=leaky ", filters, size,
+                     stride);
   };
   const auto head = [](const char* mask) {
-    return formatted("[conv] filters=21 activation=linear [yolo] classes=2 num=6 mask={} anchors=8,8,16,16,32,32,48,48,64,64,128,128 iou_loss=ciou ", mask);
+    return formatted(
+        "[conv] filters=21 activation=linear [yolo] classes=2 num=6 mask={} "
+        "anchors=8,8,16,16,32,32,48,48,64,64,128,128 iou_loss=ciou ",
+        mask);
   };
   std::string words = "[net] width=416 height=416 channels=3 " + conv(32, 3, 2) + conv(64, 3, 2);
   for (const int width : {64, 128, 256}) {
-    words += conv(width, 3) + "[route] layers=-1 groups=2 group_id=1 " + conv(width / 2, 3) + conv(width / 2, 3) + "[route] layers=-1,-2 " + conv(width, 1) + "[route] layers=-6,-1 [maxpool] size=2 stride=2 ";
+    words += conv(width, 3) + "[route] layers=-1 groups=2 group_id=1 " + conv(width / 2, 3) + conv(width / 2, 3) +
+             "[route] layers=-1,-2 " + conv(width, 1) + "[route] layers=-6,-1 [maxpool] size=2 stride=2 ";
   }
-  return cfg_text(words + conv(512, 3) + conv(256, 1) + conv(512, 3) + head("3,4,5") + "[route] layers=-4 " + conv(128, 1) + "[upsample] stride=2 [route] layers=-1,23 " + conv(256, 3) + head("0,1,2"));
+  return cfg_text(words + conv(512, 3) + conv(256, 1) + conv(512, 3) + head("3,4,5") + "[route] layers=-4 " +
+                  conv(128, 1) + "[upsample] stride=2 [route] layers=-1,23 " + conv(256, 3) + head("0,1,2"));
 }
 
 // Each layer's gradients after one pass of a network's own losses.
@@ -160,7 +166,8 @@ TEST_CASE("real networks' gradients on the GPU" * doctest::skip(kOnStandIn && wh
   for (const auto& [name, cfg] : cfgs) {
     const std::vector<Values> expected = gradients_of(cfg, input, cpu_backend);
     for (const bool tf32 : {false, true}) {
-      const std::vector<Values> found = gradients_of(cfg, input, tf32 ? [](ThreadPool&) { return cuda_backend(0, true); } : gpu);
+      const std::vector<Values> found =
+          gradients_of(cfg, input, tf32 ? [](ThreadPool&) { return cuda_backend(0, true); } : gpu);
       double worst = 0;
       for (size_t layer = 0; layer < found.size(); ++layer) {
         const double squares = dot(expected[layer], expected[layer]);
@@ -168,7 +175,8 @@ TEST_CASE("real networks' gradients on the GPU" * doctest::skip(kOnStandIn && wh
         if (error != 0 && !(error / squares <= worst)) worst = error / squares;
         if (std::isnan(worst)) break;
       }
-      std::printf("%s in %s: the worst layer's gradient is off by %.2g\n", name.c_str(), tf32 ? "tf32" : "float32", std::sqrt(worst));
+      std::printf("%s in %s: the worst layer's gradient is off by %.2g\n", name.c_str(), tf32 ? "tf32" : "float32",
+                  std::sqrt(worst));
       CHECK(std::sqrt(worst) < (tf32 ? 0.3 : 0.03));
     }
   }
@@ -180,7 +188,8 @@ TEST_CASE("the losses and their gradients on the GPU") {
   for (const char* head :
        {"[yolo] classes=2 num=2 anchors=1,1,2,3 iou_loss=ciou", "[yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1",
         "[activation] activation=logistic [yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1 scale_x_y=2 loss=matched",
-        "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1", "[softmax] groups=2", "[softmax] spatial=1", "[cost] type=smooth"}) {
+        "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1", "[softmax] groups=2", "[softmax] spatial=1",
+        "[cost] type=smooth"}) {
     INFO(head);
     const Case tested{{2, 14, 3, 5}, head};
     TestNetwork found(tested, gpu), expected(tested, portable_backend);
@@ -194,15 +203,18 @@ TEST_CASE("the losses and their gradients on the GPU") {
 }
 
 TEST_CASE("the loss on masks, and the heads that only predict, on the GPU") {
-  for (const auto& [channels, layers] : {std::pair(3, "[cost]"), {1, "[activation] activation=logistic [cost]"}, {3, "[softmax] spatial=1"}}) {
+  for (const auto& [channels, layers] :
+       {std::pair(3, "[cost]"), {1, "[activation] activation=logistic [cost]"}, {3, "[softmax] spatial=1"}}) {
     const Case tested{{2, channels, 1, 3}, layers};
     TestNetwork found(tested, gpu), expected(tested, portable_backend);
     const Targets targets{.masks = {0, 1, kIgnoredPixel, 1, 1, 0}};
     Loss a, b;
-    CHECK(difference(found.learn(found.random_input(), targets, &a), expected.learn(found.random_input(), targets, &b)) < 1e-4);
+    CHECK(difference(found.learn(found.random_input(), targets, &a),
+                     expected.learn(found.random_input(), targets, &b)) < 1e-4);
     CHECK(a.total() == doctest::Approx(b.total()).epsilon(1e-4));
   }
-  for (const Case& tested : std::vector<Case>{{{2, 7, 3, 5}, "[anchor_free] classes=2 objectness=1"}, {{2, 11, 3, 5}, "[Gaussian_yolo] classes=2 anchors=2,3"}}) {
+  for (const Case& tested : std::vector<Case>{{{2, 7, 3, 5}, "[anchor_free] classes=2 objectness=1"},
+                                              {{2, 11, 3, 5}, "[Gaussian_yolo] classes=2 anchors=2,3"}}) {
     TestNetwork found(tested, gpu), expected(tested, portable_backend);
     CHECK(difference(found.predict(found.random_input()), expected.predict(found.random_input())) < 1e-4);
   }

@@ -33,7 +33,10 @@ TEST_CASE("inference replays a graph, and a training step neither allocates nor 
 
 TEST_CASE("frozen layers are not unpacked again as training goes on") {
   const auto launches_of_a_step = [](const char* key) {
-    TestNetwork net({{2, 3, 8, 8}, formatted("[conv] filters=4 batch_normalize=1 [empty] {} [conv] filters=6 [yolo] classes=1 anchors=2,2", key)}, gpu);
+    TestNetwork net(
+        {{2, 3, 8, 8},
+         formatted("[conv] filters=4 batch_normalize=1 [empty] {} [conv] filters=6 [yolo] classes=1 anchors=2,2", key)},
+        gpu);
     TrainStep train_step(net.parameters, net.input);
     train_step.load({{.step = 1}, net.input, net.random_input(), {{}, {}, {0, 0, 0}}});
     std::array<int, 2> launches{};
@@ -94,7 +97,8 @@ TEST_CASE("filters are unpacked once, and a bias and ReLU need no launch where c
   };
   constexpr int kTransposes = 2;  // in and out
   CHECK(launches_of_second_run(none) == kTransposes);
-  for (const auto refusal : {nothing_found, search, state, product}) CHECK(launches_of_second_run(refusal) == kTransposes + 1);
+  for (const auto refusal : {nothing_found, search, state, product})
+    CHECK(launches_of_second_run(refusal) == kTransposes + 1);
 }
 
 TEST_CASE("the stand-in refuses host access, allocation during capture, and a short leading dimension") {

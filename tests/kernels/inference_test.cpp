@@ -184,8 +184,8 @@ TEST_CASE("chains run in bands, with the bytes that single layers give on any nu
       const Values x = banded.random_input(), y = banded.predict(x);
       const auto operations = [&](int threads) {
         Banding banding = banded.backend->banding();
-banding.threads = threads;
-return make_plan(banded.blueprint, tested.input, {{banded.last()}}, {banding}).operations.size();
+        banding.threads = threads;
+        return make_plan(banded.blueprint, tested.input, {{banded.last()}}, {banding}).operations.size();
       };
       CHECK((operations(1) < operations(32)) == (tested.layers.find("from=-2") == std::string::npos));
       for (const int threads : {2, 7, 32}) CHECK(difference(TestNetwork(tested, make, threads).predict(x), y) == 0);

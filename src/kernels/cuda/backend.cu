@@ -69,7 +69,8 @@ class CudaBackend final : public Backend {
    public:
     KeptMatrix(const CudaBackend& gpu, const FilterShape& shape) : PreparedConvolution(gpu, shape), gpu_(gpu) {}
 
-    void forward(const ConvolutionGeometry& geometry, const View& x, const View& y, const View& residual) const override {
+    void forward(const ConvolutionGeometry& geometry, const View& x, const View& y,
+                 const View& residual) const override {
       run_tuned(Convolve{geometry, filters_, x, y, epilogue_, residual}, *gpu_.turn().device, matrix_.data());
     }
     void input_gradient(const ConvolutionGeometry& geometry, const View& dy, const Sink& dx) const override {

@@ -183,8 +183,8 @@ void run_tuned(const Convolve& kernel, Device& device, float* matrix) {
   Epilogue epilogue = kernel.epilogue;
   if (matrix != nullptr) epilogue.scale = nullptr;
   const bool linear = epilogue.activation == Activation::linear, relu = epilogue.activation == Activation::relu;
-  const bool fusable = matrix != nullptr && shape.groups == 1 && epilogue.shift != nullptr &&
-                       (linear || (relu && !kernel.residual));
+  const bool fusable =
+      matrix != nullptr && shape.groups == 1 && epilogue.shift != nullptr && (linear || (relu && !kernel.residual));
   for_inputs(kernel.geometry, kernel.x, kernel.y, device, [&](const Matrix<float>& inputs, int first, int pixels) {
     const auto own = [&](const View& view) {
       return view ? View{{1, view.c, 1, pixels}, view.row(first), view.stride} : view;

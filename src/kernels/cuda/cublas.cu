@@ -14,7 +14,8 @@ void* open_cublas() {
   for (const std::string& path : {name, formatted("{}/{}", DUSKNET_CUDA_LIBRARIES, name)}) {
     if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
-  fail(ErrorKind::device, {}, "cuBLAS cannot be loaded ({}); install it, or add the folder of {} to LD_LIBRARY_PATH", dlerror(), name);
+  fail(ErrorKind::device, {}, "cuBLAS cannot be loaded ({}); install it, or add the folder of {} to LD_LIBRARY_PATH",
+       dlerror(), name);
 }
 
 }  // namespace

@@ -14,8 +14,11 @@ void* find_in_cublas(const char* name);
 
 // The name passes through a second macro, so that cublas_v2.h can first add its _v2.
 #define DUSK_QUOTED(name) #name
-#define DUSK_CUBLAS(function) \
-  [] { static const auto found = reinterpret_cast<decltype(&function)>(find_in_cublas(DUSK_QUOTED(function))); return found; }()
+#define DUSK_CUBLAS(function)                                                                               \
+  [] {                                                                                                      \
+    static const auto found = reinterpret_cast<decltype(&function)>(find_in_cublas(DUSK_QUOTED(function))); \
+    return found;                                                                                           \
+  }()
 #else
 #define DUSK_CUBLAS(function) function  // the stand-in's
 #endif

@@ -198,9 +198,11 @@ void Device::multiply(int m, int n, int k, Matrix<const float> a, Matrix<const f
                           b_op = b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   const int lda = static_cast<int>(a.leading), ldb = static_cast<int>(b.leading), ldc = static_cast<int>(c.leading);
   const auto step = [](size_t floats) { return static_cast<long long>(floats); };
-  check(batch == 1 ? DUSK_CUBLAS(cublasSgemm)(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, b.data, ldb, &beta, c.data, ldc)
-                   : DUSK_CUBLAS(cublasSgemmStridedBatched)(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, step(a.step),
-                                               b.data, ldb, step(b.step), &beta, c.data, ldc, step(c.step), batch));
+  check(batch == 1 ? DUSK_CUBLAS(cublasSgemm)(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda, b.data, ldb, &beta,
+                                              c.data, ldc)
+                   : DUSK_CUBLAS(cublasSgemmStridedBatched)(blas_.get(), a_op, b_op, m, n, k, &alpha, a.data, lda,
+                                                            step(a.step), b.data, ldb, step(b.step), &beta, c.data, ldc,
+                                                            step(c.step), batch));
 }
 
 }  // namespace dusknet::cuda

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cstring>
 #include <cstdlib>
+#include <cstring>
 
 #include "cublasLt.h"
 
@@ -84,7 +84,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/, cubla
   if (refusal == Refusal::search) return CUBLAS_STATUS_INVALID_VALUE;
   *found = refusal == Refusal::nothing_found ? 0 : 1;
   results[0] = {*wishes, refusal == Refusal::state ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_SUCCESS};
-  if (wanted <= 0 || a->columns != b->rows || a->rows != d->rows || b->columns != d->columns || c->rows != d->rows || c->columns != d->columns)
+  if (wanted <= 0 || a->columns != b->rows || a->rows != d->rows || b->columns != d->columns || c->rows != d->rows ||
+      c->columns != d->columns)
     std::abort();  // the backend would take an error for a refusal, and hide its own misuse
   return CUBLAS_STATUS_SUCCESS;
 }
