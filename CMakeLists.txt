@@ -93,6 +93,7 @@ set(dusknet_objects $<TARGET_OBJECTS:dusknet_core> $<TARGET_OBJECTS:dusknet_devi
 
 add_library(dusknet ${dusknet_objects})
 add_library(dusknet::dusknet ALIAS dusknet)
+add_custom_target(dusknet_library DEPENDS dusknet)  # to Ninja, the bare name is the command's file
 target_compile_features(dusknet INTERFACE cxx_std_20)
 target_include_directories(dusknet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(dusknet PRIVATE ${dusknet_libraries})

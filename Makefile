@@ -25,7 +25,7 @@ endef
 .PHONY: all darknet wheel examples test test-arm test-newest windows test-windows check-gpu pack-gpu-check demo demo-detect bench deb clean
 
 all:
-	$(call build,dusknet_command dusknet)
+	$(call build,dusknet_command dusknet_library)
 
 darknet:
 	$(call build,dusknet_command darknet)
@@ -71,7 +71,7 @@ check-gpu:
 
 demo:
 	@scripts/install-packages $(PACKAGES) dataset-fashion-mnist
-	$(call build,dusknet_command dusknet)
+	$(call build,dusknet_command dusknet_library)
 	rm -rf $(BUILD)/demo
 	$(DUSKNET) train cfg/fashion.cfg $(FASHION) --out $(BUILD)/demo
 	$(DUSKNET) eval cfg/fashion.cfg $(BUILD)/demo/last.weights $(FASHION) --names data/fashion.names

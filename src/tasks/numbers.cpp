@@ -101,19 +101,19 @@ class Regressing final : public Task {
 
   void convert(Parameters& parameters, Units to) const override {
     if (!layer_) return;
-    using Part = ParameterTensor::Part;
-    const Part multiplier = blueprint_.weights(*layer_).normalized ? Part::gamma : Part::filters;
+    using enum ParameterTensor::Part;
+    const auto multiplier = blueprint_.weights(*layer_).normalized ? gamma : filters;
     std::vector<bool> starts_afresh(scales_.size());
     for (const ParameterTensor& tensor : parameters.tensors(*layer_)) {  // the bias comes first
-      if (tensor.part != Part::bias && tensor.part != multiplier) continue;
+      if (tensor.part != bias && tensor.part != multiplier) continue;
       std::vector<float> values = parameters.get(tensor, parameters.values());
       for (size_t i = 0; i < values.size(); ++i) {
         const size_t id = i / (values.size() / scales_.size());
-        const double spread = scales_[id].spread, shift = tensor.part == Part::bias ? scales_[id].centre : 0;
+        const double spread = scales_[id].spread, shift = tensor.part == bias ? scales_[id].centre : 0;
         values[i] = static_cast<float>(to == Units::users ? values[i] * spread + shift : (values[i] - shift) / spread);
         // Weights that were for numbers of another scale would take longer to unlearn than to learn anew.
         constexpr float kFarOff = 10;
-        if (to == Units::training && tensor.part == Part::bias) starts_afresh[id] = std::abs(values[i]) > kFarOff;
+        if (to == Units::training && tensor.part == bias) starts_afresh[id] = std::abs(values[i]) > kFarOff;
         if (starts_afresh[id]) values[i] = 0;
       }
       parameters.set(tensor, parameters.values(), values);

@@ -17,8 +17,9 @@ TEST_CASE("the loss on masks has the gradient of its own value, whatever comes b
                                          {3, "[activation] activation=logistic [cost]"},
                                          {3, "[softmax] spatial=1"},
                                          {3, "[softmax] spatial=1 [cost]"}}) {
-    INFO(channels, " ", std::string(layers));
-    TestNetwork net({{2, channels, 1, 3}, layers});
+    const Case tested{{2, channels, 1, 3}, layers};
+    INFO(tested.input.c, " ", tested.layers);
+    TestNetwork net(tested);
     const Targets targets{.masks = {0, 1, kIgnoredPixel, 1, 1, 0}};
     const auto loss_at = [&](const Values& x) {
       Loss loss;
