@@ -71,12 +71,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)" AND CMAKE_CXX_COMPILER_ID S
   # Scheduling before registers are given out hoists a tile's six broadcasts, and then its sums no longer fit in 32.
   target_compile_options(dusknet_core PRIVATE -fno-schedule-insns)
 endif()
+if(NOT WIN32)
+  target_compile_options(dusknet_core PRIVATE -ffunction-sections)  # a shared library drops what only the command calls
+endif()
 # A square root that need not set errno can be vectorised. Results are the same.
 set_source_files_properties(src/kernels/backend.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 # Code that has no loops over pixels gains nothing from the slower levels of optimisation.
 set(dusknet_quick_to_compile $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(src/core/error.cpp PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
-foreach(folder api bindings formats layers setup train)
+foreach(folder api bindings formats layers model setup train)
   set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/dusknet_core.dir/Unity/unity_${folder}_cxx.cxx
                               PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
 endforeach()
@@ -100,7 +103,7 @@ target_link_libraries(dusknet PRIVATE ${dusknet_libraries})
 set_target_properties(dusknet PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(BUILD_SHARED_LIBS AND NOT APPLE)
-  target_link_options(dusknet PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(dusknet PRIVATE LINKER:--gc-sections,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 endif()
 
 if(DUSKNET_COMMAND)

@@ -92,7 +92,7 @@ const PreparedConvolution* Parameters::convolution(int layer, ConvolutionUse use
   const Weights weights = of_layer(layer, values());
   if (weights.filters == nullptr) return nullptr;
   const std::lock_guard lock(preparing_);
-  auto& [prepared, folded_norm, loaded_version] = prepared_[{layer, use}];
+  auto& [prepared, folded_norm, loaded_version] = prepared_[{layer, use.with_epilogue, use.algorithm}];
   const std::uint64_t version = blueprint_.owner(layer) < first_trained_ ? frozen_version_ : version_;
   if (loaded_version == version) return prepared.get();
 

@@ -61,7 +61,6 @@ class Parameters {
   struct ConvolutionUse {
     bool with_epilogue = false;  // the layer's bias or stored batch norm, and its activation; or else the bare sums
     int algorithm = 0;
-    auto operator<=>(const ConvolutionUse&) const = default;
   };
   // A layer's, loaded with the current values, and shared by all callers; null if it has no filters. It keeps its
   // address. Any thread may call this.
@@ -95,7 +94,7 @@ class Parameters {
   int first_trained_;  // training writes nothing that an earlier layer stores
   std::uint64_t version_ = 0, frozen_version_ = 0;
   std::mutex preparing_;
-  std::map<std::pair<int, ConvolutionUse>, Prepared> prepared_;
+  std::map<std::tuple<int, bool, int>, Prepared> prepared_;  // by layer and use
 };
 
 }  // namespace dusknet

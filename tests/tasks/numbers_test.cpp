@@ -79,8 +79,7 @@ TEST_CASE("tables of numbers, as people save them") {
   };
   for (const char* table :
        {"file,size\n1.png,2.5\n2.png,3\n", "1.png,2.5\n2.png,3",
-        "\xEF\xBB\xBF"
-        "file;size\r\n1.png;2,5\r\n2.png;3\r\n;\r\n",
+        "\357\273\277file;size\r\n1.png;2,5\r\n2.png;3\r\n;\r\n",
         "size\tfile\n2.5\tD:\\photos\\images\\1.png\n3\timages/2.png\n", ",id,size\n0,1,2.5\n1,2,3\n",
         "\"file\", \"note\", size\n\"1.png\",\"a, \"\"b\"\"\", 2.5\n2.png,,3e0\n", "sep=;\n1.PNG;2.5\n002;3\n;\n;\n;\n",
         "size,Unnamed: 0,id\n2.5,2,1\n3,1,2\n", "1.png,\"two\nlines\",2.5\n2.png,one,3\n",

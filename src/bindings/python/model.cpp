@@ -229,7 +229,9 @@ void bind_model(nb::module_& module) {
            "A copy with labelled boxes, and a counter's totals.")
       .def("classify", classify<Picture>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
            "The `top` best classes, best first.")
-      .def("classify", classify<std::vector<Picture>>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
+      .def("classify", classify<std::vector<Picture>>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
+           nb::sig("def classify(self, image: list[typing.Any], *, top: int = 5, bgr: bool = False) -> "
+                   "list[list[FoundClass]]"))
       .def("classify_batch", classify<std::vector<Picture>>, "images"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
       .def("regress", regress, "image"_a, nb::kw_only(), "bgr"_a = false, "Its numbers by name, in their own units.")
       .def("segment", segment, "image"_a, nb::kw_only(), "bgr"_a = false,

@@ -39,7 +39,10 @@ std::optional<DataLayout> table_layout(const std::string& path, std::string* lac
   auto tables = tables_in(path);
   if (is_table(path)) tables.emplace_back(path, split_named_anywhere(lower_name(path)));
   if (tables.empty()) return std::nullopt;
-  const std::vector<std::string> photos = images_under(layout.root);
+  std::vector<std::string> photos = images_under(layout.root);
+  std::erase_if(photos, [&](const std::string& photo) {
+    return photo.find("/masks/", layout.root.size() - 1) != std::string::npos;
+  });
   const DataLayout folders = split_folders(layout.root, [](const Path&) { return true; });
   for (const auto& [file, split] : tables) {
     Findings findings = layout.findings;
