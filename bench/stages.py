@@ -41,7 +41,6 @@ def main(build: str, cfg: str, weights: str, path: str) -> None:
     theirs = median_ms(load_and_run, 11)
     print(f"process start to printed boxes: {start:.1f} ms; OpenCV's load and one run: {theirs:.1f} ms")
 
-
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
         large = f"{folder}/large.jpg"
