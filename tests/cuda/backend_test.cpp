@@ -137,6 +137,12 @@ std::string yolov4_tiny() {
 // Each layer's gradients after one pass of a network's own losses.
 std::vector<Values> gradients_of(const std::string& cfg, Shape input, MakeBackend make) {
   TestNetwork net(Blueprint(cfg, "net.cfg", ignore_warning), input, make, 0);
+  // With random weights, and half of every layer's values cut off, a deep network is chaotic: any rounding grows until
+  // it is as large as a fault. Here few are cut off.
+  for (const ParameterTensor& tensor : net.parameters.tensors()) {
+    if (tensor.part == ParameterTensor::Part::bias && net.blueprint.weights(tensor.layer).normalized)
+      net.parameters.set(tensor, net.parameters.values(), Values(tensor.count(), 2.5F));
+  }
   Targets targets;
   for (int sample = 0; sample < input.n; ++sample) {
     targets.values.resize(targets.values.size() + net.blueprint.classes());
