@@ -24,8 +24,7 @@ void declare_data(Flags& flags, DataChoices& choices) {
 bool is_dataset(const std::string& path) {
   const std::string ending = lower_extension(path);
   if (is_folder(path)) return !is_file(path + "/model.cfg");
-  return ending == ".yaml" || ending == ".yml" || ending == ".json" || ending == ".data" || ending == ".csv" ||
-         ending == ".tsv";
+  return ending == ".yaml" || ending == ".yml" || ending == ".json" || ending == ".data" || has_table_extension(path);
 }
 
 void declare_flip(Flags& flags, std::optional<bool>& flip) {

@@ -24,6 +24,8 @@ enum class SplitName { train, valid, test };
 inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
 
 TaskKind task_of(Format format);
+// A value for each of the network's outputs, as numbers and masks are.
+inline bool has_dense_targets(TaskKind task) { return task == TaskKind::regress || task == TaskKind::segment; }
 // As in "Pascal VOC"; and "training".
 const char* title_of(Format format);
 const char* title_of(SplitName split);

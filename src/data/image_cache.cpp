@@ -15,7 +15,7 @@ std::uint64_t checksum(const void* bytes, size_t count) {
   return std::uint64_t{crc32_z(0, first, count)} << 32 | adler32_z(1, first, count);
 }
 
-void decode(Split& split, int index) {
+void decode(Split& split, int index, bool with_mask) {
   Example& example = split.examples[index];
   if (split.pixels) {
     const size_t bytes = split.pixels->values.size() / split.pixels->sides[0];
@@ -26,7 +26,7 @@ void decode(Split& split, int index) {
   example.content = checksum(bytes.data(), bytes.size());
   example.cached = std::make_shared<Bitmap>(decode_bitmap(bytes, example.path, split.channels, split.needed));
   example.thumbnail = thumbnail_of(*example.cached);
-  if (!split.mask_classes.empty()) example.cached_mask = split.reduced_mask(index);
+  if (with_mask && !split.mask_classes.empty()) example.cached_mask = split.reduced_mask(index);
 }
 
 }  // namespace
@@ -38,6 +38,7 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
   // The other splits are read only now and then, so they are kept only while the cache is under half full.
   const size_t for_training_alone = cache_bytes / 2;
   int done = 0;
+  bool has_room = cache_bytes > 0;
   for (const SplitName name : kSplitNames) {
     Split& split = data[name];
     const int wave = split.pixels ? split.size() : 4 * pool.size();
@@ -45,7 +46,7 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
       std::vector<std::optional<Error>> failures(std::min(wave, split.size() - first));
       pool.for_each(static_cast<int>(failures.size()), [&](int i) {
         try {
-          decode(split, first + i);
+          decode(split, first + i, name == SplitName::train && has_room);
           if (Example& example = split.examples[first + i]; name == SplitName::train && example.cached)
             example.patches = cut_patches(example, *example.cached, training, kPatchBytes / split.size());
         } catch (const Error& error) {
@@ -65,7 +66,8 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
         const size_t reserved = name == SplitName::train ? 0 : for_training_alone;
         if (!example.patches.empty() || example.cached->bytes.size() + reserved > cache_bytes) example.cached.reset();
         if (example.cached) cache_bytes -= example.cached->bytes.size();
-        if (!example.cached || name != SplitName::train) example.cached_mask.reset();
+        has_room = example.cached != nullptr;
+        if (!has_room) example.cached_mask.reset();
         if (example.cached_mask) cache_bytes -= std::min(cache_bytes, example.cached_mask->classes.size());
       }
       done += static_cast<int>(failures.size());

@@ -13,7 +13,7 @@ void join(Dataset& all, Dataset part, const std::string& first_path, const std::
     fail(ErrorKind::data, {path}, "has {}, and cannot be joined with the {} of {}", title_of(part.format),
          title_of(all.format), first_path);
   const bool alike = part.names == all.names && part.train.mask_classes == all.train.mask_classes;
-  const bool as_they_are = all.task() == TaskKind::regress || all.task() == TaskKind::segment;
+  const bool as_they_are = has_dense_targets(all.task());
   if (as_they_are && !alike)
     fail(ErrorKind::data, {path}, "cannot be joined with {}: their {} must have the same names, order and form",
          first_path, title_of(all.format));

@@ -1,4 +1,5 @@
 #include "model/train_config.h"
+#include "data/dataset.h"
 
 #include <cmath>
 #include <numbers>
@@ -120,7 +121,7 @@ TrainConfig train_config(const Blueprint& blueprint) {
   TrainConfig config = read_train_config(keys, keys.integer("width", blueprint.input().w, kPositive));
   config.augmentation.preparation = blueprint.preparation();
   config.augmentation.input = {.width = blueprint.input().w, .height = blueprint.input().h};
-  if (blueprint.task() == TaskKind::regress || blueprint.task() == TaskKind::segment) {
+  if (has_dense_targets(blueprint.task())) {
     // Darknet's defaults, a mirror and a zoom, could change the answer.
     if (!keys.has("flip")) config.augmentation.flip = false;
     if (!keys.has("max_crop") && !keys.has("max_ratio"))

@@ -4,13 +4,13 @@
 
 #include "core/platform/path.h"
 #include "data/layout/layout.h"
-#include "model/builtin_models.h"
 #include "model/open_model.h"
 #include "setup/adapt_cfg.h"
 #include "setup/choices.h"
 #include "setup/fine_tuning.h"
 #include "setup/recipe.h"
 #include "setup/run_data.h"
+#include "setup/start_finder.h"
 
 namespace dusknet {
 namespace {
@@ -29,26 +29,6 @@ Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
   wanted.choices = request.choices;
   return read_datasets(request.data, request.more_data, wanted);
 }
-
-// Finds starts, and keeps count of the time that their downloads take.
-struct StartFinder {
-  Start operator()(const std::string& weights, const std::string& weights_cfg = "") {
-    Downloader downloader{.note = listener.note, .warn = listener.warn};
-    if (listener.fetch) {
-      downloader.fetch = [&](const Download& download) {
-        const Stopwatch clock;
-        const int status = listener.fetch(download);
-        seconds += clock.seconds();
-        return status;
-      };
-    }
-    return find_start(weights, weights_cfg, normalization, downloader);
-  }
-
-  const RunListener& listener;
-  std::string normalization;
-  double seconds = 0;
-};
 
 std::string listed(const std::vector<float>& values) {
   std::string list;
@@ -73,11 +53,11 @@ std::optional<RunPlan> use_network(const RunRequest& request, const RunListener&
   // Darknet's spellings train only detectors and classifiers.
   if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
   Dataset data = read_labels_for(request, request_for(blueprint));
-  if ((data.task() == TaskKind::regress || data.task() == TaskKind::segment) && data.valid.size() == 0 &&
-      data.held_out == 0 && !request.choices.no_holdout && !request.resume)
+  if (has_dense_targets(data.task()) && data.valid.size() == 0 && data.held_out == 0 && !request.choices.no_holdout &&
+      !request.resume)
     data.held_out = kUsualHoldout;
   blueprint = with_task(std::move(blueprint), data.task());
-  Start start = request.resume ? Start() : find(request.weights, request.weights_cfg);
+  Start start = request.resume ? Start() : find.asked();
   CfgEditor cfg = blueprint.editor();
   if (request.flip) cfg.set(kNet, "flip", *request.flip ? 1 : 0);
   if (set_normalization(cfg, blueprint, start) || request.flip)
@@ -90,18 +70,6 @@ std::optional<RunPlan> use_network(const RunRequest& request, const RunListener&
                  .data = std::move(data),
                  .photos = std::move(*photos),
                  .stop_at = stop_at};
-}
-
-// The one that is named; or else the task's that these weights are for; or else its usual one.
-const BuiltinModel& choose_model(const RunRequest& request, TaskKind task) {
-  if (!request.model.empty()) return builtin_model(request.model);
-  // Its backbone knows more, which is worth more than the steps that it costs.
-  if (task == TaskKind::classify && request.weights.empty()) return builtin_model("classify-medium");
-  const BuiltinModel* chosen = nullptr;
-  for (const BuiltinModel& model : builtin_models()) {
-    if (model.task == task && (chosen == nullptr || request.weights == model.weights)) chosen = &model;
-  }
-  return *chosen;
 }
 
 // Weights that come with a cfg are trained further in that network, so it must suit the request.
@@ -124,22 +92,6 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
          request.model, request.model);
 }
 
-// Where the request names neither a network nor weights, a detector starts from one that knows COCO.
-Start usual_start(const RunRequest& request, TaskKind task, const RunListener& listener, StartFinder& find) {
-  const BuiltinModel& model = choose_model(request, task);
-  try {
-    if (task == TaskKind::detect && request.model.empty()) return find(kYoloxNano);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::io || listener.should_stop()) throw;
-    listener.warn(formatted("{}. This run starts from {} instead, which learns far less in a short time", error.what(),
-                            model.name));
-    Start start = find(model.weights);
-    start.stands_in_for = kYoloxNano;
-    return start;
-  }
-  return find(model.weights);
-}
-
 Dataset read_data_for(const RunRequest& request, const Start& start, const RunListener& listener) {
   DataRequest wanted{.cfg = request.model};
   if (start.model) {
@@ -155,7 +107,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start, const RunLi
   wanted.usual_holdout = request.choices.no_holdout ? 0 : kUsualHoldout;
   Dataset data = read_labels_for(request, wanted);
   data.require_sound(listener.warn);
-  if (data.task() == TaskKind::regress || data.task() == TaskKind::segment)
+  if (has_dense_targets(data.task()))
     fail(ErrorKind::argument, {request.data},
          "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
          start.model ? start.model->cfg_name : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
@@ -216,9 +168,9 @@ void note_choices(const RunPlan& plan, const RunRequest& request, const RunListe
 
 std::optional<RunPlan> choose_network(const RunRequest& request, const RunListener& listener, StartFinder& find,
                                       Communicator& ranks) {
-  Start start = find(request.weights, request.weights_cfg);
+  Start start = find.asked();
   Dataset data = read_data_for(request, start, listener);
-  if (request.weights.empty()) start = usual_start(request, data.task(), listener, find);
+  if (request.weights.empty()) start = find.usual(data.task());
   const BuiltinModel& builtin = choose_model(request, data.task());
   Blueprint network = start.model ? read_blueprint(*start.model, {}, ignore_warning)
                                   : Blueprint(builtin.cfg, builtin.name, ignore_warning);
@@ -268,57 +220,14 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
   return plan;
 }
 
-void follow_record(RunRequest& request) {
-  const RunRecord record = RunRecord::read(request.out);
-  DataChoices& choices = request.choices;
-  if (choices.holdout == 0) choices.holdout = record.choices.holdout;
-  if (!choices.format) choices.format = record.choices.format;
-  if (!choices.unlabelled_are_background) choices.unlabelled_are_background = record.choices.unlabelled_are_background;
-  const std::string own_cfg = request.out + "/model.cfg";
-  if (request.cfg.empty()) request.cfg = own_cfg;
-  if (!is_file(own_cfg)) return;
-  const Blueprint trained = Blueprint::load(own_cfg, ignore_warning);
-  const Size size{.width = trained.input().w, .height = trained.input().h};
-  if ((request.size.width > 0 && request.size != size) ||
-      request.flip.value_or(train_config(trained).augmentation.flip) != train_config(trained).augmentation.flip) {
-    fail(ErrorKind::argument, {request.out},
-         "was trained at {}x{} with flip={:d}, and resumes so; to change that, give --weights {} --out NEW in place of "
-         "--resume",
-         size.width, size.height, train_config(trained).augmentation.flip, request.out);
-  }
-  if (request.cfg == own_cfg) return;
-  const Blueprint given = Blueprint::load(request.cfg, ignore_warning);
-  if (given.input() != trained.input()) request.size = size;
-  if (train_config(given).augmentation.flip != train_config(trained).augmentation.flip)
-    request.flip = train_config(trained).augmentation.flip;
-}
-
 }  // namespace
 
-RunRequest resolved(RunRequest request) {
-  const bool chosen = request.cfg.empty();
-  if (is_folder(request.cfg))
-    fail(ErrorKind::argument, {request.cfg}, "is a folder, not a cfg; to continue from a run, name it after --weights");
-  if (!chosen && (request.window.width > 0 || request.frozen_stride > 0))
-    fail(ErrorKind::argument, {request.cfg},
-         "says how it is trained; in place of --window and --freeze, set its window_width, window_height and "
-         "stopbackward");
-  if (!chosen && !request.model.empty())
-    fail(ErrorKind::argument, {request.cfg}, "is named as well as the model {}; give one of them", request.model);
-  if ((request.minutes > 0) + (request.epochs > 0) + (chosen && !request.resume && request.loop.stop_at > 0) > 1)
-    fail(ErrorKind::argument, {}, "minutes, epochs and steps each set the run's length; give one of them");
-  if (request.out.empty())
-    request.out = formatted("runs/{}", chosen ? dataset_name(request.data) : Path(request.cfg).stem().string());
-  if (request.resume) follow_record(request);
-  return request;
-}
-
 std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks) {
-  StartFinder find{.listener = listener, .normalization = request.normalization};
+  StartFinder find(request, listener);
   std::optional<RunPlan> plan =
       request.cfg.empty() ? choose_network(request, listener, find, ranks) : use_network(request, listener, find);
   if (!plan) return plan;
-  plan->download_seconds = find.seconds;
+  plan->download_seconds = find.download_seconds;
   if (request.minutes > 0) {
     plan->seconds = 60 * request.minutes;
     plan->most_steps = kMostSteps;

@@ -6,9 +6,6 @@
 
 namespace dusknet {
 
-// With its default folder, and with a resumed run's own cfg and way of reading its data.
-RunRequest resolved(RunRequest request);
-
 struct RunPlan {
   Blueprint blueprint;
   Start start;

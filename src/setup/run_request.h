@@ -38,6 +38,9 @@ struct RunRequest {
   }
 };
 
+// With its default folder, and with a resumed run's own cfg and way of reading its data.
+RunRequest resolved(RunRequest request);
+
 struct RunListener : LoopListener {
   std::function<void(int done, int total)> on_reading = [](int, int) {};
   Fetch fetch = nullptr;

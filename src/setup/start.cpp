@@ -3,7 +3,6 @@
 #include "core/platform/path.h"
 #include "core/text.h"
 #include "data/class_names.h"
-#include "data/layout/folders.h"
 #include "data/names.h"
 #include "model/open_model.h"
 #include "network/state_dict.h"
@@ -108,32 +107,6 @@ std::unique_ptr<OpenModel> with_other_classes(const ModelFiles& files, const Dat
 }
 
 }  // namespace
-
-Start find_start(const std::string& weights, const std::string& weights_cfg, const std::string& normalization,
-                 const Downloader& downloader) {
-  if (weights.empty() || weights == "none") {
-    if (!weights_cfg.empty())
-      fail(ErrorKind::argument, {weights_cfg}, "is named as the weights' cfg, but there are no weights");
-    return {};
-  }
-  Start start{.name = weights};
-  if (is_hub_model(weights)) {
-    start.backbone = fetch_backbone(weights, downloader);
-    start.weights = start.backbone->weights;
-  } else if (!weights_cfg.empty() && is_file(weights)) {
-    start.model = find_model({.path = weights_cfg, .weights = weights});
-  } else if (!is_file(weights) || std::ranges::count(split(".onnx .pt .pth", " "), lower_extension(weights)) > 0) {
-    start.model = find_model({.path = weights, .normalization = normalization}, downloader);
-  } else if (const std::string cfg = Path(weights).replace_filename("model.cfg");
-             is_file(cfg) && weights.ends_with(".weights") &&
-             is_file(Path(weights).replace_filename("classes.names")) &&
-             (Path(weights).stem() == "best" || Path(weights).stem() == "last")) {
-    start.model = find_model({.path = cfg, .weights = weights});  // a run's, named by one of its files
-  } else {
-    start.weights = weights;
-  }
-  return start;
-}
 
 LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const Start& start, const Dataset& data,
                                const Warn& warn, const Warn& note) {

@@ -15,10 +15,6 @@ struct Start {
   std::string stands_in_for = {};         // the usual start, if that could not be had
 };
 
-// `weights` is as --weights takes it, and `weights_cfg` may be empty.
-Start find_start(const std::string& weights, const std::string& weights_cfg, const std::string& normalization,
-                 const Downloader& downloader);
-
 // From the start as far as it goes, and fresh elsewhere. Where the start names its classes, each one's outputs go to
 // the class of that name in `data`.
 LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const Start& start, const Dataset& data,

@@ -16,8 +16,7 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
   const Augmentation& mixing = config.augmentation;
   if (blueprint.task() != TaskKind::classify && mixing.cutmix)
     warn(located({blueprint.file()}, "cutmix is for classifiers, and is ignored"));
-  if ((blueprint.task() == TaskKind::regress || blueprint.task() == TaskKind::segment) &&
-      (mixing.mixup || mixing.mosaic))
+  if (has_dense_targets(blueprint.task()) && (mixing.mixup || mixing.mosaic))
     warn(located({blueprint.file()}, "mixup and mosaic are for classifiers and detectors, and are ignored"));
   check_scales(blueprint, config);
   if (std::ranges::none_of(make_plan(blueprint, blueprint.input(), {.training = true}).layers,

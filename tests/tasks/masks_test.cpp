@@ -1,5 +1,8 @@
 // Segmentation, from its data to its answers.
 
+#include <cmath>
+#include <filesystem>
+
 #include "dusknet/dusknet.h"
 #include "formats/json.h"
 #include "support/folder.h"
@@ -108,6 +111,35 @@ TEST_CASE("masks as people save them") {
   folder.add_classifier();
   CHECK_HAS(folder.run("train net.cfg set").err,
             "has masks, which needs an output of WIDTHxHEIGHTxCLASSES, but net.cfg gives 1x1x2");
+}
+
+TEST_CASE("greys that cover areas are classes, and greys along an edge are not") {
+  const Folder folder;
+  folder.write("set/images/a.png", noise(32, 32, 3, 1));
+  const auto read = [&](const std::string& name, const auto& value_at) {
+    Bitmap mask{.width = 32, .height = 32, .channels = 1};
+    for (int i = 0; i < 32 * 32; ++i) mask.bytes.push_back(static_cast<std::uint8_t>(value_at(i % 32, i / 32)));
+    std::filesystem::remove_all(folder / "set/masks");
+    folder.write("set/masks/" + name, mask);
+    return read_dataset(folder / "set", {.cfg = "net.cfg",
+                                         .task = TaskKind::segment,
+                                         .output = {.n = 1, .c = 2, .h = 32, .w = 32},
+                                         .classes = 2})
+        .train.mask(0)
+        .classes;
+  };
+  const char* const misfit = "has class 170, which needs an output of 32x32x171, but net.cfg gives 32x32x2";
+  CHECK_FAILS(read("a.png", [](int x, int) { return x / 8 * 85; }), misfit);
+  CHECK_FAILS(read("a.png", [](int x, int) { return x % 8 == 4 ? x / 8 * 85 : 0; }), misfit);
+  CHECK_FAILS(read("a.png", [](int x, int) { return x < 24 ? x / 8 : 250; }), "has class 250");
+
+  const auto disc = [](int x, int y) { return 10.2 - std::hypot(x - 16, y - 16); };  // positive inside
+  const auto sharp = [&](int x, int y) { return disc(x, y) > 0 ? 255 : 0; };
+  const std::vector<std::uint8_t> expected = read("a.png", sharp);
+  CHECK(read("a.jpg", sharp) == expected);
+  for (const double softness : {1.0, 6.0})
+    CHECK(read("a.png", [&](int x, int y) { return clamped(128 + 256 * disc(x, y) / softness, 0.0, 255.0); }) ==
+          expected);
 }
 
 TEST_CASE("augmentation moves a photo and its mask together") {

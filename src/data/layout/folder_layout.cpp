@@ -230,6 +230,12 @@ DataLayout split_folders(const Path& root, const std::function<bool(const Path&)
   return layout;
 }
 
+DataLayout photo_folders(const Path& root) {
+  DataLayout layout = split_folders(root, [](const Path&) { return true; });
+  if (std::ranges::none_of(layout.splits, &SplitFiles::exists)) layout[SplitName::train].sources = {images_in(root)};
+  return layout;
+}
+
 void leave_out_unlabelled_test(DataLayout& layout) {
   SplitFiles& test = layout[SplitName::test];
   if (test.sources.empty() || !layout[SplitName::train].exists()) return;

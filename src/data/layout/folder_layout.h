@@ -21,6 +21,8 @@ std::vector<DataLayout> folder_layouts(const std::string& root, const DataReques
 // The folders under `root` that are named like splits. Where several are named like one, those that are not `labelled`
 // are someone's results.
 DataLayout split_folders(const Path& root, const std::function<bool(const Path&)>& labelled);
+// Its splits, labelled or not; or else all of it as the training set.
+DataLayout photo_folders(const Path& root);
 // A folder's images/ or JPEGImages/, if it has one, or else itself.
 Path images_in(const Path& folder);
 // The names of the folders in it that hold images.

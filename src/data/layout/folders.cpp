@@ -68,6 +68,10 @@ bool is_background_folder(const Path& folder) {
 std::string lower_name(const Path& path) { return lowered(path.filename().string()); }
 std::string lower_extension(const Path& path) { return lowered(path.extension().string()); }
 
+bool has_table_extension(const Path& path) {
+  return lower_extension(path) == ".csv" || lower_extension(path) == ".tsv";
+}
+
 std::optional<SplitName> split_named(std::string_view name) {
   constexpr std::string_view kPrefixes[] = {"train", "val", "test"}, kEndings[] = {"", "ing", "id", "idation", "set"};
   if (name.starts_with("obj_")) name.remove_prefix(4);

@@ -20,6 +20,7 @@ bool is_background_folder(const Path& folder);
 // In lower case; the extension has its dot.
 std::string lower_name(const Path& path);
 std::string lower_extension(const Path& path);
+bool has_table_extension(const Path& path);
 // As in train, val2017, Validation or obj_train_data; but not valley.
 std::optional<SplitName> split_named(std::string_view lower_case_name);
 // By its folder, or by the one above that, as in valid/a.jpg, valid/images/a.jpg and valid/day1/a.jpg.

@@ -8,11 +8,11 @@
 #include "data/layout/data_yaml.h"
 #include "data/layout/folder_layout.h"
 #include "data/layout/folders.h"
+#include "data/layout/mask_layout.h"
+#include "data/layout/number_layout.h"
 #include "data/layout/paths.h"
 #include "data/names.h"
 #include "data/readers/coco_file.h"
-#include "data/readers/masks.h"
-#include "data/readers/numbers.h"
 
 namespace dusknet {
 namespace {
@@ -187,10 +187,13 @@ void require_fit(const DataLayout& layout, const DataRequest& request) {
 
 // Numbers and masks often lie beside other labels, so they count if the cfg asks for them, or if there are no others.
 std::vector<DataLayout> layouts_for_task(const std::string& path, DataRequest request) {
-  const bool for_values = request.task == TaskKind::regress || request.task == TaskKind::segment;
+  const bool for_values = request.task && has_dense_targets(*request.task);
+  const bool segments = request.task == TaskKind::segment;
+  const bool numbers_first = !segments && (for_values || has_table_extension(path));
   const auto masks = [&] { return is_folder(path) ? mask_layout(path) : std::nullopt; };
-  if (for_values || lower_extension(path) == ".csv" || lower_extension(path) == ".tsv") {
-    if (const auto own = request.task == TaskKind::segment ? masks() : number_layout(path)) return {*own};
+  std::string lack;
+  if (segments || numbers_first) {
+    if (const auto own = segments ? masks() : number_layout(path, &lack)) return {*own};
     request.task = request.task_is_open && request.output.pixels() == 1 && !is_folder(path)
                        ? std::optional(TaskKind::classify)
                        : std::nullopt;
@@ -198,13 +201,12 @@ std::vector<DataLayout> layouts_for_task(const std::string& path, DataRequest re
   std::vector<DataLayout> layouts;
   if (is_folder(path)) {
     layouts = layouts_in_folder(path, request);
-  } else if (!lower_extension(path).ends_with("sv")) {
+  } else if (!has_table_extension(path)) {
     layouts = layouts_of_file(path, request);
   }
-  if (!layouts.empty() && (has_labels(layouts[0]) || !is_folder(path))) return layouts;
-  if (const auto own = masks()) return {*own};
-  std::string lack;
-  if (const auto own = number_layout(path, &lack)) return {*own};
+  if (!layouts.empty() && (!is_folder(path) || has_labels(layouts[0]))) return layouts;
+  if (const auto own = segments ? std::nullopt : masks()) return {*own};
+  if (const auto own = numbers_first ? std::nullopt : number_layout(path, &lack)) return {*own};
   if (!for_values && !layouts.empty()) return layouts;
   if (!lack.empty()) fail(ErrorKind::data, {}, "{}", lack);
   fail(ErrorKind::data, {path},

@@ -1,42 +1,52 @@
-#include "data/readers/masks.h"
+// Pairs photos with masks, and decides what the masks' values mean.
 
 #include <algorithm>
 #include <numeric>
 
 #include "core/file.h"
-#include "data/layout/folder_layout.h"
 #include "data/layout/folders.h"
-#include "data/names.h"
-#include "formats/csv.h"
+#include "data/layout/mask_layout.h"
+#include "data/readers/readers.h"
 #include "vision/mask.h"
 
 namespace dusknet {
 namespace {
-
-bool is_named_as_mask(const Path& file) { return lower_name(file).ends_with("_mask.png"); }
-
-// For .../images or .../images/SPLIT; or that folder itself, as Roboflow has them. Empty if there is none.
-Path masks_for(const Path& images) {
-  if (std::ranges::any_of(folder_entries(images), is_named_as_mask)) return images;
-  const bool in_split = images_in(images.parent_path()) != images;
-  if (in_split && images_in(images.parent_path().parent_path()) != images.parent_path()) return {};
-  for (const Path& entry : folder_entries(in_split ? images.parent_path().parent_path() : images.parent_path())) {
-    Path masks = in_split ? entry / images.filename() : entry;
-    if ((lower_name(entry) == "masks" || lower_name(entry) == "mask") && is_folder(masks)) return masks;
-  }
-  return {};
-}
 
 // A file's place below its folder, without its ending.
 std::string stem_below(const std::string& file, const Path& folder) {
   return Path(Path(file).lexically_relative(folder)).replace_extension();
 }
 
+// A class covers an area, or is a line on the background, so most of its pixels meet only their own value and 0. The
+// greys that smooth edges and JPEG leave between black and white change from each pixel to the next.
+struct Greys {
+  std::int64_t even = 0, changing = 0;
+
+  void add(const Mask& mask) {
+    constexpr int kDarkest = 3, kLightest = 252;  // JPEG may move a whole area of black or white this far
+    for (int y = 0; y < mask.height; ++y) {
+      for (int x = 0; x < mask.width; ++x) {
+        const size_t at = static_cast<size_t>(y) * mask.width + x;
+        const int value = mask.classes[at];
+        if (value < kDarkest || value > kLightest) continue;
+        const auto differs = [&](size_t other) { return mask.classes[other] != value && mask.classes[other] != 0; };
+        if ((x > 0 && differs(at - 1)) || (x + 1 < mask.width && differs(at + 1)) ||
+            (y > 0 && differs(at - mask.width)) || (y + 1 < mask.height && differs(at + mask.width))) {
+          ++changing;
+        } else {
+          ++even;
+        }
+      }
+    }
+  }
+};
+
 // What a dataset's masks hold, which says how to read them.
 struct Survey {
   std::array<std::int64_t, 256> pixels{};
   std::array<std::string, 256> first_files, colours;
   bool has_both = false;  // some mask has both 1 and 255
+  Greys greys;
 
   // Each value becomes a truth, until the classes are known.
   void add(Example& example) {
@@ -48,6 +58,7 @@ struct Survey {
            mask.width, mask.height, photo.width, photo.height);
     std::array<int, 256> own{};
     for (const std::uint8_t value : mask.classes) ++own[value];
+    greys.add(mask);
     has_both |= own[1] > 0 && own[255] > 0;
     for (size_t value = 0; value < own.size(); ++value) {
       if (own[value] == 0) continue;
@@ -67,8 +78,8 @@ struct Survey {
   }
 
   int levels() const { return 256 - static_cast<int>(std::ranges::count(pixels, 0)); }
-  // As smooth edges and JPEG leave between black and white. Class numbers are fewer, or lower.
-  bool has_greys() const { return levels() >= 4 && between(64, 254) > 0; }
+  // Whether the masks are black and white, with soft edges.
+  bool has_greys() const { return levels() >= 4 && between(64, 254) > 0 && greys.changing >= greys.even; }
   // Or else it is ignored. Where masks of 0 and 1 are mixed with masks of 0 and 255, no mask has both, but by a slip.
   bool is_255_white() const {
     return has_greys() || (between(2, 254) == 0 && (!has_both || 1000 * pixels[1] < pixels[255]));
@@ -109,29 +120,6 @@ void pair_masks(const SplitFiles& files, Split& split, Survey& survey, Dataset& 
 }
 
 }  // namespace
-
-std::optional<DataLayout> mask_layout(const std::string& root) {
-  DataLayout layout = split_folders(root, [](const Path&) { return true; });
-  if (std::ranges::none_of(layout.splits, &SplitFiles::exists)) layout[SplitName::train].sources = {images_in(root)};
-  const auto has_masks = [](const SplitFiles& files) { return files.exists() && !masks_for(files.sources[0]).empty(); };
-  if (std::ranges::none_of(layout.splits, has_masks)) return std::nullopt;
-  for (SplitFiles& files : layout.splits) {
-    if (!files.exists() || has_masks(files)) continue;
-    layout.findings.warnings.push_back(located({files.sources[0]}, "has no masks, and is left out"));
-    files = {};
-  }
-  layout.format = Format::masks;
-  if (const std::vector<std::string> files = names_files_in({root}); !files.empty())
-    layout.names = read_names(layout.names_source = files[0]);
-  // Roboflow's, with a heading and then lines such as "0, background".
-  const Path table = Path(std::ranges::find_if(layout.splits, &SplitFiles::exists)->sources[0]) / "_classes.csv";
-  for (const Line& line :
-       layout.names.empty() && is_file(table) ? read_lines(layout.names_source = table) : std::vector<Line>()) {
-    const std::vector<std::string> cells = csv_cells(line.text, ',');
-    if (cells[0] == std::to_string(layout.names.size())) layout.names.push_back(cells.back());
-  }
-  return layout;
-}
 
 void read_masks(const Reading& reading) {
   const auto& [layout, request, wanted, data] = reading;

@@ -5,6 +5,7 @@
 
 #include "data/class_names.h"
 #include "data/layout/folders.h"
+#include "data/readers/yolo_text.h"
 #include "formats/csv.h"
 
 namespace dusknet {
@@ -217,6 +218,16 @@ NumberTable read_number_table(const std::string& path, const std::vector<std::st
     table.rows.push_back(std::move(own));
   }
   return table;
+}
+
+std::vector<float> numbers_in_file(const std::string& file) {
+  std::vector<float> numbers;
+  for (const auto& [line, text] : read_lines(file)) {
+    for (const double number :
+         label_numbers(text, {file, line}, "the file must hold the photo's numbers, and nothing else"))
+      numbers.push_back(checked_number(number, {file, line}));
+  }
+  return numbers;
 }
 
 }  // namespace dusknet

@@ -22,6 +22,9 @@ struct NumberTable {
 NumberTable read_number_table(const std::string& path, const std::vector<std::string>& photos,
                               std::optional<SplitName> split, Findings& findings);
 
+// One photo's, from a text file of its own.
+std::vector<float> numbers_in_file(const std::string& file);
+
 // Refuses one that a float cannot hold, with its square.
 float checked_number(double number, const Place& place);
 

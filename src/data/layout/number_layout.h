@@ -1,7 +1,7 @@
 // Datasets in which each photo has some numbers: in a row of a CSV, or in a text file of its own.
 #pragma once
 
-#include "data/readers/readers.h"
+#include "data/layout/layout.h"
 
 namespace dusknet {
 
