@@ -33,8 +33,8 @@ using Kernel =
                  FoldNorm, NormGradient, ActivateBackward, MaxPool<float>, MaxPoolBackward<float>, WindowAverage<float>,
                  WindowAverageBackward<float>, Sum, Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout,
                  Crop, Softmax, SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, MatchedLoss,
-                 ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, SumSquares, ClipFactor,
-                 MovingAverage>;
+                 ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, TransposeFilters, SumSquares,
+                 ClipFactor, MovingAverage>;
 
 // What a backend keeps of a series of kernels.
 struct Recording {

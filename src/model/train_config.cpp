@@ -1,8 +1,9 @@
 #include "model/train_config.h"
-#include "data/dataset.h"
 
 #include <cmath>
 #include <numbers>
+
+#include "data/dataset.h"
 
 namespace dusknet {
 namespace {
@@ -35,15 +36,20 @@ Schedule read_schedule(const Keys& keys) {
 
 OptimizerOptions read_optimizer(const Keys& keys) {
   constexpr Range kBeta{0, 0.999999};
-  return {.kind = keys.choice("optimizer", keys.flag("adam") ? OptimizerKind::adam : OptimizerKind::sgd,
-                              {"sgd", "adam", "adamw"}),
-          .momentum = keys.real("momentum", 0.9F, {0, 1}),
-          .decay = keys.real("decay", 0.0001F, {0}),
-          .beta1 = keys.real("B1", 0.9F, kBeta),
-          .beta2 = keys.real("B2", 0.999F, kBeta),
-          .epsilon = keys.real("eps", 1e-6F, {1e-30}),
-          .clip_norm = keys.real("clip_norm", 0, {0}),
-          .ema_decay = keys.real("ema_decay", 0, kBeta)};
+  const OptimizerOptions options{
+      .kind = keys.choice("optimizer", keys.flag("adam") ? OptimizerKind::adam : OptimizerKind::sgd,
+                          {"sgd", "adam", "adamw"}),
+      .momentum = keys.real("momentum", 0.9F, {0, 1}),
+      .decay = keys.real("decay", 0.0001F, {0}),
+      .beta1 = keys.real("B1", 0.9F, kBeta),
+      .beta2 = keys.real("B2", 0.999F, kBeta),
+      .epsilon = keys.real("eps", 1e-6F, {1e-30}),
+      .clip_norm = keys.real("clip_norm", 0, {0}),
+      .ema_decay = keys.real("ema_decay", 0, kBeta),
+      .whitens = keys.flag("whiten_gradients")};
+  if (options.whitens && options.kind != OptimizerKind::adamw)
+    keys.reject("whiten_gradients", "whiten_gradients=1 needs optimizer=adamw; set that, or remove this line");
+  return options;
 }
 
 Augmentation read_augmentation(const Keys& keys, int width) {

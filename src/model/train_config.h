@@ -28,6 +28,7 @@ struct OptimizerOptions {
   OptimizerKind kind;
   float momentum, decay, beta1, beta2, epsilon;
   float clip_norm, ema_decay;  // 0 for none
+  bool whitens;
 };
 
 struct TrainConfig {

@@ -246,7 +246,7 @@ ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const
     class_layers.insert(places[layer] - (sized.layer(layer).activation() == Activation::linear ? 0 : 1));
   for (int layer = first_late; layer < body_end; ++layer) {
     if (draft[layer].weights.empty() || class_layers.contains(layer)) continue;
-    draft[layer].keys += "learning_rate=.25\n";  // of the new heads' rate
+    draft[layer].keys += "learning_rate=.6\n";  // of the new heads' rate
     if (draft[layer].output.pixels() > 1) trained.push_back(layer);
   }
   measure_sums(draft, trained, sized, data.train);

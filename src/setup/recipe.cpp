@@ -53,7 +53,8 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
   cfg.set(kNet, "learning_rate", formatted("{:.5f}", rate));
   cfg.set(kNet, "learning_rate_min", formatted("{:.7f}", rate / 100));
   set_all(cfg, kNet,
-          "optimizer=adamw decay=.01 B1=.9 B2=.99 eps=1e-8 clip_norm=10 ema_decay=.999 policy=cosine burn_in=30 "
+          "optimizer=adamw whiten_gradients=1 decay=.01 B1=.9 B2=.99 eps=1e-8 clip_norm=10 ema_decay=.999 "
+          "policy=cosine burn_in=30 "
           "power=1 cosine_hold=.4");
   // A mirror turns a left arrow into a right one, and b into d, and no name is sure to say so.
   cfg.set(kNet, "flip", blueprint.is_detector() && data.classes() == 1 ? 1 : 0);

@@ -79,6 +79,8 @@ void save_checkpoint(const std::string& path, const Parameters& parameters, cons
     tensors.push_back(
         {name, stored_shape(tensor), [&parameters, &tensor, block] { return parameters.get(tensor, block); }});
   });
+  if (const std::optional<Whitening>& whitening = optimizer.whitening)
+    tensors.push_back({"whitening", {whitening->state_size()}, [&] { return whitening->state(); }});
   const Metadata metadata{{"format", kFormat},
                           {"version", std::to_string(kVersion)},
                           {"network", network_identity(parameters.blueprint())},
@@ -122,6 +124,8 @@ RunState load_checkpoint(const std::string& path, Parameters& parameters, Optimi
   std::ranges::transform(values("batches_averaged", {parameters.batches_averaged.size()}),
                          parameters.batches_averaged.begin(),
                          [](float count) { return static_cast<int>(clamped<float>(count, 0, Parameters::kSettled)); });
+  if (std::optional<Whitening>& whitening = optimizer.whitening)
+    whitening->set_state(values("whitening", {whitening->state_size()}));
   optimizer.updates = static_cast<int>(number("updates", 0, 0x1p31 - 2));
   return {static_cast<std::uint64_t>(number("seed", 0, 0x1p53)), static_cast<int>(number("step", 0, 0x1p31 - 2)),
           static_cast<std::uint64_t>(number("images_seen", 0, 0x1p53)), number("best_score", -1, 1)};

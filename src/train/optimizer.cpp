@@ -8,6 +8,7 @@ Optimizer::Optimizer(Parameters& parameters)
   first_.reserve(backend, parameters.floats());
   if (options_.kind != OptimizerKind::sgd) second_.reserve(backend, parameters.floats());
   if (options_.ema_decay > 0) average_.reserve(backend, parameters.floats());
+  if (options_.whitens) whitening.emplace(parameters);
   clip_.assign(backend, std::vector<float>(1 + SumSquares::kParts, 1));
 }
 
@@ -21,6 +22,7 @@ void Optimizer::update(float* gradients, float base_rate, int images) {
     backend.run(SumSquares{parameters_.floats(), gradients, clip_.data() + 1});
     backend.run(ClipFactor{clip_.data() + 1, options_.clip_norm * batch, clip_.data()});
   }
+  if (whitening) whitening->apply(gradients, updates);
   const int first_unfrozen = blueprint.first_unfrozen();
   for (const ParameterTensor& tensor : parameters_.tensors()) {
     if (tensor.learned() && tensor.layer >= first_unfrozen)

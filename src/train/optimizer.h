@@ -1,8 +1,9 @@
-// SGD, Adam or AdamW, with gradient clipping and averaged weights, as the cfg says.
+// SGD, Adam or AdamW, with gradient clipping, whitening and averaged weights, as the cfg says.
 #pragma once
 
 #include "model/train_config.h"
 #include "network/parameters.h"
+#include "train/whitening.h"
 
 namespace dusknet {
 
@@ -18,6 +19,7 @@ class Optimizer {
   const float* result() const { return average_.data() != nullptr ? average_.data() : parameters_.values(); }
 
   int updates = 0;  // that the moments have seen
+  std::optional<Whitening> whitening;
 
  private:
   void update_tensor(const ParameterTensor& tensor, float* gradients, float rate, float batch);

@@ -51,6 +51,11 @@ void Trainer::follow_root() {
   ranks_.broadcast(engine_.parameters.batches_averaged);
   broadcast_block(ranks_, engine_.parameters, engine_.parameters.values());
   for (const auto& [name, block] : step_.optimizer.moments()) broadcast_block(ranks_, engine_.parameters, block);
+  if (std::optional<Whitening>& whitening = step_.optimizer.whitening; whitening && ranks_.size > 1) {
+    std::vector<float> values = whitening->state();
+    ranks_.broadcast(values);
+    whitening->set_state(values);
+  }
 }
 
 // Passes count from the start of the coming step, and run on into the next.

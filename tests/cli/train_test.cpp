@@ -47,7 +47,7 @@ TEST_CASE("resuming gives the same bytes as never stopping") {
   SUBCASE("SGD with mosaic and random sizes") {
     folder.add_detector("mosaic=1 subdivisions=2 hue=.1 max_batches=40", "random=1");
   }
-  SUBCASE("the modern recipe") { folder.add_modern_detector("max_batches=40"); }
+  SUBCASE("the modern recipe") { folder.add_modern_detector("max_batches=40 whiten_gradients=1"); }
   SUBCASE("Adam with dropout and mixup") { folder.add_classifier("adam=1 mixup=1"); }
   folder.output("train net.cfg data --out whole");
   for (const char* flags : {"--steps 13", "--steps 27 --resume", "--resume"}) {

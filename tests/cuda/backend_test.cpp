@@ -247,7 +247,7 @@ TEST_CASE("a short training follows the CPU's, repeats exactly, and resumes on t
   bool averaged = false;
   SUBCASE("Adam") { folder.add_detector("adam=1 eps=.01"); }
   SUBCASE("the modern recipe") {
-    folder.add_modern_detector("eps=.01");
+    folder.add_modern_detector("eps=.01 whiten_gradients=1");
     averaged = true;
   }
   SUBCASE("numbers") { folder.add_regressor("adam=1 eps=.01"); }

@@ -66,6 +66,7 @@ def test_any_number_of_ranks_gives_one_processs_weights(train, tmp_path):
 def test_the_modern_recipe_on_two_ranks(train, tmp_path):
     cfg = tmp_path / "net.cfg"
     keys = "optimizer=adamw eps=.01 clip_norm=5 ema_decay=.99 policy=cosine cosine_hold=.5 max_batches=24"
+    keys += " whiten_gradients=1"
     text = cfg.read_text().replace("[net]", cfg_text(f"[net] {keys}")).replace("=linear", "=logistic")
     cfg.write_text(text + cfg_text(" new_coords=1 scale_x_y=2 loss=matched"))
     run(*train(1, "alone"))

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 
-#include "core/portable.h"
+#include "kernels/portable/convolution.h"
 
 namespace dusknet {
 
@@ -48,6 +49,21 @@ struct AdamWUpdate : AdamUpdate {
     values[i] -=
         rate * (decay * values[i] + first[i] * first_correction / (std::sqrt(second[i] * second_correction) + epsilon));
     gradients[i] = 0;
+  }
+};
+
+// From [panel][channel][kPanel] to a row for each channel. An element is one panel's part of a row.
+struct TransposeFilters {
+  float* filters;
+  View to;
+  bool clears;
+
+  size_t count() const { return to.count() / kPanel; }
+  DUSK_PORTABLE void operator()(size_t i) const {
+    const int panel = static_cast<int>(i) / to.n, channel = static_cast<int>(i) % to.n;
+    float* from = filters + i * kPanel;
+    memcpy(to.row(channel) + static_cast<size_t>(panel) * kPanel, from, kPanel * sizeof(float));
+    if (clears) memset(from, 0, kPanel * sizeof(float));
   }
 };
 
