@@ -65,11 +65,12 @@ struct Span {
     return static_cast<float>(cell) * (static_cast<float>(source - 1) / static_cast<float>(resized - 1));
   }
 
-  // Sets `resized` so that the picture keeps its shape. Darknet rounds down, and so does YOLOX, with its top left.
+  // Sets `resized` so that the picture keeps its shape. Darknet rounds down, and so does YOLOX, with its top left. The
+  // others round as Python does: a half goes to the even side.
   void follow(const Span& other, const Preparation& preparation) {
     const bool nearest = preparation.interpolation == Interpolation::linear && !preparation.top_left;
-    const std::int64_t half = nearest ? other.source / 2 : 0;
-    resized = std::max<std::int64_t>(1, (source * other.resized + half) / other.source);
+    const double exact = static_cast<double>(source * other.resized) / other.source;
+    resized = std::max<std::int64_t>(1, std::llrint(nearest ? exact : std::floor(exact)));
   }
   float share(std::int64_t cells) const { return static_cast<float>(cells) / static_cast<float>(input); }
 };

@@ -124,5 +124,17 @@ TEST_CASE("stretch keeps corners on corners, letterbox pads with grey, and a cla
   CHECK(Frame{.top = 0.25F, .height = 0.5F}.to_image({0.5F, 0.25F, 1, 0.5F}).y == 0);
 }
 
+TEST_CASE("a letterboxed picture's shorter side is rounded as each family of models rounds it") {
+  const auto rows = [](int height, const Preparation& preparation) {
+    Values values(size_t{16} * 16);
+    return 16 * fit_image(noise(64, height, 1, 1), preparation, dense_view({1, 1, 16, 16}, values.data())).height;
+  };
+  const Preparation linear{.fit = Fit::letterbox, .interpolation = Interpolation::linear};
+  CHECK(rows(42, linear) == 10);  // 10.5
+  CHECK(rows(43, linear) == 11);
+  CHECK(rows(46, linear) == 12);  // 11.5
+  CHECK(rows(47, {.fit = Fit::letterbox}) == 11);
+}
+
 }  // namespace
 }  // namespace dusknet
