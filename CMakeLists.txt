@@ -54,7 +54,7 @@ endif()
 # Most of a build goes on headers and on templates that every file repeats, so each folder is compiled as one file.
 # Kernels include themselves once for each instruction set, and a library's own code stays apart from ours.
 file(GLOB lone_sources src/kernels/*.cpp src/kernels/cpu/*.cpp src/core/error.cpp src/vision/stb.cpp src/vision/lettering.cpp
-     src/*/platform/windows.cpp)
+     src/*/platform/windows.cpp src/data/augment/augment.cpp src/train/whitening.cpp)
 set_source_files_properties(${lone_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT CMAKE_UNITY_BUILD)
   set_target_properties(dusknet_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -76,6 +76,8 @@ if(NOT WIN32)
 endif()
 # A square root that need not set errno can be vectorised. Results are the same.
 set_source_files_properties(src/kernels/backend.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+# So can comparisons, where no exception flag is read.
+set_source_files_properties(src/data/augment/augment.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 # Code that has no loops over pixels gains nothing from the slower levels of optimisation.
 set(dusknet_quick_to_compile $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(src/core/error.cpp PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")

@@ -10,7 +10,7 @@ namespace {
 // The product costs the square of the channels, and the inverse their cube.
 constexpr int kMostChannels = 512;
 constexpr float kDamping = 0.03F;
-constexpr int kSampleEvery = 4, kRefreshEvery = 128;
+constexpr int kSampleEvery = 4, kRefreshEvery = 256;
 constexpr float kKeptShare = 0.25F;  // of R, at each refresh
 
 // Gauss-Jordan elimination, in place. A positive definite matrix needs no pivoting.

@@ -37,7 +37,8 @@ TEST_CASE("a whitened gradient, times the damped products of its channels, is th
       for (int c = 0; c < channels; ++c) mean += products[c][c] / static_cast<float>(channels);
       for (size_t i = 0; const Values& row : rows_of(net.parameters.get(tensor, gradients), tensor.filters)) {
         Values restored(channels);
-        for (int c = 0; c < channels; ++c) restored[c] = static_cast<float>(dot(row, products[c]) / mean + 0.03 * row[c]);
+        for (int c = 0; c < channels; ++c)
+          restored[c] = static_cast<float>(dot(row, products[c]) / mean + 0.03 * row[c]);
         CHECK(difference(restored, plain[i++]) < 1e-3);
       }
     }
@@ -45,7 +46,8 @@ TEST_CASE("a whitened gradient, times the damped products of its channels, is th
 }
 
 TEST_CASE("whitening leaves depthwise filters alone, and a gradient of 0 at 0") {
-  TestNetwork net({.input = {.n = 1, .c = 4, .h = 4, .w = 4}, .layers = "[conv] filters=4 [conv] filters=4 groups=4 size=3"});
+  TestNetwork net(
+      {.input = {.n = 1, .c = 4, .h = 4, .w = 4}, .layers = "[conv] filters=4 [conv] filters=4 groups=4 size=3"});
   const ParameterTensor &plain = net.parameters.tensors(0).back(), &depthwise = net.parameters.tensors(1).back();
   const Values values = random_values(depthwise.count(), 1);
   net.parameters.set(depthwise, net.training.gradients(), values);
@@ -55,7 +57,9 @@ TEST_CASE("whitening leaves depthwise filters alone, and a gradient of 0 at 0") 
 }
 
 TEST_CASE("whitening needs AdamW") {
-  CHECK_FAILS(train_config(blueprint_of("[net] inputs=1 whiten_gradients=1 [empty]")), "needs optimizer=adamw");
+  const Blueprint blueprint = blueprint_of("[net] inputs=1 whiten_gradients=1 [empty]");
+  REQUIRE(blueprint.training_notes().errors.size() == 1);
+  CHECK_HAS(blueprint.training_notes().errors[0].what(), "needs optimizer=adamw");
 }
 
 }  // namespace
