@@ -53,8 +53,7 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
   cfg.set(kNet, "learning_rate", formatted("{:.5f}", rate));
   cfg.set(kNet, "learning_rate_min", formatted("{:.7f}", rate / 100));
   set_all(cfg, kNet,
-          "optimizer=adamw whiten_gradients=1 decay=.01 B1=.9 B2=.99 eps=1e-8 clip_norm=10 ema_decay=.999 "
-          "policy=cosine burn_in=30 "
+          "optimizer=adamw decay=.01 B1=.9 B2=.99 eps=1e-8 clip_norm=10 ema_decay=.999 policy=cosine burn_in=30 "
           "power=1 cosine_hold=.4");
   // A mirror turns a left arrow into a right one, and b into d, and no name is sure to say so.
   cfg.set(kNet, "flip", blueprint.is_detector() && data.classes() == 1 ? 1 : 0);
@@ -67,8 +66,11 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
   const bool matched = std::ranges::all_of(blueprint.heads(), [&](int head) {
     return head > 0 && !blueprint.head(head).is_region() && blueprint.layer(head - 1).kind == "convolutional";
   });
+  // A window is filled at any zoom, where a whole photo that is shrunk leaves a border with nothing to learn from.
+  const bool windows = train_config(blueprint).augmentation.window.width > 0;
+  if (windows) cfg.set(kNet, "whiten_gradients", 1);
   for (const int head : blueprint.heads()) {
-    set_all(cfg, head, "jitter=.1 resize=1.33 random=0");
+    set_all(cfg, head, windows ? "jitter=.2 resize=1.6 random=0" : "jitter=.1 resize=1.33 random=0");
     if (!matched) continue;
     cfg.set(head - 1, "activation", "logistic");
     set_all(cfg, head, "loss=matched new_coords=1 scale_x_y=2 iou_normalizer=4 obj_normalizer=1 cls_normalizer=2");
