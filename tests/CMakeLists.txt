@@ -50,7 +50,7 @@ function(add_part target)
   configure_tests(${target})
   target_link_libraries(${target} PRIVATE dusknet_test_support ${dusknet_libraries})
 endfunction()
-add_part(dusknet_kernel_tests kernels/tuned_test.cpp kernels/inference_test.cpp)
+add_part(dusknet_kernel_tests kernels/tuned_test.cpp kernels/short_cuts_test.cpp)
 add_part(dusknet_thread_tests api/model_test.cpp core/thread_pool_test.cpp)
 
 # All but those that need fork, signals or the CUDA stand-in's page protection.

@@ -10,7 +10,7 @@ void declare_hardware(Flags& flags, Size& size, Hardware& hardware) {
   flags.size("--size", size, "The input's size, in place of the cfg's");
   flags.text("--device", "NAME", hardware.device, "cpu (the default) or cuda[:N]");
   flags.text("--precision", "NAME", hardware.precision,
-             "float32; int16, the default for predicting on a CPU; or tf32, the default for training on a GPU");
+             "float32; int16, the default on a CPU; or tf32, the default for training on a GPU");
   flags.number("--threads", hardware.threads, 1, kMaxThreads, "Default: the CPUs that this process may use");
 }
 

@@ -63,7 +63,7 @@ class Backend : public Memory {
     kernels();
   }
   virtual void wait() const {}
-  // Whether inference is to use int16 products where they gain.
+  // Whether inference and gradients are to use int16 products where they gain.
   virtual bool int16() const { return false; }
   // A number that means something only to prepare(). Number 0 is exact, and has gradients; others may round.
   int fastest_algorithm(const ConvolutionGeometry& geometry, Shape output) const;

@@ -35,12 +35,14 @@ void PreparedConvolution::forward(const ConvolutionGeometry& geometry, const Vie
 }
 
 void PreparedConvolution::input_gradient(const ConvolutionGeometry& geometry, const View& dy, const Sink& dx) const {
-  backend_.run(ConvolveBackward{geometry, filters_, dy, dx});
+  backend_.run(
+      ConvolveBackward{.geometry = geometry, .weights = filters_, .dy = dy, .dx = dx, .may_round = backend_.int16()});
 }
 
 void PreparedConvolution::add_filter_gradient(const ConvolutionGeometry& geometry, const View& x, const View& dy,
                                               float* d_filters) const {
-  backend_.run(FilterGradient{geometry, x, dy, d_filters});
+  backend_.run(
+      FilterGradient{.geometry = geometry, .x = x, .dy = dy, .d_weights = d_filters, .may_round = backend_.int16()});
 }
 
 int Backend::fastest_algorithm(const ConvolutionGeometry& geometry, Shape output) const {

@@ -12,7 +12,8 @@ struct Hardware {
   std::string precision;  // if empty, the workload chooses
 };
 
-// Results for people are in int16 where that is faster. A program that asks for tensors gets float32.
+// Results for people, and training's gradients, are in int16 where that is faster. A program that asks for tensors gets
+// float32.
 enum class Workload { prediction, tensors, training };
 
 struct Engine {
@@ -28,8 +29,8 @@ struct Engine {
 
   static std::string precision(const Hardware& hardware, Workload workload) {
     if (!hardware.precision.empty()) return hardware.precision;
-    if (workload == Workload::training) return "tf32";
-    return workload == Workload::prediction ? "int16" : "float32";
+    if (workload == Workload::training && hardware.device != "cpu") return "tf32";
+    return workload == Workload::tensors ? "float32" : "int16";
   }
 
   Blueprint blueprint;

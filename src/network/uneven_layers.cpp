@@ -52,6 +52,7 @@ void keep_uneven_layers_exact(Parameters& parameters) {
   constexpr int kSide = 64;
   const Blueprint& blueprint = parameters.blueprint();
   if (!parameters.backend().int16()) return;
+  parameters.exact_layers.clear();
   const Shape patch{.n = 1, .c = blueprint.input().c, .h = kSide, .w = kSide};
   const Shape input = blueprint.fits(patch) ? patch : blueprint.input();
   std::vector<float> values(input.count());

@@ -1,5 +1,6 @@
 #include "setup/training_run.h"
 
+#include "network/uneven_layers.h"
 #include "setup/run_plan.h"
 #include "train/report/preview.h"
 #include "train/report/report.h"
@@ -27,6 +28,7 @@ bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, R
                   const RunListener& listener) {
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
   load_weights(engine.parameters, best, ignore_warning);
+  keep_uneven_layers_exact(engine.parameters);
   const bool has_mistakes = data.task() == TaskKind::classify || data.task() == TaskKind::detect;
   std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
   if (data.valid.size() > 0)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "network/uneven_layers.h"
 #include "train/distributed/validation.h"
 #include "train/scales.h"
 
@@ -119,6 +120,7 @@ void Trainer::take_snapshot() {
 
 std::optional<double> Trainer::score(Parameters& parameters, DetectionRules rules,
                                      const std::function<bool()>& should_stop) {
+  keep_uneven_layers_exact(parameters);
   Predictor predictor(parameters);
   const std::optional<Scores> scores =
       evaluate_on_ranks(predictor, engine_.pool, data_.valid, {.rules = rules}, should_stop, ranks_, failure);

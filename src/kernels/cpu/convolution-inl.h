@@ -33,7 +33,12 @@ void winograd(const FilterGradient& kernel, ThreadPool& pool);
 // These exist where DUSK_HAS_INT16.
 void direct(const ConvolveInt16& kernel, ThreadPool& pool);
 void winograd(const ConvolveInt16& kernel, ThreadPool& pool);
+void pointwise_int16(const ConvolveBackward& kernel, ThreadPool& pool);
+void pointwise_int16(const FilterGradient& kernel, ThreadPool& pool);
 void round_filters(const PackInt16& kernel, ThreadPool& pool);
+// Each two pixels become a row of pairs, and a last row holds each channel's step.
+void round_columns(const View& from, float* to, size_t stride);
+constexpr int kMostRoundedPixels = 128;
 // Each row becomes its runs' pairs and then its step, `stride` words after the last.
 void round_rows(const Rows& rows, float* to, size_t stride);
 // With room for the step, and for the last vector to spill.

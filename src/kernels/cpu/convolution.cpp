@@ -26,6 +26,19 @@ void choose(const Body& kernel, Shape output, ThreadPool& pool) {
   }
 }
 
+template <class Gradient>
+void choose_gradient(const Gradient& kernel, ThreadPool& pool) {
+#if DUSK_HAS_INT16
+  // With less, rounding costs what the products save.
+  constexpr int kLeastChannels = 32, kLeastPixels = 128;
+  const FilterShape& filters = kernel.geometry.filters;
+  if (kernel.may_round && kernel.geometry.pointwise() && filters.groups == 1 && filters.count <= kMostInt16Depth &&
+      std::min(filters.count, filters.channels) >= kLeastChannels && kernel.dy.pixels() >= kLeastPixels)
+    return pointwise_int16(kernel, pool);
+#endif
+  choose(kernel, kernel.dy, pool);
+}
+
 }  // namespace
 
 void activate_stored(const Convolve& kernel, int first, int count) {
@@ -48,8 +61,8 @@ void convolve(const Convolve& kernel, ThreadPool& pool) {
   if (is_first_layer(kernel)) return first_layer(kernel, pool);
   choose(kernel, kernel.y, pool);
 }
-void convolve_backward(const ConvolveBackward& kernel, ThreadPool& pool) { choose(kernel, kernel.dy, pool); }
-void filter_gradient(const FilterGradient& kernel, ThreadPool& pool) { choose(kernel, kernel.dy, pool); }
+void convolve_backward(const ConvolveBackward& kernel, ThreadPool& pool) { choose_gradient(kernel, pool); }
+void filter_gradient(const FilterGradient& kernel, ThreadPool& pool) { choose_gradient(kernel, pool); }
 
 #if DUSK_HAS_INT16
 bool has_int16() { return true; }

@@ -28,8 +28,7 @@ Rows window_rows(const ConvolutionGeometry& geometry, const View& x, Shape outpu
   const float* nothing = zeros(length);
   const float* channels = x.data + static_cast<size_t>(group) * filters.channels;
 
-  if (filters.taps() == 1 && output.h == x.h && output.w == x.w && geometry.y.stride * geometry.x.stride == 1 &&
-      geometry.y.before == 0 && geometry.x.before == 0) {
+  if (geometry.pointwise()) {
     const float* pixel = channels + first * x.stride;
     for (int i = 0; i < count; ++i, pixel += x.stride) starts[i] = pixel;
     return {starts, count, runs, length};

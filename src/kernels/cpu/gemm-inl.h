@@ -57,6 +57,8 @@ struct TransposedGemmArgs {
 };
 
 void indirect_gemm_transposed(const TransposedGemmArgs& gemm);
+// A word holds two rows' int16, and the row after each operand's last holds its columns' steps. Rows have one run.
+void indirect_gemm_transposed_int16(const TransposedGemmArgs& gemm);
 
 // An Epilogue for the channels from `first` on.
 inline Epilogue from_channel(Epilogue epilogue, int first) {

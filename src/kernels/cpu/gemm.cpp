@@ -35,6 +35,8 @@ HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) {
   return hn::MulAdd(a, b, sum);
 }
 
+HWY_INLINE Vec as_floats(Vec int32_sums) { return hn::ConvertTo(Floats(), hn::BitCast(Ints(), int32_sums)); }
+
 // Memory to fetch during a product: a line or two at each step of its sums, `stride` bytes apart.
 struct Prefetch {
   std::uintptr_t address = 0, stride = 0;
@@ -86,8 +88,7 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
     DUSK_UNROLL for (int r = 0; kInt16 && r < kRows; ++r) {
       const Vec step = splat(rows.starts[row + r][rows.length]);
       DUSK_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const Vec sum = hn::ConvertTo(Floats(), hn::BitCast(Ints(), sums[r][v]));
-        sums[r][v] = hn::Mul(hn::Mul(sum, load(weights + in_panels(v * kLanes, panel_size))), step);
+        sums[r][v] = hn::Mul(hn::Mul(as_floats(sums[r][v]), load(weights + in_panels(v * kLanes, panel_size))), step);
       }
     }
     if (!plain) {
@@ -115,7 +116,7 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
 }
 
 // Floats [begin, end) of one run, kRows at a time.
-template <int kRows, int kVectors>
+template <Arithmetic kArithmetic, int kRows, int kVectors>
 HWY_NOINLINE void transposed_tiles(const TransposedGemmArgs& gemm, int filter, int run, int begin, int end) {
   const int count = gemm.rows.count;
   const float* const* starts = gemm.rows.starts + static_cast<size_t>(run) * count;
@@ -131,8 +132,14 @@ HWY_NOINLINE void transposed_tiles(const TransposedGemmArgs& gemm, int filter, i
       DUSK_UNROLL for (int v = 0; v < kVectors; ++v) right[v] = load(rights + ptrdiff_t{v} * kLanes);
       DUSK_UNROLL for (int r = 0; r < kRows; ++r) {
         const Vec value = splat(left[r]);
-        DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(value, right[v], sums[r][v]);
+        DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+            multiply_add<kArithmetic>(value, right[v], sums[r][v]);
       }
+    }
+    DUSK_UNROLL for (int r = 0; kArithmetic != Arithmetic::float32 && r < kRows; ++r) {
+      const Vec step = splat(starts[count][k + r]);
+      DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+          hn::Mul(hn::Mul(as_floats(sums[r][v]), load(rights + ptrdiff_t{v} * kLanes)), step);
     }
     const bool add = gemm.mode == Accumulate::add;
     DUSK_UNROLL for (int r = 0; r < kRows; ++r, out += kPanel) {
@@ -197,6 +204,17 @@ void gemm_with(const GemmArgs& gemm, Prefetch prefetch) {
   }
 }
 
+template <Arithmetic kArithmetic>
+void transposed_with(const TransposedGemmArgs& gemm) {
+  for (int filter = 0; filter < gemm.filters; filter += kTileFilters) {
+    for (int run = 0; run < gemm.rows.runs; ++run) {
+      cover(gemm.rows.length, gemm.filters - filter, [&](auto rows, auto vectors, int begin, int end) {
+        transposed_tiles<kArithmetic, rows(), vectors()>(gemm, filter, run, begin, end);
+      });
+    }
+  }
+}
+
 }  // namespace
 
 void indirect_gemm(const GemmArgs& gemm) { gemm_with<Arithmetic::float32>(gemm, {}); }
@@ -214,17 +232,17 @@ void indirect_gemm_int16(const GemmArgs& gemm, std::span<const float> next) {
     gemm_with<Arithmetic::int16>(gemm, prefetch);
   }
 }
-#endif
 
-void indirect_gemm_transposed(const TransposedGemmArgs& gemm) {
-  for (int filter = 0; filter < gemm.filters; filter += kTileFilters) {
-    for (int run = 0; run < gemm.rows.runs; ++run) {
-      cover(gemm.rows.length, gemm.filters - filter, [&](auto rows, auto vectors, int begin, int end) {
-        transposed_tiles<rows(), vectors()>(gemm, filter, run, begin, end);
-      });
-    }
+void indirect_gemm_transposed_int16(const TransposedGemmArgs& gemm) {
+  if (has_vnni(kLanes)) {
+    transposed_with<Arithmetic::int16_vnni>(gemm);
+  } else {
+    transposed_with<Arithmetic::int16>(gemm);
   }
 }
+#endif
+
+void indirect_gemm_transposed(const TransposedGemmArgs& gemm) { transposed_with<Arithmetic::float32>(gemm); }
 
 }  // namespace dusknet::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -148,6 +148,33 @@ void round_rows(const Rows& given, float* to, size_t stride) {
   }
 }
 
+// Both passes go along the rows, as memory lies.
+void round_columns(const View& from, float* to, size_t stride) {
+  constexpr float kLargest = 4095;  // kMostRoundedPixels * 4095^2 < 2^31
+  const int channels = from.c, pixels = from.pixels(), pairs = divide_up(pixels, 2);
+  const auto row = [&](int pixel) { return pixel < pixels ? from.row(pixel) : zeros(channels); };
+  float* steps = to + pairs * stride;
+  for (int c = 0; c < channels; c += kLanes) store(splat(kLargest * kLeastStep), steps + c);
+  for (int pixel = 0; pixel < pixels; pixel += 4) {
+    const float* four[] = {row(pixel), row(pixel + 1), row(pixel + 2), row(pixel + 3)};
+    for (int c = 0; c < channels; c += kLanes) {
+      Vec largest = load(steps + c);
+      DUSK_UNROLL for (const float* values : four) largest = hn::Max(largest, hn::Abs(load(values + c)));
+      store(largest, steps + c);
+    }
+  }
+  float* inverses = scratch(Scratch::border_windows, channels);
+  for (int c = 0; c < channels; c += kLanes) {
+    const Vec step = times(1 / kLargest, load(steps + c));
+    store(hn::Div(splat(1), step), inverses + c);
+    store(first_lanes(step, channels - c), steps + c);
+  }
+  for (int pair = 0; pair < pairs; ++pair, to += stride) {
+    const float *low = row(2 * pair), *high = row(2 * pair + 1);
+    for (int c = 0; c < channels; c += kLanes) store(paired(load(low + c), load(high + c), load(inverses + c)), to + c);
+  }
+}
+
 void round_filters(const PackInt16& kernel, ThreadPool& pool) {
   pool.for_each(divide_up(kernel.layout.shape.count, kLanes), [&](int i) { pack_filters(kernel, i * kLanes); });
 }

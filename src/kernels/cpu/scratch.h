@@ -17,7 +17,7 @@ enum class Scratch {
   transformed,       // Winograd's filters or gradients; and, as integers, where each phase's taps begin
   inputs,            // a task's own copy of its input: transformed tiles, rounded windows, or pooled columns
   products,          // the results or the right operand of a matrix product
-  border_windows,    // rows of windows that cross a border, pieced together
+  border_windows,    // rows of windows that cross a border, pieced together; or the inverses of rounding's steps
   row_pointers,      // an indirect product's table
   indices,           // output pixels, tap offsets, or winners
   band,              // the tensors inside a chain of layers, in turn

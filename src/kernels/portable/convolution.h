@@ -41,6 +41,13 @@ struct ConvolutionGeometry {
   Axis y, x;
   WindowIndex index;
 
+  // Each output pixel reads its own input pixel alone.
+  bool pointwise() const {
+    const auto is_identity = [](const Axis& axis) {
+      return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
+    };
+    return is_identity(y) && is_identity(x);
+  }
   // Winograd's transforms pay off once there are enough channels, filters and pixels to share them.
   bool suits_winograd(Shape output) const {
     const auto suits = [](const Axis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
@@ -92,6 +99,7 @@ struct ConvolveBackward {
   const float* weights;
   View dy;
   Sink dx;
+  bool may_round = false;  // the operands of its products, to 12 bits or more
 
   size_t count() const { return dx.count(); }
   DUSK_PORTABLE void operator()(size_t i) const {
@@ -113,6 +121,7 @@ struct FilterGradient {
   ConvolutionGeometry geometry;
   View x, dy;
   float* d_weights;
+  bool may_round = false;  // as above
 
   size_t count() const { return geometry.filters.values(); }
   DUSK_PORTABLE void operator()(size_t i) const {

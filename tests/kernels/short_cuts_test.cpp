@@ -1,4 +1,4 @@
-// What only inference does: int16 products, and chains of layers that run in bands.
+// The short cuts: int16 products, and chains of layers that run in bands.
 
 #include "network/uneven_layers.h"
 #include "support/rig.h"
@@ -44,6 +44,44 @@ void set_all(TestNetwork& net, ParameterTensor::Part part, float value) {
 }
 
 TEST_SUITE_BEGIN("kernels");
+
+TEST_CASE("int16: gradients are near the portable ones without being them, and the outputs stay exact") {
+  // Odd pixels and channels, several bands and blocks of filters, and gradients that add to a slice of a wider tensor.
+  for (const Case& tested :
+       std::vector<Case>{{{1, 33, 13, 11}, "[conv] filters=35 batch_normalize=1 activation=swish"},
+                         {{3, 70, 9, 12}, "[conv] filters=531 activation=linear"},
+                         {{2, 32, 9, 9},
+                          "[conv] filters=96 activation=swish [route] layers=-1 groups=2 group_id=1 [conv] filters=48 "
+                          "activation=swish [shortcut] from=-2 activation=linear"}}) {
+    INFO(tested.layers);
+    TestNetwork portable(tested, portable_backend);
+    const Values x = portable.random_input();
+    const Results expected = portable.train(x);
+    on_each_instruction_set([&] {
+      TestNetwork net(tested, cpu_int16_backend), exact(tested);
+      const Results found = net.train(x), float32 = exact.train(x);
+      CHECK(found.y == float32.y);
+      CHECK(relative_error(found.dx, expected.dx) < 5e-4);
+      CHECK(relative_error(found.d_parameters, expected.d_parameters) < 5e-4);
+      CHECK((found.dx != float32.dx) == net.backend->int16());
+      CHECK((found.d_parameters != float32.d_parameters) == net.backend->int16());
+    });
+  }
+}
+
+TEST_CASE("int16: a filter's gradient cannot overflow, and each channel keeps its own scale") {
+  constexpr int kChannels = 32, kPixels = 128;
+  const Case tested{{1, kChannels, 1, kPixels}, "[conv] filters=32 activation=linear"};
+  Values x(size_t{kChannels} * kPixels);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = std::ldexp(1.0F, 3 * static_cast<int>(i / kPixels) - 60);
+  on_each_instruction_set([&] {
+    TestNetwork net(tested, cpu_int16_backend);
+    const Values all = net.train(x, Values(x.size(), -3)).d_parameters;
+    const std::span found = std::span(all).last(size_t{kChannels} * kChannels);  // after the biases
+    for (size_t i = 0; i < found.size(); ++i)
+      CHECK(found[i] / x[i % kChannels * kPixels] == doctest::Approx(-3 * kPixels));
+  });
+}
 
 TEST_CASE("int16: tuned equals portable, and is near float32 without being it") {
   for (const Case& tested :
