@@ -42,11 +42,11 @@ class CpuBackend final : public Backend {
     std::visit([&](const auto& body) { run_tuned(body, pool_); }, kernel);
   }
   bool int16() const override { return int16_ && int16_is_faster(); }
-  // With the tensors around it, the first size fills a 1 MB L2. Two of the second and the weights take half of it, and
-  // less would repeat too many rows.
+  // The first size is well under what L2 holds, since a chain also spares the cores from passing rows to each other.
+  // Two of the second and the weights take half of a 1 MB L2, and less would repeat too many rows.
   Banding banding() const override {
     return {.threads = pool_.size(),
-            .cached_floats = 96 << 10,
+            .cached_floats = 24 << 10,
             .band_floats = 48 << 10,
             .row_unit = band_row_unit,
             .memory = band_memory};

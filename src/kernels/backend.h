@@ -44,7 +44,7 @@ struct Recording {
 // How to run layers on one band of rows after another, so that the tensors between them stay in a core's cache.
 struct Banding {
   int threads = 0;           // 0 where that gains nothing
-  size_t cached_floats = 0;  // a tensor with fewer for each thread stays in cache anyway
+  size_t cached_floats = 0;  // a tensor with fewer for each thread gains nothing
   size_t band_floats = 0;    // of a band's widest tensor
   // A convolution's bands must begin at multiples of this many rows of its output; 0 if it must run whole.
   int (*row_unit)(const ConvolutionGeometry& geometry, Shape input, Shape output) = nullptr;
