@@ -83,7 +83,7 @@ def device_words(case: Case, name: str) -> list[str]:
 
 def time_dusknet(command: str, name: str, case: Case, batch: int, runs: int) -> tuple[float, float]:
     words = [command, "bench", str(case.cfg), f"--threads={case.threads}", f"--runs={runs}", "--json"]
-    words += device_words(case, name)
+    words += device_words(case, name) if case.gpu or not batch else []  # training has its default precision
     words += ["--train", f"--batch={batch}"] if batch else [case.file("net.weights")]
     with subprocess.Popen(
         words + ["--isa=AVX2"] * case.avx2, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
