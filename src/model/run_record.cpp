@@ -59,6 +59,7 @@ RunRecord RunRecord::read(const std::string& folder) {
                      .seed = json.value<std::uint64_t>("seed", 0),
                      .steps = json.value("steps", 0),
                      .start = json.value("start", ""),
+                     .precision = json.value("precision", ""),
                      .reported = json.value("reported", true),
                      .trained_on = json.value("trained_on", "")};
     const auto task = std::ranges::find(kTaskWords, json.value("task", ""));
@@ -85,6 +86,7 @@ std::string RunRecord::text() const {
                       {"task", kTaskWords[static_cast<size_t>(task)]}};
   if (choices.format) json["annotations"] = kFormatWords[static_cast<size_t>(*choices.format)];
   if (choices.unlabelled_are_background) json["background"] = *choices.unlabelled_are_background;
+  if (!precision.empty()) json["precision"] = precision;
   if (threshold) json["threshold"] = std::round(*threshold * 1000.0) / 1000;
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }

@@ -15,6 +15,7 @@ struct RunRecord {
   std::uint64_t seed = 0;
   int steps = 0;
   std::string start = {};               // where its weights came from
+  std::string precision = {};           // if one was asked for
   std::optional<float> threshold = {};  // with the best F1 on the validation set; a finished detector has one
   TaskKind task = TaskKind::classify;   // which is all that a run that does not say could be, but for a detector
   bool reported = true;                 // whether report.html is of the latest step

@@ -60,6 +60,9 @@ void Runner::bind(int layer, const std::vector<int>& inputs, int output) {
   state.weights = parameters_.of_layer(layer, parameters_.values());
   if (planned.backward) state.gradients = parameters_.of_layer(layer, gradients());
   blueprint_.layer(layer).reshape(state, backend_);
+  // A frozen layer computes with its statistics, so a layer that shares them must not move them.
+  if (const int owner = blueprint_.owner(layer); owner != layer && owner < blueprint_.first_unfrozen())
+    state.fixed_statistics = true;
 }
 
 void Runner::set_input(std::span<const float> channels_last) {

@@ -14,6 +14,7 @@ void follow_record(RunRequest& request) {
   if (choices.holdout == 0) choices.holdout = record.choices.holdout;
   if (!choices.format) choices.format = record.choices.format;
   if (!choices.unlabelled_are_background) choices.unlabelled_are_background = record.choices.unlabelled_are_background;
+  if (request.hardware.precision.empty()) request.hardware.precision = record.precision;
   const std::string own_cfg = request.out + "/model.cfg";
   if (request.cfg.empty()) request.cfg = own_cfg;
   if (!is_file(own_cfg)) return;

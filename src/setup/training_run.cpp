@@ -59,6 +59,7 @@ RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
   record.task = plan.data.task();
   record.choices = request.choices;
   record.choices.holdout = plan.data.held_out;
+  record.precision = request.hardware.precision;
   record.threshold.reset();
   return record;
 }
@@ -103,8 +104,11 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
     listener.note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
   const bool continues = !plan->start.name.empty() && !plan->start.backbone &&
                          !(plan->start.model && plan->start.model->tensors) && loaded.fresh_layers.empty();
-  if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0))
+  std::optional<double> starting_score;
+  if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0)) {
     loop.consider_start(engine.parameters);
+    if (trainer.state.best_score >= 0) starting_score = trainer.state.best_score;
+  }
   const auto is_fresh = [&](int layer) { return std::ranges::count(loaded.fresh_layers, layer) > 0; };
   if (ranks.anyone(ranks.is_root() && !plan->start.name.empty() &&
                    std::ranges::none_of(engine.blueprint.class_layers(), is_fresh)))
@@ -123,6 +127,7 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
   if (darknet || outcome.step < outcome.last_step) return outcome;
   if (plan->seconds > 0 && given.cfg.empty())
     listener.note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
+  if (starting_score == trainer.state.best_score) listener.note("no step scored better than the starting weights");
   const FinishedRun run{.data = request.datasets(),
                         .folder = request.out,
                         .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},

@@ -49,6 +49,14 @@ TEST_CASE("resuming gives the same bytes as never stopping") {
   }
   SUBCASE("the modern recipe") { folder.add_modern_detector("max_batches=40 whiten_gradients=1"); }
   SUBCASE("Adam with dropout and mixup") { folder.add_classifier("adam=1 mixup=1"); }
+  SUBCASE("a layer that shares a frozen one's batch norm") {
+    folder.add_classifier();
+    const std::string layer = "[conv] filters=3 batch_normalize=1 activation=leaky";
+    folder.write("net.cfg",
+                 cfg_text(formatted("[net] width=12 height=12 channels=3 batch=8 max_batches=40 {0} {0} "
+                                    "stopbackward=1 {0} share_index=0 [avgpool] [connected] output=2 [softmax]",
+                                    layer)));
+  }
   folder.output("train net.cfg data --out whole");
   for (const char* flags : {"--steps 13", "--steps 27 --resume", "--resume"}) {
     const std::string log = folder.has("parts") ? folder.read("parts/log.csv") : "";
@@ -63,6 +71,26 @@ TEST_CASE("resuming gives the same bytes as never stopping") {
                     parts = read_safetensors(folder / "parts/last.ckpt");
   for (const auto& [name, tensor] : whole.tensors) CHECK(tensor.values == parts.tensors.at(name).values);
   CHECK(std::stod(parts.metadata.at("best_score")) >= std::stod(whole.metadata.at("best_score")));
+}
+
+TEST_CASE("a resumed run keeps the precision that it was given") {
+  const Folder folder;
+  folder.add_classifier();
+  folder.write("net.cfg", cfg_text("[net] width=12 height=12 channels=3 batch=8 max_batches=6 max_crop=12 [conv] "
+                                   "filters=32 [conv] filters=32 [avgpool] [connected] output=2 [softmax]"));
+  folder.output("train net.cfg data --out whole --precision float32");
+  folder.output("train net.cfg data --out parts --precision float32 --steps 3");
+  folder.output("train net.cfg data --out parts --resume");
+  CHECK(json::parse(folder.read("parts/run.json"))["precision"] == "float32");
+  CHECK(folder.read("whole/last.weights") == folder.read("parts/last.weights"));
+}
+
+TEST_CASE("a run that never beats its starting weights says so") {
+  const Folder folder;
+  folder.add_classifier();
+  CHECK(folder.run("train net.cfg data --out first").err.find("no step scored better") == std::string::npos);
+  REQUIRE(json::parse(folder.output("eval first data --json"))["top1"] == 1);
+  CHECK_HAS(folder.run("train net.cfg data --weights first --steps 2").err, "no step scored better");
 }
 
 TEST_CASE("saved statistics are those of the saved weights, however fast they have moved") {
