@@ -165,7 +165,7 @@ def leads(results: dict[str, Result]) -> dict[str, float]:
     """Ours over the fastest peer of each kind."""
     ours, rivals = results["dusknet"].ms, {name: each.ms for name, each in results.items() if "dusknet" not in name}
     kinds = {
-        "float32 lead": (ours, list(filter(is_float32, rivals))),
+        "lead over float32": (ours, list(filter(is_float32, rivals))),
         "lead over bf16": (ours, [name for name in rivals if name.endswith(peers.BF16)]),
     }
     if quicker := results.get("dusknet" + INT16):
