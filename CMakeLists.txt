@@ -81,7 +81,7 @@ set_source_files_properties(src/data/augment/augment.cpp PROPERTIES COMPILE_OPTI
 # Code that has no loops over pixels gains nothing from the slower levels of optimisation.
 set(dusknet_quick_to_compile $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(src/core/error.cpp PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
-foreach(folder api bindings formats layers model setup train)
+foreach(folder api bindings formats layers model onnx setup train)
   set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/dusknet_core.dir/Unity/unity_${folder}_cxx.cxx
                               PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
 endforeach()
