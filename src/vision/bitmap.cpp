@@ -74,7 +74,7 @@ void convert_channels(const Bitmap& from, Bitmap& to) {
 
 const Decoder& read_header(std::string_view bytes, const std::string& name, Bitmap& bitmap) {
   if (bytes.empty()) fail(ErrorKind::image, {name}, "is empty");
-  for (const Decoder* decoder : {&kJpegDecoder, &kWebpDecoder, &kStbDecoder}) {
+  for (const Decoder* decoder : {&kJpegDecoder, &kWebpDecoder, &kPnmDecoder, &kStbDecoder}) {
     if (bytes.size() <= kMaxImageBytes && decoder->read_header(bytes, bitmap) && bitmap.width > 0 && bitmap.height > 0)
       return *decoder;
   }

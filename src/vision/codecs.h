@@ -1,4 +1,4 @@
-// One decoder for each library.
+// One decoder for each library, and one for PNM.
 #pragma once
 
 #include "vision/bitmap.h"
@@ -13,6 +13,6 @@ struct Decoder {
   std::string (*read_pixels)(std::string_view bytes, int channels, int reduction, Bitmap& bitmap);
 };
 
-extern const Decoder kJpegDecoder, kWebpDecoder, kStbDecoder;
+extern const Decoder kJpegDecoder, kWebpDecoder, kPnmDecoder, kStbDecoder;
 
 }  // namespace dusknet

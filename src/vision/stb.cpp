@@ -6,7 +6,6 @@
 #define STBI_ONLY_PNG
 #define STBI_ONLY_GIF
 #define STBI_ONLY_BMP
-#define STBI_ONLY_PNM
 #define STBI_NO_STDIO
 #define STB_IMAGE_WRITE_STATIC
 #define STB_IMAGE_WRITE_IMPLEMENTATION
@@ -30,7 +29,7 @@ void append(void* text, void* bytes, int count) {
   static_cast<std::string*>(text)->append(static_cast<char*>(bytes), count);
 }
 
-// stb fills in what these formats lack, and takes every PNM to run to 255.
+// stb fills in what these formats lack.
 bool is_whole(std::string_view bytes, const Bitmap& header) {
   if (bytes.starts_with("BM") && bytes.size() >= 30) {
     std::uint32_t first_pixel = 0, header_size = 0;
@@ -41,13 +40,7 @@ bool is_whole(std::string_view bytes, const Bitmap& header) {
     return bytes.size() >= first_pixel + divide_up<size_t>(size_t{bits} * header.width, 32) * 4 * header.height;
   }
   if (bytes.starts_with("GIF")) return bytes.find_last_not_of('\0') == bytes.rfind(';');  // its trailer
-  if (!bytes.starts_with('P')) return true;
-  std::string_view word;  // of the header's four: the format, the sides, and the largest sample
-  for (int words = 0; words < 4 && !bytes.empty(); words += word.empty() || word[0] == '#' ? 0 : 1) {
-    word = bytes.substr(0, bytes.find_first_of(bytes[0] == '#' ? "\r\n" : " \t\r\n"));
-    bytes.remove_prefix(std::min(word.size() + 1, bytes.size()));
-  }
-  return word == "255" && bytes.size() >= header.row_bytes() * header.height;
+  return true;
 }
 
 bool read_header(std::string_view bytes, Bitmap& bitmap) {
@@ -59,7 +52,7 @@ bool read_header(std::string_view bytes, Bitmap& bitmap) {
 }
 
 std::string read_pixels(std::string_view bytes, int /*channels*/, int /*reduction*/, Bitmap& bitmap) {
-  if (!is_whole(bytes, bitmap)) return "or it is a PNM whose samples do not run to 255";
+  if (!is_whole(bytes, bitmap)) return "its end is missing";
   const int size = static_cast<int>(bytes.size());
   int stored = 0;
   const std::unique_ptr<void, decltype(&stbi_image_free)> pixels(

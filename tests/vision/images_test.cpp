@@ -113,6 +113,16 @@ TEST_CASE("damaged images are named") {
   CHECK_FAILS(decode_bitmap("", "a.jpg", 3), "a.jpg: ");
   CHECK_FAILS(decode_bitmap("P5 4 4 255 abc", "a.pgm", 3), "a.pgm: ");
   CHECK_FAILS(decode_bitmap("P5 30000 30000 255 abc", "a.pgm", 3), "limit");
+  // 2^32 + 1 would wrap to a width of 1.
+  CHECK_FAILS(decode_bitmap("P5 4294967297 1 255 a", "a.pgm", 3), "is damaged");
+  CHECK_FAILS(decode_bitmap("P5 -1 -1 255 a", "a.pgm", 3), "is damaged");
+  CHECK_FAILS(decode_bitmap("P5 1 1 15 a", "a.pgm", 3), "do not run to 255");
+}
+
+TEST_CASE("a PNM may have comments, and its first pixels may look like spaces") {
+  const Bitmap bitmap = decode_bitmap("P5\n# by a scanner\n3  1 # wide\n255\n\n #", "a.pgm", 0);
+  CHECK(bitmap.bytes == std::vector<std::uint8_t>{'\n', ' ', '#'});
+  CHECK((bitmap.width == 3 && bitmap.channels == 1));
 }
 
 TEST_CASE("stretch keeps corners on corners, letterbox pads with grey, and a classifier takes the centre") {
