@@ -117,11 +117,6 @@ struct ApplyEpilogueByQuad : ApplyEpilogue {
   }
 };
 
-bool is_pointwise(const ConvolutionGeometry& geometry) {
-  const auto plain = [](const Axis& axis) { return axis.size == 1 && axis.stride == 1 && axis.before == 0; };
-  return plain(geometry.y) && plain(geometry.x);
-}
-
 Matrix<float> columns(const View& view, int groups, int first_pixel = 0) {
   return {view.row(first_pixel), view.stride, static_cast<size_t>(view.c / groups)};
 }
@@ -161,7 +156,7 @@ void for_windows(const ConvolutionGeometry& geometry, Shape output, Device& devi
 // Calls body(X, its first pixel, its pixels) until all of the output is covered.
 template <class Body>
 void for_inputs(const ConvolutionGeometry& geometry, const View& x, Shape output, Device& device, const Body& body) {
-  if (is_pointwise(geometry)) return body(columns(x, geometry.filters.groups), 0, x.pixels());
+  if (geometry.pointwise()) return body(columns(x, geometry.filters.groups), 0, x.pixels());
   for_windows(geometry, output, device, [&](const Windows& windows) {
     // A window as large as the image, as [connected] has, would leave too few threads.
     if (device.plain() || geometry.filters.groups > 1 || output.h * output.w == 1) {
@@ -210,7 +205,7 @@ void run_tuned(const ConvolveBackward& kernel, Device& device, float* matrix) {
     device.multiply(shape.depth(), pixels, shape.per_group(), filters, operand(columns(kernel.dy, shape.groups, first)),
                     to, add, shape.groups);
   };
-  if (is_pointwise(kernel.geometry))
+  if (kernel.geometry.pointwise())
     return multiply(0, kernel.dx.pixels(), columns(kernel.dx, shape.groups), kernel.dx.add);
   for_windows(kernel.geometry, kernel.dy, device, [&](const Windows& windows) {
     multiply(windows.first, windows.pixels, windows.matrix(), false);
