@@ -66,10 +66,11 @@ void set_recipe(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data,
   const bool matched = std::ranges::all_of(blueprint.heads(), [&](int head) {
     return head > 0 && !blueprint.head(head).is_region() && blueprint.layer(head - 1).kind == "convolutional";
   });
-  // A window is filled at any zoom, where a whole photo that is shrunk leaves a border with nothing to learn from.
   const bool windows = train_config(blueprint).augmentation.window.width > 0;
+  // Whitening helps the detectors that train on windows. Small networks that start from nothing do worse with it.
   if (windows) cfg.set(kNet, "whiten_gradients", 1);
   for (const int head : blueprint.heads()) {
+    // A window is filled at any zoom, where a whole photo that is shrunk leaves a border with nothing to learn from.
     set_all(cfg, head, windows ? "jitter=.2 resize=1.6 random=0" : "jitter=.1 resize=1.33 random=0");
     if (!matched) continue;
     cfg.set(head - 1, "activation", "logistic");
