@@ -19,8 +19,8 @@ using Fetch = std::function<int(const Download&)>;
 /// {.threads = 2}: later releases may add some at the end.
 struct Options {
   std::string device = "cpu";  ///< Or "cuda", or "cuda:N".
-  /// "float32", "int16" or "tf32". By default, on a CPU that gains by it, a Model predicts in int16 and train() finds
-  /// gradients in it. On a GPU train() uses tf32. All else is float32, forward() included.
+  /// "float32", "int16" or "tf32". By default, on a CPU that gains by it, a Model and train() use int16.
+  /// On a GPU train() uses tf32. All else is float32, forward() included.
   std::string precision = {};
   int threads = 0;            ///< 0 means the CPUs that this process may use.
   int width = 0, height = 0;  ///< The network's input; 0 means the cfg's.

@@ -63,10 +63,11 @@ class Backend : public Memory {
     kernels();
   }
   virtual void wait() const {}
-  // Whether inference and gradients are to use int16 products where they gain.
+  // Whether to use int16 products where they gain.
   virtual bool int16() const { return false; }
-  // A number that means something only to prepare(). Number 0 is exact, and has gradients; others may round.
+  // Numbers that mean something only to prepare(). Number 0 is exact, and others may round.
   int fastest_algorithm(const ConvolutionGeometry& geometry, Shape output) const;
+  int training_algorithm() const;  // for filters that change at every step
   virtual std::unique_ptr<PreparedConvolution> prepare(const FilterShape& shape, int algorithm) const;
   virtual Banding banding() const { return {}; }
   // How many pictures of that shape are worth running together. Here, as many as stay in a processor's cache.

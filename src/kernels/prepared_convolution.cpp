@@ -3,7 +3,7 @@
 namespace dusknet {
 namespace {
 
-enum Algorithm { kFloat32, kInt16Direct, kInt16Winograd };
+enum Algorithm { kFloat32, kInt16Direct, kInt16Winograd, kInt16Training };
 
 class Int16Convolution final : public PreparedConvolution {
  public:
@@ -19,6 +19,16 @@ class Int16Convolution final : public PreparedConvolution {
 
   Int16Filters layout_;
   Buffer<float> words_;
+};
+
+// Its filters change at every step, so the kernel rounds them itself.
+class TrainingConvolution final : public PreparedConvolution {
+ public:
+  using PreparedConvolution::PreparedConvolution;
+
+  void forward(const ConvolutionGeometry& geometry, const View& x, const View& y, const View& residual) const override {
+    backend_.run(Convolve{geometry, filters_, x, y, epilogue_, residual, /*may_round=*/true});
+  }
 };
 
 }  // namespace
@@ -46,21 +56,20 @@ void PreparedConvolution::add_filter_gradient(const ConvolutionGeometry& geometr
 }
 
 int Backend::fastest_algorithm(const ConvolutionGeometry& geometry, Shape output) const {
-  // Rounding a window costs what 8 filters save, and a shallow product is mostly its stores.
-  constexpr int kLeastFilters = 32, kLeastDepth = 32;
   // Winograd's filters are four times as many bytes to fetch, which fewer tiles than this do not repay.
   constexpr int kLeastTiles = 9;
   const FilterShape& filters = geometry.filters;
-  if (!int16() || filters.groups > 1 || filters.channels < kPanel || filters.count < kLeastFilters ||
-      filters.depth() < kLeastDepth || filters.depth() > kMostInt16Depth)
-    return kFloat32;
+  if (!int16() || !suits_int16(filters)) return kFloat32;
   if (!geometry.suits_winograd(output) || divide_up(output.h, 4) * divide_up(output.w, 4) < kLeastTiles)
     return kInt16Direct;
-  return filters.channels < kLeastDepth ? kFloat32 : kInt16Winograd;
+  return filters.channels < kLeastInt16Depth ? kFloat32 : kInt16Winograd;
 }
+
+int Backend::training_algorithm() const { return int16() ? kInt16Training : kFloat32; }
 
 std::unique_ptr<PreparedConvolution> Backend::prepare(const FilterShape& shape, int algorithm) const {
   if (algorithm == kFloat32) return std::make_unique<PreparedConvolution>(*this, shape);
+  if (algorithm == kInt16Training) return std::make_unique<TrainingConvolution>(*this, shape);
   return std::make_unique<Int16Convolution>(*this,
                                             Int16Filters{.shape = shape, .winograd = algorithm == kInt16Winograd});
 }

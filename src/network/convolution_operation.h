@@ -16,7 +16,7 @@ class FusedConvolution final : public Operation {
         exact_(exact) {}
 
   void prepare(Parameters& parameters) override {
-    const bool exact = exact_ || parameters.exact_layers.contains(first);
+    const bool exact = exact_ || parameters.exact_layers[first] != 0;
     const int algorithm = exact ? 0 : parameters.backend().fastest_algorithm(options.geometry(input_), output_);
     prepared = parameters.convolution(first, {.with_epilogue = true, .algorithm = algorithm});
   }

@@ -12,7 +12,7 @@ struct Hardware {
   std::string precision;  // if empty, the workload chooses
 };
 
-// Results for people, and training's gradients, are in int16 where that is faster. A program that asks for tensors gets
+// Results for people, and training, are in int16 where that is faster. A program that asks for tensors gets
 // float32.
 enum class Workload { prediction, tensors, training };
 

@@ -60,6 +60,7 @@ std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int laye
 
 Parameters::Parameters(const Blueprint& blueprint, const Backend& backend, int blocks)
     : batches_averaged(blueprint.size(), kSettled),
+      exact_layers(blueprint.size()),
       blueprint_(blueprint),
       backend_(backend),
       first_{0},

@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 
 #include "network/blueprint.h"
 
@@ -76,7 +75,7 @@ class Parameters {
   static constexpr int kSettled = 100;
   std::vector<int> batches_averaged;
 
-  std::set<int> exact_layers;  // which int16 would harm
+  std::vector<int> exact_layers;  // per layer: 1 if int16 would harm its output
 
  private:
   struct Prepared {

@@ -20,8 +20,8 @@ Runner::Runner(Parameters& parameters, PlanRequest request)
 
 void Runner::resize(Shape input) {
   if (!plan_.tensors.empty() && shape(kNetworkInput) == input) return;
-  const bool infers = !request_.training && !request_.batch_statistics;
-  plan_ = make_plan(blueprint_, input, request_, {.banding = backend_.banding(), .exact = !infers || request_.exact});
+  const bool exact = request_.exact || request_.batch_statistics;
+  plan_ = make_plan(blueprint_, input, request_, {.banding = backend_.banding(), .exact = exact});
   version_seen_.reset();
   recording_.reset();
   try {
@@ -131,8 +131,11 @@ void Runner::forward(const StepContext& context) {
   if (stale) {
     for (const auto& operation : plan_.operations) {
       operation->prepare(parameters_);
-      if (const int layer = operation->first; plan_.layers[layer].training)
-        states_[layer].convolution = parameters_.convolution(layer, {});
+      const int layer = operation->first;
+      if (!plan_.layers[layer].training) continue;
+      const bool exact = !request_.training || parameters_.exact_layers[layer] != 0;
+      states_[layer].convolution =
+          parameters_.convolution(layer, {.algorithm = exact ? 0 : backend_.training_algorithm()});
     }
   }
   const bool moves_statistics = request_.training || request_.batch_statistics;

@@ -52,7 +52,6 @@ void keep_uneven_layers_exact(Parameters& parameters) {
   constexpr int kSide = 64;
   const Blueprint& blueprint = parameters.blueprint();
   if (!parameters.backend().int16()) return;
-  parameters.exact_layers.clear();
   const Shape patch{.n = 1, .c = blueprint.input().c, .h = kSide, .w = kSide};
   const Shape input = blueprint.fits(patch) ? patch : blueprint.input();
   std::vector<float> values(input.count());
@@ -67,8 +66,8 @@ void keep_uneven_layers_exact(Parameters& parameters) {
     if (!std::holds_alternative<ConvolutionOptions>(blueprint.layer(layer).options()) || shape.groups > 1) continue;
     const Weights weights = parameters.of_layer(layer, parameters.values());
     const View x = network.copy_output(blueprint.layer(layer).inputs[0], values);
-    if (unevenness(x, shape, weights.filters, squared_gains(weights, shape.count).data()) > kMostUnevenness)
-      parameters.exact_layers.insert(layer);
+    const double uneven = unevenness(x, shape, weights.filters, squared_gains(weights, shape.count).data());
+    parameters.exact_layers[layer] = uneven > kMostUnevenness ? 1 : 0;
   }
 }
 

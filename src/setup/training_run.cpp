@@ -77,8 +77,10 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
 
   Engine engine(std::move(plan->blueprint), request.hardware, Workload::training);
   LoadedWeights loaded;
-  if (!request.resume && ranks.is_root())
+  if (!request.resume && ranks.is_root()) {
     loaded = start_parameters(engine.parameters, request.seed, plan->start, plan->data, listener.warn, listener.note);
+    keep_uneven_layers_exact(engine.parameters);
+  }
   Trainer trainer(engine, plan->data, request.seed, ranks);
   LoopOptions options = request.loop;
   options.stop_at = plan->stop_at;

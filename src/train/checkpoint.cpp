@@ -5,6 +5,7 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "formats/safetensors.h"
+#include "network/uneven_layers.h"
 
 namespace dusknet {
 namespace {
@@ -81,6 +82,8 @@ void save_checkpoint(const std::string& path, const Parameters& parameters, cons
   });
   if (const std::optional<Whitening>& whitening = optimizer.whitening)
     tensors.push_back({"whitening", {whitening->state_size()}, [&] { return whitening->state(); }});
+  if (const std::vector<int>& exact = parameters.exact_layers; parameters.backend().int16())
+    tensors.push_back({"exact_layers", {exact.size()}, [&] { return std::vector<float>(exact.begin(), exact.end()); }});
   const Metadata metadata{{"format", kFormat},
                           {"version", std::to_string(kVersion)},
                           {"network", network_identity(parameters.blueprint())},
@@ -126,6 +129,13 @@ RunState load_checkpoint(const std::string& path, Parameters& parameters, Optimi
                          [](float count) { return static_cast<int>(clamped<float>(count, 0, Parameters::kSettled)); });
   if (std::optional<Whitening>& whitening = optimizer.whitening)
     whitening->set_state(values("whitening", {whitening->state_size()}));
+  // They were chosen from the run's first weights. A run that had no int16 has not chosen yet.
+  if (file.tensors.contains("exact_layers")) {
+    std::ranges::transform(values("exact_layers", {parameters.exact_layers.size()}), parameters.exact_layers.begin(),
+                           [](float flag) { return flag != 0 ? 1 : 0; });
+  } else {
+    keep_uneven_layers_exact(parameters);
+  }
   optimizer.updates = static_cast<int>(number("updates", 0, 0x1p31 - 2));
   return {static_cast<std::uint64_t>(number("seed", 0, 0x1p53)), static_cast<int>(number("step", 0, 0x1p31 - 2)),
           static_cast<std::uint64_t>(number("images_seen", 0, 0x1p53)), number("best_score", -1, 1)};

@@ -50,6 +50,7 @@ void Trainer::follow_root() {
   ranks_.broadcast(state);
   ranks_.broadcast(step_.optimizer.updates);
   ranks_.broadcast(engine_.parameters.batches_averaged);
+  ranks_.broadcast(engine_.parameters.exact_layers);
   broadcast_block(ranks_, engine_.parameters, engine_.parameters.values());
   for (const auto& [name, block] : step_.optimizer.moments()) broadcast_block(ranks_, engine_.parameters, block);
   if (std::optional<Whitening>& whitening = step_.optimizer.whitening; whitening && ranks_.size > 1) {
@@ -120,7 +121,6 @@ void Trainer::take_snapshot() {
 
 std::optional<double> Trainer::score(Parameters& parameters, DetectionRules rules,
                                      const std::function<bool()>& should_stop) {
-  keep_uneven_layers_exact(parameters);
   Predictor predictor(parameters);
   const std::optional<Scores> scores =
       evaluate_on_ranks(predictor, engine_.pool, data_.valid, {.rules = rules}, should_stop, ranks_, failure);
@@ -135,6 +135,7 @@ std::optional<double> Trainer::score(Parameters& parameters, DetectionRules rule
 
 std::optional<double> Trainer::validate(DetectionRules rules, const std::function<bool()>& should_stop) {
   take_snapshot();
+  keep_uneven_layers_exact(snapshot_.parameters);
   return score(snapshot_.parameters, rules, should_stop);
 }
 

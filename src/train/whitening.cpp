@@ -92,7 +92,8 @@ void Whitening::apply(float* gradients, int update) {
     backend_.run(FilterGradient{.geometry = geometry(layer),
                                 .x = matrix(layer, 1),
                                 .dy = transposed(layer, true),
-                                .d_weights = gradients + layer.gradients});
+                                .d_weights = gradients + layer.gradients,
+                                .may_round = backend_.int16()});
   }
 }
 

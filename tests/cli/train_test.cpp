@@ -57,6 +57,24 @@ TEST_CASE("resuming gives the same bytes as never stopping") {
                                     "stopbackward=1 {0} share_index=0 [avgpool] [connected] output=2 [softmax]",
                                     layer)));
   }
+  SUBCASE("layers that are wide enough for int16, one of them too uneven for it") {
+    folder.add_classifier();
+    // Layer 1 makes one channel a thousand times the size of the others, which later training need not keep.
+    std::string means = "0", deviations = ".001";
+    for (int channel = 1; channel < 32; ++channel) {
+      means += ",0";
+      deviations += ",1";
+    }
+    folder.write(
+        "net.cfg",
+        cfg_text(formatted(
+            "[net] width=12 height=12 channels=3 batch=8 max_batches=40 max_crop=12 adam=1 "
+            "[conv] filters=32 activation=leaky [conv] filters=32 activation=linear input_mean={} input_std={} "
+            "[conv] filters=32 activation=linear input_mean={} input_std=1000{} [conv] filters=32 size=3 pad=1 "
+            "batch_normalize=1 activation=leaky "
+            "[avgpool] [connected] output=2 [softmax]",
+            means, deviations, means, deviations.substr(4))));
+  }
   folder.output("train net.cfg data --out whole");
   for (const char* flags : {"--steps 13", "--steps 27 --resume", "--resume"}) {
     const std::string log = folder.has("parts") ? folder.read("parts/log.csv") : "";

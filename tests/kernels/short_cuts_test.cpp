@@ -45,28 +45,39 @@ void set_all(TestNetwork& net, ParameterTensor::Part part, float value) {
 
 TEST_SUITE_BEGIN("kernels");
 
-TEST_CASE("int16: gradients are near the portable ones without being them, and the outputs stay exact") {
-  // Odd pixels and channels, several bands and blocks of filters, and gradients that add to a slice of a wider tensor.
+void check_training_is_near(const Case& tested, double tolerance) {
+  INFO(tested.layers);
+  TestNetwork portable(tested, portable_backend);
+  const Values x = portable.random_input();
+  const Results expected = portable.train(x);
+  on_each_instruction_set([&] {
+    TestNetwork net(tested, cpu_int16_backend), exact(tested);
+    const Results found = net.train(x), float32 = exact.train(x);
+    for (const auto part : {&Results::y, &Results::dx, &Results::d_parameters}) {
+      CHECK(relative_error(found.*part, expected.*part) < tolerance);
+      CHECK((found.*part != float32.*part) == net.backend->int16());
+    }
+  });
+}
+
+TEST_CASE("int16: training's outputs and gradients are near the portable ones without being them") {
+  // Odd pixels and channels, several bands and blocks of filters, gradients that add to a slice of a wider tensor, and
+  // strides, one of which leaves some inputs unread.
   for (const Case& tested :
        std::vector<Case>{{{1, 33, 13, 11}, "[conv] filters=35 batch_normalize=1 activation=swish"},
                          {{3, 70, 9, 12}, "[conv] filters=531 activation=linear"},
                          {{2, 32, 9, 9},
                           "[conv] filters=96 activation=swish [route] layers=-1 groups=2 group_id=1 [conv] filters=48 "
-                          "activation=swish [shortcut] from=-2 activation=linear"}}) {
-    INFO(tested.layers);
-    TestNetwork portable(tested, portable_backend);
-    const Values x = portable.random_input();
-    const Results expected = portable.train(x);
-    on_each_instruction_set([&] {
-      TestNetwork net(tested, cpu_int16_backend), exact(tested);
-      const Results found = net.train(x), float32 = exact.train(x);
-      CHECK(found.y == float32.y);
-      CHECK(relative_error(found.dx, expected.dx) < 5e-4);
-      CHECK(relative_error(found.d_parameters, expected.d_parameters) < 5e-4);
-      CHECK((found.dx != float32.dx) == net.backend->int16());
-      CHECK((found.d_parameters != float32.d_parameters) == net.backend->int16());
-    });
-  }
+                          "activation=swish [shortcut] from=-2 activation=linear"},
+                         {{2, 33, 17, 19}, "[conv] filters=37 size=3 stride=2 pad=1 activation=linear"},
+                         {{2, 35, 17, 19}, "[conv] filters=33 size=1 stride=2 activation=linear"},
+                         {{1, 32, 12, 13}, "[conv] filters=32 size=3 dilation=2 pad=1 activation=linear"}})
+    check_training_is_near(tested, 5e-4);
+}
+
+TEST_CASE("int16: so are Winograd's, whose transforms magnify the rounding") {
+  check_training_is_near({{3, 33, 18, 21}, "[conv] filters=35 size=3 pad=1 activation=linear"}, 2e-3);
+  check_training_is_near({{12, 50, 13, 11}, "[conv] filters=66 size=3 activation=linear"}, 2e-3);
 }
 
 TEST_CASE("int16: a filter's gradient cannot overflow, and each channel keeps its own scale") {
@@ -132,7 +143,7 @@ TEST_CASE("int16: no input overflows or vanishes, and NaN stays NaN") {
   }
 }
 
-TEST_CASE("int16 filters are packed again when the weights change, and training stays in float32") {
+TEST_CASE("int16 filters are packed again when the weights change, and training on a few pixels stays in float32") {
   const Case tested{{1, 32, 3, 3}, "[conv] filters=32 size=1 activation=linear"};
   TestNetwork net(tested, cpu_int16_backend), exact(tested);
   const Values x = net.random_input();
@@ -171,7 +182,7 @@ TEST_CASE("swish in the products' stores, with a residual after it") {
 }
 
 TEST_CASE("a layer whose channels differ a thousandfold stays in float32") {
-  const Case tested{{1, 8, 6, 6},
+  const Case tested{{1, 8, 12, 12},
                     "[conv] filters=64 size=1 activation=leaky [conv] filters=64 size=1 activation=linear"};
   for (const float scale : {1.0F, 1000.0F}) {
     TestNetwork rounded(tested, cpu_int16_backend), exact(tested);
@@ -188,9 +199,10 @@ TEST_CASE("a layer whose channels differ a thousandfold stays in float32") {
       }
     }
     keep_uneven_layers_exact(rounded.parameters);
-    CHECK(rounded.parameters.exact_layers.size() == (scale > 1 && rounded.backend->int16() ? 1 : 0));
+    CHECK(rounded.parameters.exact_layers == std::vector{0, scale > 1 && rounded.backend->int16() ? 1 : 0});
     const Values x = exact.random_input();
     CHECK(relative_error(rounded.predict(x), exact.predict(x)) < 5e-4);
+    CHECK(relative_error(rounded.train(x).y, exact.train(x).y) < 5e-4);
   }
 }
 

@@ -11,6 +11,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace dusknet::HWY_NAMESPACE {
 
+// By whichever algorithm suits it.
+void convolve(const Convolve& kernel, ThreadPool& pool);
+
+// The windows of `count` output pixels from `first` on, within one group of channels.
+Rows window_rows(const ConvolutionGeometry& geometry, const View& x, Shape output, int group, int first, int count);
+
 void direct(const Convolve& kernel, ThreadPool& pool);
 void direct(const ConvolveBackward& kernel, ThreadPool& pool);
 void direct(const FilterGradient& kernel, ThreadPool& pool);
@@ -30,27 +36,38 @@ void winograd(const Convolve& kernel, ThreadPool& pool);
 void winograd(const ConvolveBackward& kernel, ThreadPool& pool);
 void winograd(const FilterGradient& kernel, ThreadPool& pool);
 
+// Whether a product of so many rows saves more by int16 than it spends on rounding its filters too.
+inline bool repays_rounding(const FilterShape& filters, int rows) {
+  return kHasInt16 && suits_int16(filters) && rows >= 128;
+}
+// The same for Winograd's form. Its float32 filters are transformed at every call too, so half as many rows will do.
+inline bool repays_rounding_tiles(const FilterShape& filters, Shape output) {
+  return filters.channels >= kLeastInt16Depth && repays_rounding(filters, 2 * output.pixels() / 16);
+}
+
 // These exist where DUSK_HAS_INT16.
 void direct(const ConvolveInt16& kernel, ThreadPool& pool);
 void winograd(const ConvolveInt16& kernel, ThreadPool& pool);
-void pointwise_int16(const ConvolveBackward& kernel, ThreadPool& pool);
-void pointwise_int16(const FilterGradient& kernel, ThreadPool& pool);
+void direct_int16(const FilterGradient& kernel, ThreadPool& pool);
 void round_filters(const PackInt16& kernel, ThreadPool& pool);
-// Each two pixels become a row of pairs, and a last row holds each channel's step.
-void round_columns(const View& from, float* to, size_t stride);
+// The same, into this thread's scratch.
+const float* rounded_filters(const Int16Filters& layout, const float* weights, ThreadPool& pool);
+// Each two rows become a row of pairs, and a last row holds each column's step. With one run, it can work in place.
+void round_columns(const Rows& rows, float* to, size_t stride);
 constexpr int kMostRoundedPixels = 128;
 // Each row becomes its runs' pairs and then its step, `stride` words after the last.
 void round_rows(const Rows& rows, float* to, size_t stride);
 // With room for the step, and for the last vector to spill.
 inline size_t rounded_row_size(int pairs) { return round_up(pairs + kPanel - 1, kPanel); }
 
-// The input gradient is a convolution of dy with these: filters and channels exchanged, and taps in the order given.
+// The input gradient is a convolution of dy with these: filters and channels exchanged, and only the taps given, in a
+// row.
 struct ReversedFilters {
   FilterShape shape;
   const float* weights;
 };
 
-ReversedFilters reverse_filters(const FilterShape& filters, const float* weights, const int* tap_order,
+ReversedFilters reverse_filters(const FilterShape& filters, const float* weights, std::span<const int> taps,
                                 ThreadPool& pool);
 
 // The start of part `i` when `count` things are cut into `parts`.

@@ -26,19 +26,6 @@ void choose(const Body& kernel, Shape output, ThreadPool& pool) {
   }
 }
 
-template <class Gradient>
-void choose_gradient(const Gradient& kernel, ThreadPool& pool) {
-#if DUSK_HAS_INT16
-  // With less, rounding costs what the products save.
-  constexpr int kLeastChannels = 32, kLeastPixels = 128;
-  const FilterShape& filters = kernel.geometry.filters;
-  if (kernel.may_round && kernel.geometry.pointwise() && filters.groups == 1 && filters.count <= kMostInt16Depth &&
-      std::min(filters.count, filters.channels) >= kLeastChannels && kernel.dy.pixels() >= kLeastPixels)
-    return pointwise_int16(kernel, pool);
-#endif
-  choose(kernel, kernel.dy, pool);
-}
-
 }  // namespace
 
 void activate_stored(const Convolve& kernel, int first, int count) {
@@ -59,10 +46,26 @@ void convolve(const Convolve& kernel, ThreadPool& pool) {
   if (kernel.y.c <= kLanes / 2) return N_AVX2::convolve(kernel, pool);
 #endif
   if (is_first_layer(kernel)) return first_layer(kernel, pool);
+  if constexpr (kHasInt16) {
+    const Int16Filters layout{.shape = kernel.geometry.filters, .winograd = kernel.geometry.suits_winograd(kernel.y)};
+    if (kernel.may_round && (layout.winograd ? repays_rounding_tiles(layout.shape, kernel.y)
+                                             : repays_rounding(layout.shape, kernel.y.pixels()))) {
+      ConvolveInt16 rounded{.convolve = kernel, .layout = layout};
+      rounded.convolve.weights = rounded_filters(layout, kernel.weights, pool);
+      return layout.winograd ? winograd(rounded, pool) : direct(rounded, pool);
+    }
+  }
   choose(kernel, kernel.y, pool);
 }
-void convolve_backward(const ConvolveBackward& kernel, ThreadPool& pool) { choose_gradient(kernel, pool); }
-void filter_gradient(const FilterGradient& kernel, ThreadPool& pool) { choose_gradient(kernel, pool); }
+void convolve_backward(const ConvolveBackward& kernel, ThreadPool& pool) { choose(kernel, kernel.dy, pool); }
+void filter_gradient(const FilterGradient& kernel, ThreadPool& pool) {
+  if constexpr (kHasInt16) {
+    if (kernel.may_round && !kernel.geometry.suits_winograd(kernel.dy) &&
+        repays_rounding(kernel.geometry.filters, kernel.dy.pixels()))
+      return direct_int16(kernel, pool);
+  }
+  choose(kernel, kernel.dy, pool);
+}
 
 #if DUSK_HAS_INT16
 bool has_int16() { return true; }

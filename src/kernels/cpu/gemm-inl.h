@@ -16,6 +16,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace dusknet::HWY_NAMESPACE {
 
+constexpr bool kHasInt16 = DUSK_HAS_INT16;
 constexpr int kRegisters = kLanes == 16 || HWY_ARCH_ARM_A64 ? 32 : 16;  // AVX-512 and NEON have twice as many
 // 6 rows of 4 vectors are 24 sums, beside 4 vectors of weights and a broadcast value; with 16 registers, 6 x 2.
 constexpr int kTileRows = 6, kTileVectors = kRegisters / 8;

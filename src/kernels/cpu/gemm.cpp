@@ -60,7 +60,8 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
   const size_t panel_size = gemm.panel_size, out_stride = gemm.out.stride, residual_stride = gemm.residual.stride;
   const float* first_weights = gemm.weights + in_panels(filter, panel_size);
   const Activation kind = gemm.epilogue.activation;
-  const bool plain = gemm.epilogue.scale == nullptr && gemm.epilogue.shift == nullptr && kind == Activation::linear;
+  const bool scales = kInt16 || gemm.epilogue.scale != nullptr || gemm.epilogue.shift != nullptr;
+  const bool activates = kind != Activation::linear && is_fused(kind);
   const float* residual = gemm.residual && is_fused(kind) ? gemm.residual.data + filter : nullptr;
   float* out = gemm.out.data + filter;
   const int last_count = gemm.filters - filter - (kVectors - 1) * kLanes;
@@ -85,18 +86,19 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
           __builtin_prefetch(std::bit_cast<const void*>(ahead), 0, 2);
       }
     }
-    DUSK_UNROLL for (int r = 0; kInt16 && r < kRows; ++r) {
-      const Vec step = splat(rows.starts[row + r][rows.length]);
-      DUSK_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = hn::Mul(hn::Mul(as_floats(sums[r][v]), load(weights + in_panels(v * kLanes, panel_size))), step);
+    DUSK_UNROLL for (int v = 0; scales && v < kVectors; ++v) {
+      const Affine affine(gemm.epilogue, filter + v * kLanes);
+      if constexpr (kInt16) {
+        const Vec factor = hn::Mul(affine.scale, load(weights + in_panels(v * kLanes, panel_size)));
+        DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] =
+            hn::MulAdd(hn::Mul(as_floats(sums[r][v]), factor), splat(rows.starts[row + r][rows.length]), affine.shift);
+      } else {
+        DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = affine(sums[r][v]);
       }
     }
-    if (!plain) {
+    if (activates) {
       with_fused(kind, [&](auto activation) DUSK_ALWAYS_INLINE {
-        DUSK_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Affine affine(gemm.epilogue, filter + v * kLanes);
-          DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = activation(affine(sums[r][v]));
-        }
+        DUSK_UNROLL for (auto& pixel : sums) { DUSK_UNROLL for (Vec& sum : pixel) sum = activation(sum); }
       });
     }
     const int* pixels = gemm.pixels + row;

@@ -56,8 +56,19 @@ HWY_NOINLINE float extreme_step(const Rows& rows, int row, float factor) {
   return greater(std::sqrt(hn::GetLane(hn::SumOfLanes(Floats(), squares))) / kInputNorm / factor, kLeastStep);
 }
 
+// Holds a column's L2 norm to kNorm, so that by Cauchy-Schwarz no sum of two columns' products passes 2^31. Where the
+// squares may have left the range of floats, the norm's bound of sqrt(rows) times the largest value stands in for it.
+HWY_INLINE Vec column_step(Vec largest, Vec squares) {
+  static_assert(kMostRoundedPixels == 128);
+  constexpr float kRootOfRows = 11.3137085F, kNorm = 4095 * kRootOfRows;  // rounding adds under 6, and 46,340^2 < 2^31
+  const auto extreme = hn::Or(hn::Lt(largest, splat(1e-15F)), hn::Gt(largest, splat(1e15F)));
+  const Vec step = hn::IfThenElse(extreme, times(kRootOfRows / kNorm, largest), times(1 / kNorm, hn::Sqrt(squares)));
+  // Max gives its second operand if that is NaN.
+  return hn::Max(hn::Max(splat(kLeastStep), times(1 / kLargestInt16, largest)), step);
+}
+
 // Calls visit(point, pair, low, high) for a vector of filters, with their weights times `factor`.
-template <class Visit>
+template <int kCount, class Visit>
 HWY_INLINE void for_pairs(const PackInt16& kernel, int filter, Vec factor, const Visit& visit) {
   const FilterShape& shape = kernel.layout.shape;
   const float* weights = kernel.weights + shape.index(filter);
@@ -67,21 +78,22 @@ HWY_INLINE void for_pairs(const PackInt16& kernel, int filter, Vec factor, const
   };
   for (int tap = 0; tap < kernel.layout.taps(); ++tap) {
     for (int c = 0; c < half; ++c) {
-      Vec values[2][kPoints];
-      for (int side = 0; side < 2; ++side) {
-        if (kernel.layout.winograd) {
+      Vec values[2][kCount];
+      DUSK_UNROLL for (int side = 0; side < 2; ++side) {
+        if constexpr (kCount == kPoints) {
           transform<FilterTransform>([&](int t) { return weight(t, c + side * half); },
                                      [&](int point, Vec value) { values[side][point] = value; });
         } else {
           values[side][0] = weight(tap, c + side * half);
         }
       }
-      for (int point = 0; point < kernel.layout.points(); ++point)
-        visit(point, tap * half + c, values[0][point], values[1][point]);
+      for (int point = 0; point < kCount; ++point) visit(point, tap * half + c, values[0][point], values[1][point]);
     }
   }
 }
 
+// A vector of filters with kCount points.
+template <int kCount>
 void pack_filters(const PackInt16& kernel, int filter) {
   const Int16Filters& layout = kernel.layout;
   // In units of its largest weight, a filter's squares neither overflow nor vanish.
@@ -91,14 +103,14 @@ void pack_filters(const PackInt16& kernel, int filter) {
   unit = hn::Min(unit, splat(1 / kLeastStep));
   const Vec factor = hn::Div(splat(1), unit);
 
-  Vec squares[kPoints], largest[kPoints], inverse_steps[kPoints];
-  for (int point = 0; point < kPoints; ++point) squares[point] = largest[point] = zero();
-  for_pairs(kernel, filter, factor, [&](int point, int, Vec low, Vec high) {
+  Vec squares[kCount], largest[kCount], inverse_steps[kCount];
+  for (int point = 0; point < kCount; ++point) squares[point] = largest[point] = zero();
+  for_pairs<kCount>(kernel, filter, factor, [&](int point, int, Vec low, Vec high) {
     squares[point] = hn::MulAdd(low, low, hn::MulAdd(high, high, squares[point]));
     largest[point] = hn::Max(largest[point], hn::Max(hn::Abs(low), hn::Abs(high)));
   });
-  float* words[kPoints];
-  for (int point = 0; point < layout.points(); ++point) {
+  float* words[kCount];
+  for (int point = 0; point < kCount; ++point) {
     // Max gives its second operand if that is NaN.
     const Vec step = hn::Max(hn::Max(splat(1e-15F), times(1 / kLargestInt16, largest[point])),
                              times(1 / kFilterNorm, hn::Sqrt(squares[point])));
@@ -106,7 +118,7 @@ void pack_filters(const PackInt16& kernel, int filter) {
     words[point] = kernel.words + layout.index(filter, point);
     store(hn::Mul(step, unit), kernel.words + layout.index(filter, point, layout.pairs()));
   }
-  for_pairs(kernel, filter, factor, [&](int point, ptrdiff_t pair, Vec low, Vec high) {
+  for_pairs<kCount>(kernel, filter, factor, [&](int point, ptrdiff_t pair, Vec low, Vec high) {
     store(paired(low, high, inverse_steps[point]), words[point] + pair * kPanel);
   });
 }
@@ -148,35 +160,48 @@ void round_rows(const Rows& given, float* to, size_t stride) {
   }
 }
 
-// Both passes go along the rows, as memory lies.
-void round_columns(const View& from, float* to, size_t stride) {
-  constexpr float kLargest = 4095;  // kMostRoundedPixels * 4095^2 < 2^31
-  const int channels = from.c, pixels = from.pixels(), pairs = divide_up(pixels, 2);
-  const auto row = [&](int pixel) { return pixel < pixels ? from.row(pixel) : zeros(channels); };
-  float* steps = to + pairs * stride;
-  for (int c = 0; c < channels; c += kLanes) store(splat(kLargest * kLeastStep), steps + c);
-  for (int pixel = 0; pixel < pixels; pixel += 4) {
-    const float* four[] = {row(pixel), row(pixel + 1), row(pixel + 2), row(pixel + 3)};
-    for (int c = 0; c < channels; c += kLanes) {
-      Vec largest = load(steps + c);
-      DUSK_UNROLL for (const float* values : four) largest = hn::Max(largest, hn::Abs(load(values + c)));
-      store(largest, steps + c);
+// Both passes go along the rows, as memory lies. Each run's last vector spills into the next one's place.
+void round_columns(const Rows& rows, float* to, size_t stride) {
+  const int length = rows.length, count = rows.count, pairs = divide_up(count, 2);
+  const ptrdiff_t width = round_up(length, kPanel);
+  float *maxima = scratch(Scratch::steps, 4 * width), *squares = maxima + width, *steps = squares + width,
+        *inverses = steps + width;
+  const float* nothing = zeros(length);
+  for (ptrdiff_t run = 0; run < rows.runs; ++run, to += length) {
+    const float* const* starts = rows.starts + run * count;
+    const auto row = [&](int i) { return i < count ? starts[i] : nothing; };
+    std::fill_n(maxima, 2 * width, 0.0F);
+    for (int i = 0; i < count; i += 4) {
+      const float* four[] = {row(i), row(i + 1), row(i + 2), row(i + 3)};
+      for (int c = 0; c < length; c += kLanes) {
+        Vec largest = zero(), sum = zero();
+        DUSK_UNROLL for (const float* values : four) {
+          const Vec x = load(values + c);
+          largest = hn::Max(largest, hn::Abs(x));
+          sum = hn::MulAdd(x, x, sum);
+        }
+        store(hn::Max(load(maxima + c), largest), maxima + c);
+        store(hn::Add(load(squares + c), sum), squares + c);
+      }
     }
-  }
-  float* inverses = scratch(Scratch::border_windows, channels);
-  for (int c = 0; c < channels; c += kLanes) {
-    const Vec step = times(1 / kLargest, load(steps + c));
-    store(hn::Div(splat(1), step), inverses + c);
-    store(first_lanes(step, channels - c), steps + c);
-  }
-  for (int pair = 0; pair < pairs; ++pair, to += stride) {
-    const float *low = row(2 * pair), *high = row(2 * pair + 1);
-    for (int c = 0; c < channels; c += kLanes) store(paired(load(low + c), load(high + c), load(inverses + c)), to + c);
+    for (int c = 0; c < length; c += kLanes) {
+      const Vec step = first_lanes(column_step(load(maxima + c), load(squares + c)), length - c);
+      store(step, steps + c);
+      store(hn::Div(splat(1), step), inverses + c);
+    }
+    float* out = to;
+    for (int pair = 0; pair < pairs; ++pair, out += stride) {
+      const float *low = row(2 * pair), *high = row(2 * pair + 1);
+      for (int c = 0; c < length; c += kLanes)
+        store(paired(load(low + c), load(high + c), load(inverses + c)), out + c);
+    }
+    for (int c = 0; c < length; c += kLanes) store(load(steps + c), out + c);
   }
 }
 
 void round_filters(const PackInt16& kernel, ThreadPool& pool) {
-  pool.for_each(divide_up(kernel.layout.shape.count, kLanes), [&](int i) { pack_filters(kernel, i * kLanes); });
+  const auto pack = kernel.layout.winograd ? pack_filters<kPoints> : pack_filters<1>;
+  pool.for_each(divide_up(kernel.layout.shape.count, kLanes), [&](int i) { pack(kernel, i * kLanes); });
 }
 
 }  // namespace dusknet::HWY_NAMESPACE

@@ -12,12 +12,14 @@ namespace dusknet {
 // provided that no task asks for the same use.
 enum class Scratch {
   zeros,             // what padded taps read
-  reversed_filters,  // of an input gradient; and, as integers, its order of taps
+  reversed_filters,  // of an input gradient; and, as integers, its taps
+  rounded_filters,   // in training
   partial_sums,      // one set for each slice of a reduction
-  transformed,       // Winograd's filters or gradients; and, as integers, where each phase's taps begin
+  transformed,       // Winograd's filters or gradients
   inputs,            // a task's own copy of its input: transformed tiles, rounded windows, or pooled columns
   products,          // the results or the right operand of a matrix product
-  border_windows,    // rows of windows that cross a border, pieced together; or the inverses of rounding's steps
+  border_windows,    // rows of windows that cross a border, pieced together
+  steps,             // of the columns that are being rounded
   row_pointers,      // an indirect product's table
   indices,           // output pixels, tap offsets, or winners
   band,              // the tensors inside a chain of layers, in turn

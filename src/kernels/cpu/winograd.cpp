@@ -221,10 +221,18 @@ void winograd(const Convolve& kernel, ThreadPool& pool) {
 void winograd(const ConvolveBackward& kernel, ThreadPool& pool) {
   constexpr int kFlipped[] = {8, 7, 6, 5, 4, 3, 2, 1, 0};
   const ReversedFilters reversed = reverse_filters(kernel.geometry.filters, kernel.weights, kFlipped, pool);
-  const ConvolutionGeometry geometry{
+  ConvolutionGeometry geometry{
       reversed.shape, {3, 1, 2 - kernel.geometry.y.before}, {3, 1, 2 - kernel.geometry.x.before}, {}};
-  winograd(Convolve{geometry, reversed.weights, kernel.dy, kernel.dx, {}, kernel.dx.add ? View(kernel.dx) : View()},
-           pool);
+  geometry.filters.height = geometry.filters.width = 3;
+  const Convolve turned{.geometry = geometry,
+                        .weights = reversed.weights,
+                        .x = kernel.dy,
+                        .y = kernel.dx,
+                        .residual = kernel.dx.add ? View(kernel.dx) : View(),
+                        .may_round = kernel.may_round};
+  // It has no index tables, so it must not go any other way.
+  if (geometry.suits_winograd(kernel.dx)) return convolve(turned, pool);
+  winograd(turned, pool);
 }
 
 }  // namespace dusknet::HWY_NAMESPACE

@@ -9,20 +9,33 @@ HWY_BEFORE_NAMESPACE();
 namespace dusknet::HWY_NAMESPACE {
 namespace {
 
+// In place, at one point.
+void round_stack(const Stack& stack, int point, int tiles, int columns) {
+  if constexpr (kHasInt16) {
+    const float* starts[kMostRoundedPixels];
+    for (int tile = 0; tile < tiles; ++tile) starts[tile] = stack.at(point, tile);
+    round_columns({.starts = starts, .count = tiles, .runs = 1, .length = columns}, stack.at(point), stack.row_size);
+  }
+}
+
 // sums += the block's gradient over `tiles` tiles.
-void add_filter_gradient(const FilterShape& shape, const Stack& inputs, const Stack& gradients, int tiles, Block block,
-                         float* sums) {
+void add_filter_gradient(const FilterShape& shape, const Stack& inputs, const Stack& gradients, int tiles, bool rounded,
+                         Block block, float* sums) {
+  auto multiply = indirect_gemm_transposed;
+  if constexpr (kHasInt16) {
+    if (rounded) multiply = indirect_gemm_transposed_int16;
+  }
   const Stack products(Scratch::products, divide_up(block.filters, kPanel), block.panel_size());
   const float* starts[kMostTiles];
   for (int point = 0; point < kPoints; ++point) {
     for (int tile = 0; tile < tiles; ++tile) starts[tile] = inputs.at(point, tile) + block.channel;
-    indirect_gemm_transposed({{starts, tiles, 1, block.channels},
-                              gradients.at(point) + block.filter,
-                              gradients.row_size,
-                              block.filters,
-                              products.at(point),
-                              block.panel_size(),
-                              Accumulate::overwrite});
+    multiply({{starts, rounded ? divide_up(tiles, 2) : tiles, 1, block.channels},
+              gradients.at(point) + block.filter,
+              gradients.row_size,
+              block.filters,
+              products.at(point),
+              block.panel_size(),
+              Accumulate::overwrite});
   }
   const size_t tap_size = static_cast<size_t>(shape.channels) * kPanel, point_size = products.point_size;
   for (int f = 0; f < block.filters; f += kLanes) {
@@ -50,7 +63,8 @@ void winograd(const FilterGradient& kernel, ThreadPool& pool) {
   const bool by_weights = across * down > 6 * pool.size();
   const int slices = by_weights ? 1 : std::min(pool.size(), divide_up(tiling.count, 16));
   // Tiles in a round: few where that keeps a thin layer in L2, and many where each round re-reads large weights.
-  const int most = shape.channels + shape.count <= 128 ? 32 : by_weights ? 128 : 64;
+  const bool rounded = kernel.may_round && repays_rounding_tiles(shape, kernel.dy);
+  const int most = shape.channels + shape.count <= 128 && !rounded ? 32 : by_weights ? kMostRoundedPixels : 64;
   const int rounds = round_up(divide_up(tiling.count, most), slices);
   sum_slices(slices, kernel.d_weights, shape.stored(), pool, [&](int slice, float* sums) {
     for (int round = cut(rounds, slice, slices); round < cut(rounds, slice + 1, slices); ++round) {
@@ -59,11 +73,16 @@ void winograd(const FilterGradient& kernel, ThreadPool& pool) {
       const Stack gradients(Scratch::transformed, tiles, padded_row(shape.count));
       pool.for_each(
           tiles, [&](int i) { transform_patch<GradientTransform>(kernel.dy, tiling.corner(first + i), gradients, i); });
+      if (rounded)
+        pool.for_each(kPoints, [&](int point) {
+          round_stack(inputs, point, tiles, shape.channels);
+          round_stack(gradients, point, tiles, shape.count);
+        });
       pool.for_each(across * down, [&](int task) {
         const int filter = task / down * kFilters, channel = task % down * kChannels;
         const Block block{filter, std::min(kFilters, shape.count - filter), channel,
                           std::min(kChannels, shape.channels - channel)};
-        add_filter_gradient(shape, inputs, gradients, tiles, block, sums);
+        add_filter_gradient(shape, inputs, gradients, tiles, rounded, block, sums);
       });
     }
   });

@@ -63,6 +63,7 @@ struct Convolve {
   View x, y;
   Epilogue epilogue = {};
   View residual = {};
+  bool may_round = false;  // the operands of its products, to 12 bits or more
 
   size_t count() const { return y.count(); }
   DUSK_PORTABLE void operator()(size_t i) const {
@@ -99,7 +100,7 @@ struct ConvolveBackward {
   const float* weights;
   View dy;
   Sink dx;
-  bool may_round = false;  // the operands of its products, to 12 bits or more
+  bool may_round = false;  // as above
 
   size_t count() const { return dx.count(); }
   DUSK_PORTABLE void operator()(size_t i) const {

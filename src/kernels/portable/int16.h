@@ -1,4 +1,4 @@
-// Convolution with 16-bit integer products, for inference.
+// Convolution with 16-bit integer products.
 //
 // Each sum is a dot product of a window with a filter, or in Winograd's form of a tile's point with a filter's. Both
 // vectors are divided by a float step of their own and rounded, and the int32 sum is multiplied by both steps. The
@@ -17,6 +17,13 @@ namespace dusknet {
 constexpr float kInputNorm = 32600, kFilterNorm = 65000, kLargestInt16 = 32767;
 constexpr int kMostInt16Depth = 65536;
 constexpr float kLeastStep = 1e-37F;  // whose inverse is still a float
+
+// Rounding a window costs what 8 filters save, and a shallow product is mostly its stores.
+constexpr int kLeastInt16Filters = 32, kLeastInt16Depth = 32;
+inline bool suits_int16(const FilterShape& filters) {
+  return filters.groups == 1 && filters.channels >= kPanel && filters.count >= kLeastInt16Filters &&
+         filters.depth() >= kLeastInt16Depth && filters.depth() <= kMostInt16Depth;
+}
 
 // Rounded filters, as words of 32 bits: [block of 64 filters][point][panel][pair, and then the step][kPanel filters].
 // Within each tap, a word pairs channel c with c + half(), so that rounding an input needs no shuffle.
