@@ -56,28 +56,31 @@ def chart(curves: dict[str, dict[float, float]]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags, written as --model=NAME, go to train.")
     parser.add_argument("dusknet")
     parser.add_argument("data", nargs="*", type=Path)
     parser.add_argument("--folder", type=Path, help="also train on each dataset in this folder")
     parser.add_argument("--minutes", type=float, nargs="+", default=[3])
-    parser.add_argument("--model")
+    parser.add_argument("--steps", type=int, nargs="+", help="in place of minutes")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="draw score against minutes in this SVG file")
-    arguments = parser.parse_args()
+    arguments, train_flags = parser.parse_known_args()
     more = sorted(filter(Path.is_dir, arguments.folder.iterdir())) if arguments.folder else []
     curves: dict[str, dict[float, float]] = {}
+    unit = "steps" if arguments.steps else "minutes"
+    if arguments.steps and arguments.chart:
+        parser.error("--chart needs --minutes")
     for data in arguments.data + more:
-        for minutes in arguments.minutes:
-            flags = [f"--minutes={minutes}", *([f"--model={arguments.model}"] if arguments.model else [])]
+        for length in arguments.steps or arguments.minutes:
+            flags = [f"--{unit}={length}", *train_flags]
             runs = [train_once(arguments.dusknet, data, [*flags, f"--seed={seed}"]) for seed in range(arguments.seeds)]
-            print(f"{data.name}, {minutes:g} minutes, from {runs[0][0]}")
+            print(f"{data.name}, {length:g} {unit}, from {runs[0][0]}")
             for name in runs[0][1]:
                 values = [figures[name] for _, figures in runs]
                 each = ", ".join(f"{value:.4g}" for value in values)
                 print(f"  {name}: {statistics.median(values):.4g} ({each})", flush=True)
                 if name in ("map50", "top1"):
-                    curves.setdefault(data.name, {})[minutes] = statistics.median(values)
+                    curves.setdefault(data.name, {})[length] = statistics.median(values)
     if arguments.chart:
         arguments.chart.write_text(chart(curves))
 
