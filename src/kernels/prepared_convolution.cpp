@@ -21,16 +21,6 @@ class Int16Convolution final : public PreparedConvolution {
   Buffer<float> words_;
 };
 
-// Its filters change at every step, so the kernel rounds them itself.
-class TrainingConvolution final : public PreparedConvolution {
- public:
-  using PreparedConvolution::PreparedConvolution;
-
-  void forward(const ConvolutionGeometry& geometry, const View& x, const View& y, const View& residual) const override {
-    backend_.run(Convolve{geometry, filters_, x, y, epilogue_, residual, /*may_round=*/true});
-  }
-};
-
 }  // namespace
 
 void PreparedConvolution::load(const float* filters, const Epilogue& epilogue) {
@@ -41,18 +31,17 @@ void PreparedConvolution::load(const float* filters, const Epilogue& epilogue) {
 
 void PreparedConvolution::forward(const ConvolutionGeometry& geometry, const View& x, const View& y,
                                   const View& residual) const {
-  backend_.run(Convolve{geometry, filters_, x, y, epilogue_, residual});
+  backend_.run(Convolve{geometry, filters_, x, y, epilogue_, residual, may_round_});
 }
 
 void PreparedConvolution::input_gradient(const ConvolutionGeometry& geometry, const View& dy, const Sink& dx) const {
   backend_.run(
-      ConvolveBackward{.geometry = geometry, .weights = filters_, .dy = dy, .dx = dx, .may_round = backend_.int16()});
+      ConvolveBackward{.geometry = geometry, .weights = filters_, .dy = dy, .dx = dx, .may_round = may_round_});
 }
 
 void PreparedConvolution::add_filter_gradient(const ConvolutionGeometry& geometry, const View& x, const View& dy,
                                               float* d_filters) const {
-  backend_.run(
-      FilterGradient{.geometry = geometry, .x = x, .dy = dy, .d_weights = d_filters, .may_round = backend_.int16()});
+  backend_.run(FilterGradient{.geometry = geometry, .x = x, .dy = dy, .d_weights = d_filters, .may_round = may_round_});
 }
 
 int Backend::fastest_algorithm(const ConvolutionGeometry& geometry, Shape output) const {
@@ -68,8 +57,8 @@ int Backend::fastest_algorithm(const ConvolutionGeometry& geometry, Shape output
 int Backend::training_algorithm() const { return int16() ? kInt16Training : kFloat32; }
 
 std::unique_ptr<PreparedConvolution> Backend::prepare(const FilterShape& shape, int algorithm) const {
-  if (algorithm == kFloat32) return std::make_unique<PreparedConvolution>(*this, shape);
-  if (algorithm == kInt16Training) return std::make_unique<TrainingConvolution>(*this, shape);
+  if (algorithm == kFloat32 || algorithm == kInt16Training)
+    return std::make_unique<PreparedConvolution>(*this, shape, /*may_round=*/algorithm == kInt16Training);
   return std::make_unique<Int16Convolution>(*this,
                                             Int16Filters{.shape = shape, .winograd = algorithm == kInt16Winograd});
 }

@@ -11,7 +11,9 @@ class Backend;
 // run one at once, on any input whose filters and algorithm are the same.
 class PreparedConvolution {
  public:
-  PreparedConvolution(const Backend& backend, const FilterShape& shape) : backend_(backend), shape_(shape) {}
+  // With `may_round`, the kernels may round the filters and their other operands at every call.
+  PreparedConvolution(const Backend& backend, const FilterShape& shape, bool may_round = false)
+      : backend_(backend), shape_(shape), may_round_(may_round) {}
   virtual ~PreparedConvolution() = default;
 
   // Before the first run, and whenever these have changed. What it packs keeps its address.
@@ -28,6 +30,7 @@ class PreparedConvolution {
 
   const Backend& backend_;
   FilterShape shape_;
+  bool may_round_;
   const float* filters_ = nullptr;
   Epilogue epilogue_;
 };

@@ -75,7 +75,7 @@ class Parameters {
   static constexpr int kSettled = 100;
   std::vector<int> batches_averaged;
 
-  std::vector<int> exact_layers;  // per layer: 1 if int16 would harm its output
+  std::vector<int> exact_layers;  // per layer: 1 if int16 would harm it
 
  private:
   struct Prepared {

@@ -13,7 +13,17 @@
 namespace dusknet {
 namespace {
 
-double unevenness(const View& x, const FilterShape& shape, const float* weights, const float* gains) {
+double unevenness(const std::vector<double>& inputs, const std::vector<double>& weights) {
+  double all_inputs = 0, all_weights = 0, products = 0;
+  for (size_t c = 0; c < inputs.size(); ++c) {
+    all_inputs += inputs[c];
+    all_weights += weights[c];
+    products += inputs[c] * weights[c];
+  }
+  return std::sqrt(all_inputs * all_weights / (static_cast<double>(inputs.size()) * products + 1e-300));
+}
+
+double forward_unevenness(const View& x, const FilterShape& shape, const float* weights, const float* gains) {
   std::vector<double> inputs(shape.channels), filters(shape.channels);
   for (int pixel = 0; pixel < x.pixels(); ++pixel) {
     for (int c = 0; c < x.c; ++c) inputs[c] += 1.0 * x.row(pixel)[c] * x.row(pixel)[c];
@@ -26,13 +36,17 @@ double unevenness(const View& x, const FilterShape& shape, const float* weights,
       filters[k % shape.channels] += squares;
     }
   }
-  double all_inputs = 0, all_filters = 0, products = 0;
-  for (int c = 0; c < shape.channels; ++c) {
-    all_inputs += inputs[c];
-    all_filters += filters[c];
-    products += inputs[c] * filters[c];
+  return unevenness(inputs, filters);
+}
+
+// The input gradient sums over filters, and each one's gradient comes to it through the gain.
+double backward_unevenness(const FilterShape& shape, const float* weights, const float* gains) {
+  std::vector<double> filters(shape.count);
+  for (int f = 0; f < shape.count; ++f) {
+    const float* weight = weights + shape.index(f);
+    for (int k = 0; k < shape.depth(); ++k, weight += kPanel) filters[f] += 1.0 * *weight * *weight;
   }
-  return std::sqrt(all_inputs * all_filters / (shape.channels * products + 1e-300));
+  return unevenness({gains, gains + shape.count}, filters);
 }
 
 // The square of what batch norm multiplies each filter's sums by.
@@ -47,8 +61,8 @@ std::vector<float> squared_gains(const Weights& weights, int filters) {
 
 }  // namespace
 
-void keep_uneven_layers_exact(Parameters& parameters) {
-  constexpr double kMostUnevenness = 5;
+void keep_uneven_layers_exact(Parameters& parameters, bool for_training) {
+  constexpr double kMostUnevenness = 5, kMostInGradients = 10;  // which are noisy anyway
   constexpr int kSide = 64;
   const Blueprint& blueprint = parameters.blueprint();
   if (!parameters.backend().int16()) return;
@@ -66,8 +80,10 @@ void keep_uneven_layers_exact(Parameters& parameters) {
     if (!std::holds_alternative<ConvolutionOptions>(blueprint.layer(layer).options()) || shape.groups > 1) continue;
     const Weights weights = parameters.of_layer(layer, parameters.values());
     const View x = network.copy_output(blueprint.layer(layer).inputs[0], values);
-    const double uneven = unevenness(x, shape, weights.filters, squared_gains(weights, shape.count).data());
-    parameters.exact_layers[layer] = uneven > kMostUnevenness ? 1 : 0;
+    const std::vector<float> gains = squared_gains(weights, shape.count);
+    const bool uneven = forward_unevenness(x, shape, weights.filters, gains.data()) > kMostUnevenness ||
+                        (for_training && backward_unevenness(shape, weights.filters, gains.data()) > kMostInGradients);
+    parameters.exact_layers[layer] = uneven ? 1 : 0;
   }
 }
 

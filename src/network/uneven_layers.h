@@ -6,6 +6,6 @@
 namespace dusknet {
 
 // Has those layers stay in float32 from now on. Call it once the weights are loaded.
-void keep_uneven_layers_exact(Parameters& parameters);
+void keep_uneven_layers_exact(Parameters& parameters, bool for_training = false);
 
 }  // namespace dusknet

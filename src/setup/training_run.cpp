@@ -79,7 +79,7 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
   LoadedWeights loaded;
   if (!request.resume && ranks.is_root()) {
     loaded = start_parameters(engine.parameters, request.seed, plan->start, plan->data, listener.warn, listener.note);
-    keep_uneven_layers_exact(engine.parameters);
+    keep_uneven_layers_exact(engine.parameters, /*for_training=*/true);
   }
   Trainer trainer(engine, plan->data, request.seed, ranks);
   LoopOptions options = request.loop;

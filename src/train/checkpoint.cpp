@@ -134,7 +134,7 @@ RunState load_checkpoint(const std::string& path, Parameters& parameters, Optimi
     std::ranges::transform(values("exact_layers", {parameters.exact_layers.size()}), parameters.exact_layers.begin(),
                            [](float flag) { return flag != 0 ? 1 : 0; });
   } else {
-    keep_uneven_layers_exact(parameters);
+    keep_uneven_layers_exact(parameters, /*for_training=*/true);
   }
   optimizer.updates = static_cast<int>(number("updates", 0, 0x1p31 - 2));
   return {static_cast<std::uint64_t>(number("seed", 0, 0x1p53)), static_cast<int>(number("step", 0, 0x1p31 - 2)),

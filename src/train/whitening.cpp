@@ -64,7 +64,8 @@ Whitening::Whitening(const Parameters& parameters) : backend_(parameters.backend
 }
 
 // In memory, G is the filters of a 1x1 convolution, and a matrix with a row for each channel is a batch of 1x1 images.
-// So both products are gradients of that convolution, which every backend has tuned.
+// So both products are gradients of that convolution, which every backend has tuned. They may not round: the inverse
+// removes G's largest part, but would leave that part's rounding error.
 void Whitening::apply(float* gradients, int update) {
   const bool refreshes = std::has_single_bit(static_cast<unsigned>(update)) || update % kRefreshEvery == 0;
   const auto geometry = [&](const Whitened& layer) {
@@ -92,8 +93,7 @@ void Whitening::apply(float* gradients, int update) {
     backend_.run(FilterGradient{.geometry = geometry(layer),
                                 .x = matrix(layer, 1),
                                 .dy = transposed(layer, true),
-                                .d_weights = gradients + layer.gradients,
-                                .may_round = backend_.int16()});
+                                .d_weights = gradients + layer.gradients});
   }
 }
 

@@ -206,6 +206,27 @@ TEST_CASE("a layer whose channels differ a thousandfold stays in float32") {
   }
 }
 
+TEST_CASE("so does training through filters that differ a thousandfold under batch norm") {
+  const Case tested{{1, 32, 12, 12}, "[conv] filters=32 size=1 batch_normalize=1 activation=linear"};
+  TestNetwork rounded(tested, cpu_int16_backend), exact(tested);
+  for (TestNetwork* net : {&rounded, &exact}) {
+    Parameters& parameters = net->parameters;
+    for (const ParameterTensor& tensor : parameters.tensors()) {
+      Values values = parameters.get(tensor, parameters.values());
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (tensor.part == ParameterTensor::Part::filters && i / 32 % 2 == 0) values[i] *= 1e3F;
+        if (tensor.part == ParameterTensor::Part::variance && i % 2 == 0) values[i] *= 1e6F;
+      }
+      parameters.set(tensor, parameters.values(), values);
+    }
+  }
+  keep_uneven_layers_exact(rounded.parameters);
+  CHECK(rounded.parameters.exact_layers[0] == 0);  // which would only slow inference
+  keep_uneven_layers_exact(rounded.parameters, /*for_training=*/true);
+  const Values x = exact.random_input();
+  CHECK(relative_error(rounded.train(x).dx, exact.train(x).dx) < 5e-4);
+}
+
 TEST_CASE("chains run in bands, with the bytes that single layers give on any number of threads") {
   const std::string leaky = "batch_normalize=1 activation=leaky";
   for (const Case& tested : std::vector<Case>{

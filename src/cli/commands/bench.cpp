@@ -20,7 +20,7 @@ std::unique_ptr<Engine> make_engine(const ModelArguments& model, Workload worklo
   auto engine = std::make_unique<Engine>(read_blueprint(files, model.size, warn), model.hardware, workload);
   Parameters& parameters = engine->parameters;
   if (load_weights(parameters, files, warn)) {
-    keep_uneven_layers_exact(parameters);
+    keep_uneven_layers_exact(parameters, workload == Workload::training);
     return engine;
   }
   parameters.initialize(0);
