@@ -125,6 +125,15 @@ TEST_CASE("a PNM may have comments, and its first pixels may look like spaces") 
   CHECK((bitmap.width == 3 && bitmap.channels == 1));
 }
 
+TEST_CASE("a PNM may have 16 bits, or the line ends of Windows in its header") {
+  const auto pixels = [](std::string_view bytes) { return decode_bitmap(bytes, "a.pgm", 0).bytes; };
+  CHECK(pixels("P5 1 1 65535 ab") == std::vector<std::uint8_t>{'b', 'a'});
+  CHECK(pixels("P5\r\n2 1\r\n255\r\nab") == std::vector<std::uint8_t>{'a', 'b'});
+  CHECK(pixels("P5\r2 1\r255\r\nb") == std::vector<std::uint8_t>{'\n', 'b'});
+  CHECK_FAILS(pixels("P5\r\n2 1\r\n255\r\na\r\n"), "written as text");
+  CHECK_FAILS(pixels("P5 2 1 255#c\nab"), "no space ends its header");
+}
+
 TEST_CASE("stretch keeps corners on corners, letterbox pads with grey, and a classifier takes the centre") {
   const Bitmap wide{4, 2, 1, false, {0, 51, 102, 153, 102, 153, 204, 255}};
   CHECK(difference(fitted(wide, Fit::stretch, {1, 1, 3, 2}), {0, 0.6F, 0.2F, 0.8F, 0.4F, 1}) < 1e-6);
