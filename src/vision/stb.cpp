@@ -31,7 +31,8 @@ void append(void* text, void* bytes, int count) {
 
 // stb fills in what these formats lack.
 bool is_whole(std::string_view bytes, const Bitmap& header) {
-  if (bytes.starts_with("BM") && bytes.size() >= 30) {
+  if (bytes.starts_with("BM")) {
+    if (bytes.size() < 30) return false;
     std::uint32_t first_pixel = 0, header_size = 0;
     std::uint16_t bits = 0;
     std::memcpy(&first_pixel, &bytes[10], sizeof first_pixel);

@@ -113,6 +113,8 @@ TEST_CASE("damaged images are named") {
   CHECK_FAILS(decode_bitmap("", "a.jpg", 3), "a.jpg: ");
   CHECK_FAILS(decode_bitmap("P5 4 4 255 abc", "a.pgm", 3), "a.pgm: ");
   CHECK_FAILS(decode_bitmap("P5 30000 30000 255 abc", "a.pgm", 3), "limit");
+  using std::string_view_literals::operator""sv;
+  CHECK_FAILS(decode_bitmap("BM\0\0\0\0\0\0\0\0\66\0\0\0\50\0\0\0\2\0\0\0\2\0\0\0\1\0\30"sv, "a.bmp", 3), "cut short");
   // 2^32 + 1 would wrap to a width of 1.
   CHECK_FAILS(decode_bitmap("P5 4294967297 1 255 a", "a.pgm", 3), "is damaged");
   CHECK_FAILS(decode_bitmap("P5 -1 -1 255 a", "a.pgm", 3), "is damaged");
