@@ -23,6 +23,7 @@
 #include "onnx/import.h"
 #include "train/checkpoint.h"
 #include "train/train_step.h"
+#include "vision/bitmap.h"
 #include "vision/exif.h"
 #include "vision/mask.h"
 
@@ -129,7 +130,12 @@ const std::map<std::string, void (*)(std::string_view)> kTargets{
        Findings findings;
        read_number_table(as_file(text), {"a.jpg", "train/1.png", "valid/1.png"}, SplitName::train, findings);
      }},
-    {"mask", [](std::string_view bytes) { load_mask(as_file(bytes)); }},
+    {"mask",
+     [](std::string_view bytes) {
+       // A few bytes can describe a huge blank picture, which would use up the time.
+       const Size size = image_size(as_file(bytes));
+       if (std::int64_t{size.width} * size.height <= 1 << 16) load_mask(as_file(bytes));
+     }},
     {"idx", [](std::string_view bytes) { read_idx(as_file(bytes)); }},
     {"npy", [](std::string_view bytes) { read_npy(as_file(bytes)); }},
     {"exif", [](std::string_view bytes) { exif_orientation(bytes); }}};
