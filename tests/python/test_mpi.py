@@ -63,14 +63,17 @@ def test_any_number_of_ranks_gives_one_processs_weights(train, tmp_path):
     assert scores["two"] == pytest.approx(scores["alone"], abs=1e-3)
 
 
-def test_the_modern_recipe_on_two_ranks(train, tmp_path):
+# Ranks sum in another order. Whitening magnifies that enough to move values across int16's steps, which then hide
+# whether the ranks agree, so it is compared in float32.
+@pytest.mark.parametrize(("whitening", "flags"), [(0, []), (1, ["--precision=float32"])])
+def test_the_modern_recipe_on_two_ranks(train, tmp_path, whitening, flags):
     cfg = tmp_path / "net.cfg"
     keys = "optimizer=adamw eps=.01 clip_norm=5 ema_decay=.99 policy=cosine cosine_hold=.5 max_batches=24"
-    keys += " whiten_gradients=1"
+    keys += f" whiten_gradients={whitening}"
     text = cfg.read_text().replace("[net]", cfg_text(f"[net] {keys}")).replace("=linear", "=logistic")
     cfg.write_text(text + cfg_text(" new_coords=1 scale_x_y=2 loss=matched"))
-    run(*train(1, "alone"))
-    run(*train(2, "two"))
+    run(*train(1, "alone", *flags))
+    run(*train(2, "two", *flags))
     assert np.abs(weights(tmp_path / "two") - weights(tmp_path / "alone")).max() < 1e-5
     run(*train(2, "timed", "--minutes=.03"))
     steps = len((tmp_path / "timed/log.csv").read_text().splitlines()) - 1
