@@ -74,6 +74,9 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
     for (int run = 0; run < rows.runs; ++run, starts += rows.count) {
       const float* left[kRows];
       DUSK_UNROLL for (int r = 0; r < kRows; ++r) left[r] = starts[r];
+#if HWY_ARCH_ARM_A64  // the small cores issue in order, so counting the steps is not hidden behind the products
+#pragma GCC unroll 4
+#endif
       for (int k = 0; k < rows.length; ++k, weights += kPanel) {
         Vec right[kVectors];
         DUSK_UNROLL for (int v = 0; v < kVectors; ++v) right[v] = load(weights + in_panels(v * kLanes, panel_size));
