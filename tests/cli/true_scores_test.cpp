@@ -44,7 +44,8 @@ TEST_CASE("a built-in classifier sees the ends of a wide photo") {
 
 // The detector's data as other/, with its two classes swapped and named so.
 void add_swapped_data(const Folder& folder, const char* names) {
-  fs::copy(folder / "data", folder / "other", fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  fs::remove_all(folder / "other");
+  fs::copy(folder / "data", folder / "other", fs::copy_options::recursive);
   folder.write("other/colours.names", names);
   for (int i = 0; i < 40; ++i) {
     const std::string file = formatted("other/{}/labels/{}.txt", i < 32 ? "train" : "valid", i);

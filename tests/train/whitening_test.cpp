@@ -15,6 +15,9 @@ std::vector<Values> rows_of(const Values& tensor, const FilterShape& shape) {
 
 TEST_CASE("a whitened gradient, times the damped products of its channels, is the gradient") {
   for (const MakeBackend make : {portable_backend, cpu_backend, gpu}) {
+#ifdef _WIN32  // which has no stand-in for the GPU
+    if (make == gpu) continue;
+#endif
     for (const auto& [channels, layers] : {std::pair(5, "[conv] filters=7 size=3 pad=1"), {37, "[conv] filters=50"}}) {
       TestNetwork net({.input = {.n = 1, .c = channels, .h = 4, .w = 4}, .layers = layers}, make);
       const ParameterTensor& tensor = net.parameters.tensors().back();
