@@ -8,13 +8,6 @@ class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
 
-  // The seconds until now, from which it then counts.
-  double restart() {
-    const double elapsed = seconds();
-    *this = {};
-    return elapsed;
-  }
-
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
