@@ -89,14 +89,16 @@ HWY_NOINLINE void gemm_tiles(const GemmArgs& gemm, int filter, int begin, int en
           __builtin_prefetch(std::bit_cast<const void*>(ahead), 0, 2);
       }
     }
-    DUSK_UNROLL for (int v = 0; scales && v < kVectors; ++v) {
-      const Affine affine(gemm.epilogue, filter + v * kLanes);
-      if constexpr (kInt16) {
-        const Vec factor = hn::Mul(affine.scale, load(weights + in_panels(v * kLanes, panel_size)));
-        DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] =
-            hn::MulAdd(hn::Mul(as_floats(sums[r][v]), factor), splat(rows.starts[row + r][rows.length]), affine.shift);
-      } else {
-        DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = affine(sums[r][v]);
+    if (scales) {
+      DUSK_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Affine affine(gemm.epilogue, filter + v * kLanes);
+        if constexpr (kInt16) {
+          const Vec factor = hn::Mul(affine.scale, load(weights + in_panels(v * kLanes, panel_size)));
+          DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = hn::MulAdd(
+              hn::Mul(as_floats(sums[r][v]), factor), splat(rows.starts[row + r][rows.length]), affine.shift);
+        } else {
+          DUSK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = affine(sums[r][v]);
+        }
       }
     }
     if (activates) {
@@ -141,10 +143,12 @@ HWY_NOINLINE void transposed_tiles(const TransposedGemmArgs& gemm, int filter, i
             multiply_add<kArithmetic>(value, right[v], sums[r][v]);
       }
     }
-    DUSK_UNROLL for (int r = 0; kArithmetic != Arithmetic::float32 && r < kRows; ++r) {
-      const Vec step = splat(starts[count][k + r]);
-      DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
-          hn::Mul(hn::Mul(as_floats(sums[r][v]), load(rights + ptrdiff_t{v} * kLanes)), step);
+    if constexpr (kArithmetic != Arithmetic::float32) {
+      DUSK_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vec step = splat(starts[count][k + r]);
+        DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+            hn::Mul(hn::Mul(as_floats(sums[r][v]), load(rights + ptrdiff_t{v} * kLanes)), step);
+      }
     }
     const bool add = gemm.mode == Accumulate::add;
     DUSK_UNROLL for (int r = 0; r < kRows; ++r, out += kPanel) {
