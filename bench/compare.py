@@ -40,7 +40,9 @@ class Result:
 
 
 def output_error(case: Case, outputs: Sequence[Array], exact: bool) -> float:
-    """An engine that is `exact` must also be within the tolerance."""
+    """Outputs must be finite, and those of an engine that is `exact` must be within the tolerance."""
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise RuntimeError("its output is not finite")
     pairs = [(a.ravel(), b.ravel()) for a, b in zip(outputs, np.load(case.file("y.npz")).values(), strict=True)]
     for found, expected in pairs if exact else ():
         error = np.abs(found - expected).max() / np.abs(expected).max()

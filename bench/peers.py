@@ -81,13 +81,13 @@ def load_ncnn(case: Case, winograd63: bool, float32: bool = True) -> Run:
 
 
 def load_openvino(case: Case, kind: str = "") -> Run:
-    """Its default is bf16 where the processor has that."""
+    """Its default is bf16 where the processor has that, even if it is held to AVX2 and so cannot run it."""
     import openvino
 
     core = openvino.Core()
     model = core.read_model(case.file("net.onnx"))
     options: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": case.threads}
-    if not kind:
+    if not kind or case.avx2:
         options["INFERENCE_PRECISION_HINT"] = "f32"
     if kind == INT8:
         os.environ["NNCF_CI"] = "1"  # no telemetry
@@ -201,5 +201,6 @@ def configurations(case: Case, training_batch: int) -> list[tuple[str, Callable[
 
 def limit_to_avx2() -> set[str]:
     """Returns the peers that this holds back. The others have no such switch."""
-    os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2", ATEN_CPU_CAPABILITY="avx2", MKL_ENABLE_INSTRUCTIONS="AVX2")
+    # dusknet's AVX2 code uses AVX-VNNI where the processor has it, so oneDNN may too.
+    os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2_VNNI", ATEN_CPU_CAPABILITY="avx2", MKL_ENABLE_INSTRUCTIONS="AVX2")
     return {"OpenVINO", "PyTorch"}
