@@ -143,7 +143,7 @@ HWY_NOINLINE void transposed_tiles(const TransposedGemmArgs& gemm, int filter, i
             multiply_add<kArithmetic>(value, right[v], sums[r][v]);
       }
     }
-    if constexpr (kArithmetic != Arithmetic::float32) {
+    if (kArithmetic != Arithmetic::float32) {
       DUSK_UNROLL for (int r = 0; r < kRows; ++r) {
         const Vec step = splat(starts[count][k + r]);
         DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
