@@ -41,7 +41,7 @@ def compare(command: str, path: str) -> dict[str, float]:
     engines: dict[str, Callable[[], float]] = {
         "dusknet": partial(dusknet_ms, command, path),
         "dusknet float32": partial(dusknet_ms, command, path, "--precision=float32"),
-        "OpenVINO": partial(median_ms, partial(request.infer, x)),
+        "OpenVINO": partial(median_ms, partial(request.infer, x, share_inputs=True, share_outputs=True)),
         "ONNX Runtime": partial(median_ms, partial(session.run, None, {first.name: x})),
     }
     times: dict[str, list[float]] = {name: [] for name in engines}
