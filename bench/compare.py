@@ -211,8 +211,9 @@ def main() -> None:
     if arguments.chart:
         import chart
 
+        labels = {} if arguments.gpu else {"dusknet": "dusknet float32"}  # a bare name would suggest the default
         speeds = {
-            net: {name: result.ms for name, result in results.items() if math.isfinite(result.ms)}
+            net: {labels.get(name, name): result.ms for name, result in results.items() if math.isfinite(result.ms)}
             for net, results in table.items()
         }
         arguments.chart.write_text(chart.draw(speeds))

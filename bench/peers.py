@@ -81,7 +81,7 @@ def load_ncnn(case: Case, winograd63: bool, float32: bool = True) -> Run:
 
 
 def load_openvino(case: Case, kind: str = "") -> Run:
-    """Its default is bf16 where the processor has that, even if it is held to AVX2 and so cannot run it."""
+    """Where the processor has bf16, OpenVINO chooses that by default, even under a limit of AVX2, and then fails."""
     import openvino
 
     core = openvino.Core()

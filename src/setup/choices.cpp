@@ -49,7 +49,7 @@ std::vector<double> object_sides(const Split& split) {
   return sides.empty() ? std::vector{1.0} : sides;
 }
 
-// The rules below are written for a run of this many pixels: about three minutes on two cores.
+// The rules below are written for a run of this many pixels: about three minutes on two older cores.
 constexpr double kUsualPixels = 8e8;
 
 Choices for_classifier(Choices choices, const Shapes& shapes, double pixels) {
