@@ -1,5 +1,6 @@
-// Results of earlier releases, which later ones must repeat: runs.json is from a0c33e5, and the others from 260f817. To
-// record more, build the release and run one of these tests with DUSKNET_RELEASED_COMMAND naming its binary.
+// Results of earlier releases, which later ones must repeat: task_runs.json is from 32f64df, runs.json from a0c33e5,
+// and the others from 260f817. To record more, build the release and run one of these tests with
+// DUSKNET_RELEASED_COMMAND naming its binary.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,5 @@
-// Run folders as release a0c33e5 left them: AdamW, averaged weights, a holdout, model.cfg and run.json.
+// Run folders as releases left them. From a0c33e5: AdamW, averaged weights, a holdout, model.cfg and run.json. From
+// 32f64df: photos.json, windows, whitening, numbers and masks.
 
 #include "release/recorded.h"
 
@@ -35,6 +36,44 @@ TEST_CASE("stored runs open, score the same and resume") {
     folder.output("train photos --out run --resume --steps 33");
     recorded.check(name + " resume", checkpoint_digest(folder / "run/last.ckpt"));
     CHECK(std::ranges::count(folder.read("run/log.csv"), '\n') == 34);
+  }
+}
+
+struct StoredTaskRun {
+  const char *name, *data, *photo;
+  void (Folder::*add)(const std::string& net_keys) const;
+  const char* net_keys = "";
+};
+
+TEST_CASE("stored runs on windows, numbers and masks open, score the same and resume") {
+  constexpr StoredTaskRun kRuns[] = {
+      {.name = "detector-windows",
+       .data = "data/train",
+       .photo = "data/valid/images/33.png",
+       .add = &Folder::add_modern_detector,
+       .net_keys = "letter_box=1 window_width=24 window_height=24 whiten_gradients=1"},
+      {.name = "numbers", .data = "data", .photo = "data/images/7.png", .add = &Folder::add_regressor},
+      {.name = "masks", .data = "data", .photo = "data/images/7.png", .add = &Folder::add_segmenter}};
+  Recorded recorded("task_runs");
+  for (const StoredTaskRun& run : kRuns) {
+    const Folder folder;
+    (folder.*run.add)(run.net_keys);
+    const std::string name = run.name, stored = DUSKNET_SOURCE "/tests/release/folders/" + name;
+    // In float32, so that every processor gives the same figures.
+    if (released_command() != nullptr && !is_folder(stored))
+      folder.output(formatted("train net.cfg {} --holdout 0.25 --steps 60 --seed 3 --precision float32 --out {}",
+                              run.data, stored));
+    std::filesystem::copy(stored, folder / "run");
+    CHECK(folder.has("run/photos.json"));
+
+    const auto check_json = [&](const std::string& key, const std::string& words) {
+      recorded.check(name + key, json::parse(folder.output(words + " --json --precision float32")));
+    };
+    check_json(" predict", formatted("predict run {} --thresh 0.1", run.photo));
+    check_json(" eval", formatted("eval run {}", run.data));
+    folder.output(formatted("train {} --out run --resume --steps 65", run.data));
+    recorded.check(name + " resume", checkpoint_digest(folder / "run/last.ckpt"));
+    CHECK(std::ranges::count(folder.read("run/log.csv"), '\n') == 66);
   }
 }
 
