@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/stopwatch.h"
-#include "data/augment/augment.h"
+#include "engine/core/stopwatch.h"
+#include "tools/data/augment/augment.h"
 #include "dusknet/dusknet.h"
-#include "inference/predictor.h"
-#include "model/train_config.h"
-#include "network/engine.h"
-#include "network/weights_file.h"
+#include "tools/inference/predictor.h"
+#include "tools/model/train_config.h"
+#include "engine/network/engine.h"
+#include "engine/network/weights_file.h"
 
 namespace dusknet {
 namespace {

@@ -32,7 +32,7 @@ target_include_directories(dusknet_stand_in PUBLIC cuda/stand_in)
 target_compile_definitions(dusknet_stand_in INTERFACE DUSKNET_STAND_IN)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-file(GLOB darknet_sources ../src/bindings/darknet/*.cpp)
+file(GLOB darknet_sources ../src/fronts/bindings/darknet/*.cpp)
 list(FILTER test_sources EXCLUDE REGEX darknet_test)
 add_library(dusknet_darknet_test OBJECT bindings/darknet_test.cpp ${darknet_sources})
 configure_tests(dusknet_darknet_test)

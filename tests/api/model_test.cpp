@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "dusknet/dusknet.h"
-#include "network/weights_file.h"
+#include "engine/network/weights_file.h"
 #include "support/folder.h"
 #include "support/rig.h"
 

@@ -1,6 +1,6 @@
 // libdarknet's calls, here so that the leak checker sees them. tests/python drives the built library.
 
-#include "bindings/darknet/interface.h"
+#include "fronts/bindings/darknet/interface.h"
 #include "support/folder.h"
 
 namespace dusknet::darknet {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/npy.h"
+#include "engine/formats/npy.h"
 #include "support/folder.h"
 #include "support/rig.h"
 

@@ -10,12 +10,12 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "core/file.h"
-#include "formats/npy.h"
-#include "formats/safetensors.h"
+#include "engine/core/file.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/safetensors.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "train/report/history.h"
+#include "tools/train/report/history.h"
 
 namespace dusknet {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/file.h"
+#include "engine/core/file.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "train/report/verdict.h"
+#include "tools/train/report/verdict.h"
 
 namespace dusknet {
 namespace {

@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "dusknet/dusknet.h"
-#include "model/builtin_models.h"
-#include "setup/choices.h"
+#include "tools/model/builtin_models.h"
+#include "tools/setup/choices.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "train/time_budget.h"
+#include "tools/train/time_budget.h"
 
 namespace dusknet {
 namespace {

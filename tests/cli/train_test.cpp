@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "dusknet/dusknet.h"
-#include "formats/safetensors.h"
+#include "engine/formats/safetensors.h"
 #include "support/folder.h"
 #include "support/rig.h"
 

@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/file.h"
-#include "core/sha256.h"
-#include "model/download.h"
+#include "engine/core/file.h"
+#include "engine/core/sha256.h"
+#include "tools/model/download.h"
 #include "support/folder.h"
-#include "train/time_budget.h"
-#include "vision/metrics.h"
+#include "tools/train/time_budget.h"
+#include "tools/vision/metrics.h"
 
 namespace dusknet {
 namespace {

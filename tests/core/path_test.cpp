@@ -1,4 +1,4 @@
-#include "core/platform/path.h"
+#include "engine/core/platform/path.h"
 
 #include "support/checks.h"
 

@@ -1,4 +1,4 @@
-#include "core/platform/resources.h"
+#include "engine/core/platform/resources.h"
 
 #include "support/folder.h"
 

@@ -1,4 +1,4 @@
-#include "core/thread_pool.h"
+#include "engine/core/thread_pool.h"
 
 #include "support/checks.h"
 

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "dusknet/dusknet.h"
-#include "formats/safetensors.h"
-#include "model/builtin_models.h"
+#include "engine/formats/safetensors.h"
+#include "tools/model/builtin_models.h"
 #include "support/folder.h"
 #include "support/rig.h"
 

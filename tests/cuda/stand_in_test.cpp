@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "support/rig.h"
-#include "train/train_step.h"
+#include "tools/train/train_step.h"
 
 namespace dusknet {
 namespace {

@@ -1,14 +1,14 @@
 #include <set>
 
-#include "data/anchors.h"
-#include "data/augment/augment.h"
-#include "data/image_cache.h"
-#include "data/readers/class_matcher.h"
-#include "inference/evaluation.h"
+#include "tools/data/anchors.h"
+#include "tools/data/augment/augment.h"
+#include "tools/data/image_cache.h"
+#include "tools/data/readers/class_matcher.h"
+#include "tools/inference/evaluation.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "train/loader.h"
-#include "train/scales.h"
+#include "tools/train/loader.h"
+#include "tools/train/scales.h"
 
 namespace dusknet {
 namespace {

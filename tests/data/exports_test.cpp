@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "data/holdout.h"
-#include "data/image_cache.h"
+#include "tools/data/holdout.h"
+#include "tools/data/image_cache.h"
 #include "support/folder.h"
 
 namespace dusknet {

@@ -1,13 +1,13 @@
 #include <zlib.h>
 
-#include "core/file.h"
-#include "data/layout/darknet_data.h"
-#include "data/layout/paths.h"
-#include "data/names.h"
-#include "data/readers/idx.h"
-#include "data/readers/yolo_text.h"
-#include "formats/npy.h"
-#include "formats/safetensors.h"
+#include "engine/core/file.h"
+#include "tools/data/layout/darknet_data.h"
+#include "tools/data/layout/paths.h"
+#include "tools/data/names.h"
+#include "tools/data/readers/idx.h"
+#include "tools/data/readers/yolo_text.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/safetensors.h"
 #include "support/folder.h"
 
 namespace dusknet {

@@ -1,8 +1,8 @@
 // Datasets that could be read wrongly in silence, and ordinary ones that must not be refused.
 
-#include "data/class_names.h"
-#include "data/holdout.h"
-#include "data/image_cache.h"
+#include "tools/data/class_names.h"
+#include "tools/data/holdout.h"
+#include "tools/data/image_cache.h"
 #include "support/folder.h"
 
 namespace dusknet {

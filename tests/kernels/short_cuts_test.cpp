@@ -1,6 +1,6 @@
 // The short cuts: int16 products, and chains of layers that run in bands.
 
-#include "network/uneven_layers.h"
+#include "engine/network/uneven_layers.h"
 #include "support/rig.h"
 
 namespace dusknet {

@@ -1,6 +1,6 @@
 // Every cfg key changes the result.
 
-#include "core/text.h"
+#include "engine/core/text.h"
 #include "release/recorded.h"
 #include "support/reference.h"
 #include "support/rig.h"

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "core/file.h"
+#include "engine/core/file.h"
 #include "support/rig.h"
 
 namespace dusknet {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "network/arena.h"
+#include "engine/network/arena.h"
 #include "support/rig.h"
 
 namespace dusknet {

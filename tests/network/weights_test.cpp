@@ -1,7 +1,7 @@
-#include "core/file.h"
+#include "engine/core/file.h"
 #include "dusknet/dusknet.h"
-#include "formats/safetensors.h"
-#include "network/weights_file.h"
+#include "engine/formats/safetensors.h"
+#include "engine/network/weights_file.h"
 #include "support/folder.h"
 #include "support/rig.h"
 

@@ -1,7 +1,7 @@
 // The release's flags, JSON and run folders.
 
-#include "core/text.h"
-#include "formats/npy.h"
+#include "engine/core/text.h"
+#include "engine/formats/npy.h"
 #include "release/recorded.h"
 #include "support/rig.h"
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "core/file.h"
-#include "formats/safetensors.h"
+#include "engine/core/file.h"
+#include "engine/formats/safetensors.h"
 #include "support/folder.h"
 
 namespace dusknet {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
-#include "core/random.h"
+#include "engine/core/error.h"
+#include "engine/core/random.h"
 
 #define CHECK_HAS(text, part)                                                  \
   do {                                                                         \

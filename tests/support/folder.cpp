@@ -11,9 +11,9 @@
 #include <fstream>
 #include <random>
 
-#include "core/file.h"
-#include "core/platform/path.h"
-#include "core/text.h"
+#include "engine/core/file.h"
+#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
 #include "support/rig.h"
 
 namespace dusknet {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "support/checks.h"
-#include "vision/bitmap.h"
+#include "tools/vision/bitmap.h"
 
 namespace dusknet {
 

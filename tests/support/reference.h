@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/text.h"
+#include "engine/core/text.h"
 #include "support/checks.h"
 
 namespace dusknet {

@@ -1,6 +1,6 @@
 #include "support/rig.h"
 
-#include "core/text.h"
+#include "engine/core/text.h"
 
 namespace dusknet {
 

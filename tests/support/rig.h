@@ -1,9 +1,9 @@
 // A network from a line of text, with random parameters, run on plain arrays.
 #pragma once
 
-#include "core/thread_pool.h"
-#include "model/train_config.h"
-#include "network/runner.h"
+#include "engine/core/thread_pool.h"
+#include "tools/model/train_config.h"
+#include "engine/network/runner.h"
 #include "support/checks.h"
 
 namespace dusknet {

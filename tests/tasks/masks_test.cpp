@@ -4,11 +4,11 @@
 #include <filesystem>
 
 #include "dusknet/dusknet.h"
-#include "formats/json.h"
+#include "engine/formats/json.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "train/loader.h"
-#include "vision/mask.h"
+#include "tools/train/loader.h"
+#include "tools/vision/mask.h"
 
 namespace dusknet {
 namespace {

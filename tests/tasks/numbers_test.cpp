@@ -2,10 +2,10 @@
 
 #include "dusknet/c.h"
 #include "dusknet/dusknet.h"
-#include "formats/json.h"
+#include "engine/formats/json.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "train/loader.h"
+#include "tools/train/loader.h"
 
 namespace dusknet {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/train_step.h"
+#include "tools/train/train_step.h"
 
 #include "support/rig.h"
 

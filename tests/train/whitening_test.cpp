@@ -1,4 +1,4 @@
-#include "train/whitening.h"
+#include "tools/train/whitening.h"
 
 #include "support/rig.h"
 

@@ -1,7 +1,7 @@
-#include "vision/detections.h"
+#include "tools/vision/detections.h"
 
 #include "support/checks.h"
-#include "vision/metrics.h"
+#include "tools/vision/metrics.h"
 
 namespace dusknet {
 namespace {

@@ -6,9 +6,9 @@
 #include "dusknet/counter.h"
 #include "dusknet/tracker.h"
 #include "support/checks.h"
-#include "vision/assignment.h"
-#include "vision/lettering.h"
-#include "vision/tiles.h"
+#include "tools/vision/assignment.h"
+#include "tools/vision/lettering.h"
+#include "tools/vision/tiles.h"
 
 namespace dusknet {
 namespace {

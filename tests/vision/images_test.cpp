@@ -2,7 +2,7 @@
 #include <zlib.h>
 
 #include "support/folder.h"
-#include "vision/resample.h"
+#include "tools/vision/resample.h"
 
 namespace dusknet {
 namespace {

@@ -1,0 +1,68 @@
+#include "engine/layers/layer.h"
+
+namespace dusknet {
+namespace {
+
+// In the order of the enumeration.
+const std::vector<std::string_view>& activation_names() {
+  static const std::vector<std::string_view> names{
+      "linear",  "relu",  "leaky", "revleaky", "relie",        "relu6",     "ramp", "logistic",
+      "loggy",   "tanh",  "elu",   "selu",     "gelu",         "swish",     "mish", "hard_mish",
+      "hardtan", "lhtan", "plse",  "stair",    "hard_sigmoid", "hard_swish"};
+  return names;
+}
+
+}  // namespace
+
+std::string_view activation_name(Activation activation) { return activation_names()[static_cast<size_t>(activation)]; }
+
+int LayerSource::reference(std::string_view key, int written) const {
+  const int layer = written < 0 ? number + written : written;
+  if (layer < 0 || layer >= number) {
+    keys.reject(key,
+                formatted("{}={} names layer {}, but this is layer {} and can use only those before it, counted from 0",
+                          key, written, layer, number));
+  }
+  return layer;
+}
+
+std::vector<int> LayerSource::references(std::string_view key) const {
+  std::vector<int> layers = keys.integers(key);
+  if (layers.empty())
+    keys.reject(key, formatted("the key '{}' is missing; it names earlier layers, as in {}=-2", key, key));
+  for (int& layer : layers) layer = reference(key, layer);
+  return layers;
+}
+
+Activation LayerSource::activation(Activation fallback) const {
+  return keys.choice("activation", fallback, activation_names());
+}
+
+Layer::Layer(const LayerSource& source)
+    : inputs{source.number - 1},
+      weights_owner(source.number),
+      dont_load(source.keys.flag("dontload")),
+      dont_load_scales(source.keys.flag("dontloadscales")),
+      only_forward(source.keys.training().flag("onlyforward")),
+      rate_factor(source.keys.training().real("learning_rate", 1, {0})),
+      stop_backward(source.keys.training().integer("stopbackward", 0, {0})) {
+  source.keys.warn_if_set({"dont_update", "burnin_update", "train_only_bn", "clip", "grad_centr"});
+  source.keys.accept_unused({"dontsave", "numload", "stream", "wait_stream"});
+}
+
+Activation Layer::activation() const {
+  const auto of = [](const auto& own) {
+    if constexpr (requires { own.activation; }) return own.activation;
+    return Activation::linear;
+  };
+  return std::visit(of, options());
+}
+
+void set_index(LayerState& state, const Backend& backend, const AxisTable& c, const AxisTable& y, const AxisTable& x) {
+  std::vector<int> words;
+  for (const AxisTable* table : {&c, &y, &x}) words.insert(words.end(), table->words().begin(), table->words().end());
+  const int* copy = state.tables.assign(backend, words);
+  state.index = {c.index(copy), y.index(copy + c.words().size()), x.index(copy + c.words().size() + y.words().size())};
+}
+
+}  // namespace dusknet

@@ -1,0 +1,165 @@
+// A layer holds its options and nothing else, so its methods are const and threads can share it. Its parameters and
+// everything that changes during a run reach it through a LayerState.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/formats/cfg.h"
+#include "engine/kernels/backend.h"
+#include "engine/layers/options.h"
+
+namespace dusknet {
+
+constexpr int kNetworkInput = -1;  // as a layer number
+constexpr Range kPositive{1, kMaxSide}, kNotNegative{0, kMaxSide};
+
+struct WeightShape {
+  enum class Kind { none, convolutional, connected, batchnorm };
+  Kind kind = Kind::none;
+  FilterShape filters;
+  bool normalized = false;
+
+  size_t values() const { return filters.values() + filters.count * size_t{normalized ? 4U : 1U}; }
+  bool operator==(const WeightShape&) const = default;
+};
+
+// What the memory plan may do with a layer.
+enum class Role {
+  computes,
+  slices,        // its output is some channels of its first input, so it is a view and never runs forward
+  concatenates,  // its inputs can be written straight into its output
+  sums,          // its output is the plain sum of two inputs
+
+};
+
+// All that follows from a layer's options and the shapes of its inputs.
+struct LayerInfo {
+  Shape output;
+  Role role = Role::computes;
+  int first_channel = 0;  // of a slice
+  size_t saved = 0;       // floats kept from forward for backward
+  double flops = 0;
+  WeightShape weights;
+};
+
+// A layer's parameters, or their gradients. Under batch norm the bias is beta.
+struct Weights {
+  float *bias = nullptr, *gamma = nullptr, *mean = nullptr, *variance = nullptr, *filters = nullptr;
+};
+
+// What a layer's activation was last given. A head whose loss works on logits reads it.
+struct Preactivation {
+  View sums;
+  Epilogue affine;                 // from the sums to the activation's argument
+  bool receives_gradient = false;  // the layer's dy is the gradient of this, and not of its output
+};
+
+struct LayerState {
+  bool training = false;
+  bool fixed_statistics = false;  // batch norm uses its stored ones, even in training
+  Shape network_input;
+  std::vector<View> x;
+  View y;
+  std::vector<Sink> dx;  // null where none is wanted; written in order, since two may be the same tensor
+  View dy;               // backward may overwrite it; null for a loss that nothing reads
+  float* saved = nullptr;
+  Weights weights, gradients;
+  const PreparedConvolution* convolution = nullptr;  // of a layer that has filters
+  float rolling_rate = 0;
+  Preactivation preactivation;
+  LayerState* previous = nullptr;  // that of the layer before
+
+  // Built by reshape.
+  WindowIndex index;
+  Buffer<int> tables;
+  Buffer<float> channel_data;
+  Buffer<Box> anchors;
+};
+
+// What the layers share during one forward or backward pass.
+struct Pass {
+  const Backend& backend;
+
+  Draws draws;
+  std::uint64_t images_seen;
+  const float* targets;       // a classifier's or a regressor's: [sample][value]
+  const std::uint8_t* masks;  // or else, if it is not null, a segmenter's: [sample][row][column]
+  Squashing squashing;        // of the network's output
+  TruthTable truths;          // a detector's
+
+  LossTally* tally;
+  double loss_weight;  // the reported loss is the mean over the loss layers
+
+  void run(const Kernel& kernel) const { backend.run(kernel); }
+  void report(const Costs* costs, size_t count) const {
+    run(SumCosts{costs, count, tally});
+    run(AddLoss{tally, loss_weight});
+  }
+  // For a kernel that adds to only a part of `sink`.
+  View cleared(const Sink& sink) const {
+    if (!sink.add) run(Sum{sink});
+    return sink;
+  }
+};
+
+// A layer's section of the cfg, and its place in the list.
+struct LayerSource {
+  const Keys& keys;
+  int number;
+  std::string next_section = {};  // its name in lower case; empty after the last
+
+  // An earlier layer: absolute, or relative when negative.
+  int reference(std::string_view key, int written) const;
+  std::vector<int> references(std::string_view key) const;
+  Activation activation(Activation fallback) const;
+};
+
+// Where a layer's parameters come from before training, if not from chance.
+struct StartingValues {
+  std::vector<std::string> pytorch_names;    // its module in a state dict, and then its batch norm's
+  std::vector<float> input_mean, input_std;  // it starts as (x - mean) / std, for each channel
+};
+
+class Layer {
+ public:
+  explicit Layer(const LayerSource& source);
+  virtual ~Layer() = default;
+
+  // Allocates nothing. Throws when the shapes do not suit the layer.
+  virtual LayerInfo infer_shape(std::span<const Shape> x, bool training) const = 0;
+  // Builds tables for the shapes in `state`.
+  virtual void reshape(LayerState& /*state*/, const Backend& /*backend*/) const {}
+  virtual void forward(LayerState& state, const Pass& pass) const = 0;
+  virtual void backward(LayerState& state, const Pass& pass) const = 0;
+  virtual LayerOptions options() const = 0;
+  // The options that decide what its weights mean, in a few words: for `info`, and for matching a checkpoint.
+  std::string description() const;
+  // That it ends in; linear if it has none.
+  Activation activation() const;
+
+  // Whether backward starts here.
+  virtual bool is_loss() const { return false; }
+
+  std::string_view kind;
+  Place place;
+  std::vector<int> inputs;
+  int weights_owner;  // another layer, under share_index
+  bool flipped = false, dont_load, dont_load_scales, only_forward;
+  float rate_factor;
+  int stop_backward;
+  StartingValues start;
+};
+
+// The sections' names, without their aliases.
+std::vector<std::string_view> layer_kinds();
+std::unique_ptr<Layer> make_layer(const Section& section, const LayerSource& source);
+
+std::string_view activation_name(Activation activation);
+// Copies the three axes' tables to the backend, and points state.index at them.
+void set_index(LayerState& state, const Backend& backend, const AxisTable& c, const AxisTable& y, const AxisTable& x);
+
+}  // namespace dusknet

@@ -1,0 +1,72 @@
+#include "engine/layers/table.h"
+
+#include <algorithm>
+
+#include "engine/core/text.h"
+
+namespace dusknet {
+namespace {
+
+struct Entry {
+  std::string_view name, alias;
+  MakeLayer* make;
+};
+
+constexpr Entry kTable[] = {
+    {"activation", "", make_activation},
+    {"anchor_free", "", make_anchor_free},
+    {"avgpool", "avg", make_avgpool},
+    {"batchnorm", "", make_batchnorm},
+    {"connected", "conn", make_connected},
+    {"convolutional", "conv", make_convolutional},
+    {"cost", "", make_cost},
+    {"crop", "", make_crop},
+    {"dropout", "", make_dropout},
+    {"empty", "silence", make_empty},
+    {"gaussian_yolo", "", make_gaussian_yolo},
+    {"local_avgpool", "local_avg", make_local_avgpool},
+    {"maxpool", "max", make_maxpool},
+    {"padding", "", make_padding},
+    {"region", "", make_region},
+    {"reorg", "", make_reorg},
+    {"reorg3d", "", make_reorg3d},
+    {"route", "", make_route},
+    {"sam", "", make_sam},
+    {"scale_channels", "", make_scale_channels},
+    {"shortcut", "", make_shortcut},
+    {"softmax", "soft", make_softmax},
+    {"upsample", "", make_upsample},
+    {"yolo", "", make_yolo},
+};
+
+// Darknet has these, so they are not slips of the pen.
+constexpr std::string_view kUnsupported[] = {"rnn",           "gru",      "lstm",         "crnn",
+                                             "conv_lstm",     "history",  "detection",    "local",
+                                             "contrastive",   "implicit", "implicit_add", "implicit_mul",
+                                             "normalization", "lrn",      "logistic",     "deconvolutional",
+                                             "l2norm",        "iseg"};
+
+}  // namespace
+
+std::vector<std::string_view> layer_kinds() {
+  std::vector<std::string_view> names;
+  for (const Entry& entry : kTable) names.push_back(entry.name);
+  return names;
+}
+
+std::unique_ptr<Layer> make_layer(const Section& section, const LayerSource& source) {
+  const std::string name = lowered(section.name);
+  for (const Entry& entry : kTable) {
+    if (name.empty() || (name != entry.name && name != entry.alias)) continue;
+    std::unique_ptr<Layer> layer = entry.make(source);
+    layer->kind = entry.name;
+    layer->place = section.place;
+    return layer;
+  }
+  if (std::ranges::count(kUnsupported, name) > 0)
+    fail(ErrorKind::cfg, section.place, "this kind of layer is not supported");
+  if (name == "net" || name == "network") fail(ErrorKind::cfg, section.place, "it may stand only once, at the top");
+  fail(ErrorKind::cfg, section.place, "there is no such section{}", suggestion(name, layer_kinds()));
+}
+
+}  // namespace dusknet

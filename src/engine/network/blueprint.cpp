@@ -1,0 +1,256 @@
+#include "engine/network/blueprint.h"
+
+#include <algorithm>
+
+#include "engine/core/file.h"
+#include "engine/core/text.h"
+
+namespace dusknet {
+
+namespace {
+
+// The same error, with more words before and after its message.
+[[noreturn]] void fail_with(const std::string& before, const Error& error, const std::string& after) {
+  const Place place{error.file(), error.line()};
+  fail(error.kind(), place, "{}{}{}", before, error.what() + located(place, "").size(), after);
+}
+
+}  // namespace
+
+Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size,
+                     ReadOtherKeys read_other_keys)
+    : file_(file), text_(text), sections_(parse_cfg(text, file, warn)) {
+  for (const Section& section : sections_) {
+    const std::string name = lowered(section.name);
+    std::string content = formatted("{} {}", fingerprint_, name);
+    for (const Option& option : section.options) content += formatted(" {}={}", option.key, option.value);
+    fingerprint_ = std::hash<std::string>()(content);
+    std::vector<std::string_view> asked;
+    const Keys keys(section, asked, notes_, warn);
+    if (&section != sections_.data()) {
+      const int number = this->size();
+      try {
+        layers_.push_back(
+            make_layer(section, {keys, number, &section == &sections_.back() ? "" : lowered((&section)[1].name)}));
+      } catch (const Error& error) {
+        fail_with(formatted("layer {}, [{}]: ", number, section.name), error, "");
+      }
+    } else if (name == "net" || name == "network") {
+      read_net(keys, size, read_other_keys);
+    } else {
+      fail(ErrorKind::cfg, section.place, "a cfg must begin with [net], not with [{}]", section.name);
+    }
+    if (const std::string spelling = name == "gaussian_yolo" ? "Gaussian_yolo" : name; spelling != section.name)
+      warn(located(section.place, formatted("read as [{}]; Darknet would not know [{}]", spelling, section.name)));
+    if (!layers_.empty()) keys.warn_of_unknown_keys();
+  }
+  if (layers_.empty())
+    fail(ErrorKind::cfg, sections_[0].place, "there are no layers after [net]; is the file cut short?");
+  link_layers();
+  settle_shapes(size);
+}
+
+Blueprint Blueprint::load(const std::string& path, const Warn& warn, Size size, ReadOtherKeys read_other_keys) {
+  return {read_file(path, kMaxCfgBytes), path, warn, size, read_other_keys};
+}
+
+void Blueprint::read_net(const Keys& keys, Size size, ReadOtherKeys read_other_keys) {
+  input_ = {1, keys.integer("channels", 0, kPositive), keys.integer("height", size.height, kPositive),
+            keys.integer("width", size.width, kPositive)};
+  const int flat = keys.integer("inputs", 0, {1});
+  letterbox_ = keys.flag("letter_box");
+  preparation_ = {.interpolation = keys.choice("interpolation", Interpolation::darknet, {"darknet", "linear"}),
+                  .fill = keys.real("letter_box_fill", 127.5F, {0, 255}) / 255,
+                  .top_left = keys.choice("letter_box_place", false, {"center", "top_left"}),
+                  .crop_share = keys.real("center_crop", 1, {0, 1})};
+  if (preparation_.crop_share > 0 && preparation_.crop_share < 0.1F)
+    keys.reject("center_crop", "center_crop must be 0, for the whole picture, or from 0.1 to 1");
+  asks_for_crop_ = keys.has("center_crop");
+  if (keys.has("task")) stated_task_ = keys.choice("task", TaskKind::classify, kTaskWords);
+  if (input_.c == 0 && flat > 0) input_ = {1, flat, 1, 1};
+  if (read_other_keys != nullptr) {
+    read_other_keys(keys.training());
+    keys.warn_of_unknown_keys();
+  }
+  if (input_.c == 0 || input_.h == 0 || input_.w == 0)
+    keys.reject("", "[net] needs width, height and channels, as in width=416");
+}
+
+Preparation Blueprint::preparation(std::optional<bool> letterbox) const {
+  Preparation chosen = preparation_;
+  if (letterbox.value_or(letterbox_)) {
+    chosen.fit = Fit::letterbox;
+  } else if (chosen.crop_share > 0 && (task_ == TaskKind::classify || (task_ == TaskKind::regress && asks_for_crop_))) {
+    chosen.fit = Fit::centre_crop;
+  }
+  return chosen;
+}
+
+CfgEditor Blueprint::editor() const {
+  CfgEditor editor(text_, sections_);
+  if (!resized_) return editor;
+  editor.set(kNet, "width", input_.w);
+  editor.set(kNet, "height", input_.h);
+  return editor;
+}
+
+void Blueprint::link_layers() {
+  for (int number = 0; number < size(); ++number) {
+    Layer& current = *layers_[number];
+    current.weights_owner = owner(current.weights_owner);  // which may itself share
+    const auto refuse_training = [&](const std::string& reason) {
+      notes_.errors.emplace_back(ErrorKind::cfg, reason, file_, current.place.line);
+    };
+    for (const int source : current.inputs) {
+      if (std::ranges::binary_search(heads_, source))
+        refuse_training(formatted(
+            "layer {} reads a detection head, which passes no gradient; route from the layer before the head", number));
+      if (std::ranges::binary_search(heads_, source + 1) && head(source + 1).matched)
+        refuse_training(
+            formatted("layer {} reads the input of a head with loss=matched, which must be that head's alone; route "
+                      "from the layer before that",
+                      number));
+    }
+    if (dynamic_cast<const HeadLayer*>(&current) == nullptr) continue;
+    heads_.push_back(number);
+    if (head(number).matched && (number == 0 || layer(number - 1).activation() != Activation::logistic))
+      refuse_training("loss=matched reads probabilities, so the layer before needs activation=logistic");
+    if (head(number).classes() != head(heads_[0]).classes()) {
+      fail(ErrorKind::cfg, current.place,
+           "this head has classes={}, but the one on line {} has classes={}; change them all", head(number).classes(),
+           head(heads_[0]).place.line, head(heads_[0]).classes());
+    }
+  }
+}
+
+void Blueprint::settle_shapes(Size size) {
+  const Shape asked = size.width > 0 ? Shape{1, input_.c, size.height, size.width} : input_;
+  // The cfg's own size decides the shapes of [connected] weights, since a weights file was made for it.
+  if (weights_.empty()) {
+    for (const LayerInfo& info : infer_shapes(fits(input_) ? input_ : asked)) weights_.push_back(info.weights);
+  }
+  resized_ = size.width > 0;
+  input_ = asked;
+  output_ = infer_shapes(input_)[outputs().back()].output;
+  settle_task();
+}
+
+void Blueprint::settle_task() {
+  int last = outputs().back();  // that does more than pool or move values
+  while (last > 0 && layer(last).inputs[0] == last - 1 && layer(last).kind != "softmax" &&
+         layer(last).activation() == Activation::linear && weights(last).kind == WeightShape::Kind::none)
+    --last;
+  if (layer(last).activation() == Activation::logistic) squashing_ = Squashing::logistic;
+  if (layer(last).kind == "softmax") squashing_ = Squashing::softmax;
+
+  // Values that go straight to [cost] may be numbers or classes. Several that are squashed are likelier to be classes.
+  const bool flat = output_.pixels() == 1,
+             bare_cost = layer(size() - 1).kind == "cost" && squashing_ != Squashing::softmax;
+  task_is_open_ = !is_detector() && bare_cost && !stated_task_;
+  task_ = flat ? TaskKind::classify : TaskKind::segment;
+  if (flat && bare_cost && (squashing_ == Squashing::none || output_.c == 1)) task_ = TaskKind::regress;
+  task_ = is_detector() ? TaskKind::detect : stated_task_.value_or(task_);
+  if (stated_task_ && (stated_task_ == TaskKind::detect) != is_detector())
+    fail(ErrorKind::cfg, sections_[0].place,
+         "a network is a detector if, and only if, it has a head such as [yolo]; remove task=");
+}
+
+int Blueprint::classes() const {
+  if (is_detector()) return head(heads_.back()).classes();
+  return task_ == TaskKind::segment ? std::max(output_.c, 2) : output_.per_sample();
+}
+
+std::vector<LayerInfo> Blueprint::infer_each(Shape input, int first_training) const {
+  if (input.c != input_.c) fail(ErrorKind::cfg, {file_}, "the network takes {} channels, not {}", input_.c, input.c);
+  if (std::max(input.w, input.h) > kMaxSide) fail(ErrorKind::argument, {}, "a side may be at most {} pixels", kMaxSide);
+  checked_shape(input.n, input.c, input.h, input.w);
+  std::vector<LayerInfo> infos;
+  std::vector<Shape> shapes;
+  for (int number = 0; number < size(); ++number) {
+    const Layer& current = layer(number);
+    shapes.clear();
+    for (const int source : current.inputs) shapes.push_back(source == kNetworkInput ? input : infos[source].output);
+    try {
+      infos.push_back(current.infer_shape(shapes, number >= first_training));
+      const WeightShape& needed = infos.back().weights;
+      if (needed != infos[owner(number)].weights) {
+        fail(ErrorKind::cfg, {},
+             "share_index needs the same filters, size, groups, input channels and batch norm as layer {}",
+             owner(number));
+      }
+      if (!weights_.empty() && needed != weights_[number]) {
+        const FilterShape& made = weights_[number].filters;
+        fail(ErrorKind::cfg, {}, "its weights are for an input of {}x{}x{}, not {}", made.width, made.height,
+             made.channels, to_string(shapes[0]));
+      }
+    } catch (const Error& error) {
+      fail(ErrorKind::cfg, current.place, "layer {}, [{}]: {}", number, current.kind, error.what());
+    }
+  }
+  return infos;
+}
+
+bool Blueprint::fits(Shape input) const {
+  try {
+    infer_each(input, size());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string Blueprint::sizes_that_work(Shape input) const {
+  if (fits({1, input.c, input.h, input.w})) return "";
+  std::string sizes;
+  for (const int direction : {-1, 1}) {
+    const auto nearest = [&](int side) {
+      for (const int unit : {32, 1}) {  // people know multiples of 32
+        for (int other = side; std::abs(other - side) <= 128; other += direction) {
+          if (other % unit == 0 && fits({1, input.c, other, other})) return other;
+        }
+      }
+      return 0;
+    };
+    const Shape other{1, input.c, nearest(input.h), nearest(input.w)};
+    if (fits(other)) sizes += formatted("{}{}x{}", sizes.empty() ? "" : " or ", other.w, other.h);
+  }
+  return sizes.empty() ? "" : formatted("; the network does not work at {}x{}, try {}", input.w, input.h, sizes);
+}
+
+std::vector<LayerInfo> Blueprint::infer_shapes(Shape input, int first_training) const {
+  try {
+    return infer_each(input, first_training);
+  } catch (const Error& error) {
+    fail_with("", error, sizes_that_work(input));
+  }
+}
+
+std::vector<int> Blueprint::outputs() const {
+  if (is_detector()) return heads_;
+  int last = size() - 1;
+  while (last > 0 && layer(last).kind == "cost") --last;
+  return {last};
+}
+
+std::vector<int> Blueprint::raw_outputs() const {
+  std::vector<int> numbers = outputs();
+  for (int& number : numbers) number -= is_detector() ? 1 : 0;
+  return numbers;
+}
+
+std::vector<int> Blueprint::class_layers() const {
+  std::vector<int> numbers;
+  for (int number : outputs()) {
+    while (number >= 0 && weights(number).filters.values() == 0) --number;
+    if (number >= 0) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+int Blueprint::first_unfrozen() const {
+  int number = size() - 1;
+  while (number > 0 && layer(number).stop_backward != 1) --number;
+  return number;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,101 @@
+// A cfg, understood: the layers' options and every shape that follows from them. It allocates no tensors.
+#pragma once
+
+#include "engine/core/preparation.h"
+#include "engine/formats/cfg_editor.h"
+#include "engine/layers/common/head.h"
+
+namespace dusknet {
+
+// Reads the keys of [net] that the engine does not know. Without one, no key there is called unknown.
+using ReadOtherKeys = void (*)(const Keys&);
+
+// As cfgs and run.json spell each TaskKind.
+inline const std::vector<std::string_view> kTaskWords{"classify", "detect", "regress", "segment"};
+
+class Blueprint {
+ public:
+  // `size` replaces the cfg's unless it is 0x0. `file` is for messages.
+  Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size = {},
+            ReadOtherKeys read_other_keys = nullptr);
+  static Blueprint load(const std::string& path, const Warn& warn, Size size = {},
+                        ReadOtherKeys read_other_keys = nullptr);
+
+  // Every layer at one input shape; those from `first_training` on as in training.
+  // If the shape does not work, the error names the layer and the nearest sizes that do.
+  std::vector<LayerInfo> infer_shapes(Shape input, int first_training) const;
+  std::vector<LayerInfo> infer_shapes(Shape input) const { return infer_shapes(input, size()); }
+  bool fits(Shape input) const;
+  // As if it had been made with that size.
+  void resize(Size size) { settle_shapes(size); }
+
+  const std::string& file() const { return file_; }
+  // Of the sections and their keys, without comments or layout.
+  size_t fingerprint() const { return fingerprint_; }
+  Shape input(int batch = 1) const { return {batch, input_.c, input_.h, input_.w}; }
+  int size() const { return static_cast<int>(layers_.size()); }
+  const Layer& layer(int number) const { return *layers_[number]; }
+  const WeightShape& weights(int number) const { return weights_[number]; }
+  // The layer that stores this one's parameters.
+  int owner(int number) const { return layer(number).weights_owner; }
+  bool stores_weights(int number) const {
+    return owner(number) == number && weights(number).kind != WeightShape::Kind::none;
+  }
+
+  const std::vector<int>& heads() const { return heads_; }
+  const HeadLayer& head(int number) const { return static_cast<const HeadLayer&>(layer(number)); }
+  bool is_detector() const { return !heads_.empty(); }
+  // From the cfg alone. Where it `is_open`, the data may ask for another, which is then written in as task=.
+  TaskKind task() const { return task_; }
+  bool task_is_open() const { return task_is_open_; }
+  // The heads, or else the last layer that is not a [cost].
+  std::vector<int> outputs() const;
+  // The same, but with the heads' inputs in place of the heads.
+  std::vector<int> raw_outputs() const;
+  // Of the last of the outputs, for one image.
+  Shape output() const { return output_; }
+  Squashing squashing() const { return squashing_; }
+  // A regressor's are its numbers.
+  int classes() const;
+  // The layers whose filters are counted by the classes: the last with weights before each output.
+  std::vector<int> class_layers() const;
+  // Layers before this one are frozen by stopbackward=1.
+  int first_unfrozen() const;
+
+  bool letterbox() const { return letterbox_; }
+  // `letterbox` overrides the cfg's letter_box.
+  Preparation preparation(std::optional<bool> letterbox = std::nullopt) const;
+  // The cfg as it was written, and as it was parsed: [net], and then a section for each layer.
+  const std::string& text() const { return text_; }
+  const std::vector<Section>& sections() const { return sections_; }
+  // On that text, at this blueprint's size.
+  CfgEditor editor() const;
+  const TrainingNotes& training_notes() const { return notes_; }
+
+ private:
+  void read_net(const Keys& keys, Size size, ReadOtherKeys read_other_keys);
+  void link_layers();
+  void settle_shapes(Size size);
+  void settle_task();
+  std::vector<LayerInfo> infer_each(Shape input, int first_training) const;
+  std::string sizes_that_work(Shape input) const;
+
+  std::string file_, text_;
+  std::vector<Section> sections_;
+  size_t fingerprint_ = 0;
+  Shape input_;
+  bool letterbox_ = false, resized_ = false;
+  Preparation preparation_;  // but for its fit
+  bool asks_for_crop_ = false;
+  std::optional<TaskKind> stated_task_;
+  TaskKind task_ = TaskKind::classify;
+  bool task_is_open_ = false;
+  Shape output_;
+  Squashing squashing_ = Squashing::none;
+  TrainingNotes notes_;
+  std::vector<std::unique_ptr<Layer>> layers_;
+  std::vector<WeightShape> weights_;
+  std::vector<int> heads_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,84 @@
+// From the public structs to the engine's, with their checks.
+#pragma once
+
+#include <algorithm>
+
+#include "tools/data/dataset.h"
+#include "dusknet/options.h"
+#include "dusknet/tensor.h"
+#include "tools/model/train_config.h"
+#include "engine/network/engine.h"
+#include "engine/network/runner.h"
+
+namespace dusknet {
+
+inline Warn warner(const Options& options) { return options.on_warning ? options.on_warning : ignore_warning; }
+
+inline Hardware hardware(const Options& options) {
+  return {.device = options.device, .threads = options.threads, .precision = options.precision};
+}
+
+inline Size input_size(const Options& options) {
+  if (options.width < 0 || options.height < 0 || (options.width == 0) != (options.height == 0)) {
+    fail(ErrorKind::argument, {}, "width and height must both be positive or both be 0, not {}x{}", options.width,
+         options.height);
+  }
+  return {options.width, options.height};
+}
+
+inline DataChoices data_choices(double holdout, const std::string& format, std::optional<bool> background) {
+  if (!(holdout >= 0 && holdout < 1)) fail(ErrorKind::argument, {}, "holdout must be from 0 to under 1");
+  if (format.empty()) return {.holdout = holdout, .unlabelled_are_background = background};
+  const auto word = std::ranges::find(kFormatWords, format);
+  if (word == kFormatWords.end())
+    fail(ErrorKind::argument, {}, "'{}' is not a format; use yolo, voc, coco or labelme", format);
+  return {.holdout = holdout,
+          .format = static_cast<Format>(word - kFormatWords.begin()),
+          .unlabelled_are_background = background};
+}
+
+inline void require_thresholds(std::initializer_list<float> thresholds) {
+  for (const float threshold : thresholds) {
+    if (!(threshold >= 0 && threshold <= 1))
+      fail(ErrorKind::argument, {}, "a threshold must be from 0 to 1, not {}", threshold);
+  }
+}
+
+inline std::optional<Size> tile_choice(bool tile, int side) {
+  if (side < 0 || side > kMaxSide) fail(ErrorKind::argument, {}, "a tile's side must be from 0 to 2^20, not {}", side);
+  return tile || side > 0 ? std::optional(Size{side, side}) : std::nullopt;
+}
+
+inline Blueprint blueprint_from_file(const std::string& path, const Options& options) {
+  return load_network(path, warner(options), input_size(options));
+}
+
+inline Blueprint blueprint_from_text(std::string_view cfg, const Options& options) {
+  return parse_network(cfg, "<cfg in memory>", warner(options), input_size(options));
+}
+
+inline void require_count(const char* what, size_t given, size_t needed) {
+  if (given != needed) fail(ErrorKind::argument, {}, "{}: {} are given, but it needs {}", what, given, needed);
+}
+
+inline Shape shape_of(const TensorView& tensor) {
+  const Shape shape = checked_shape(tensor.shape[0], tensor.shape[1], tensor.shape[2], tensor.shape[3]);
+  require_count("the tensor's values", tensor.values.size(), shape.count());
+  return shape;
+}
+
+inline std::array<int, 4> sides_of(Shape shape) { return {shape.n, shape.c, shape.h, shape.w}; }
+
+inline std::array<int, 4> sides_of(const ParameterTensor& tensor) {
+  std::array sides{1, 1, 1, 1};
+  std::ranges::copy(tensor.sides(), sides.begin());
+  return sides;
+}
+
+inline Tensor read_tensor(Runner& runner, int layer) {
+  Tensor tensor{sides_of(runner.shape(layer)), {}};
+  runner.read_output(layer, tensor.values);
+  return tensor;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,22 @@
+// What a Model's copies share.
+#pragma once
+
+#include "fronts/api/arguments.h"
+#include "engine/core/file.h"
+#include "engine/core/object_pool.h"
+#include "dusknet/model.h"
+#include "tools/inference/pipeline.h"
+#include "tools/model/open_model.h"
+
+namespace dusknet {
+
+struct Model::State : OpenModel {
+  using OpenModel::OpenModel;
+
+  std::vector<Answer> predict(std::span<const Image> images, Size size, const PredictOptions& options);
+
+  ObjectPool<Predictor> predictors;
+  ObjectPool<Runner> networks;
+};
+
+}  // namespace dusknet

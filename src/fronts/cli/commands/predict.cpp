@@ -1,0 +1,234 @@
+#include <algorithm>
+
+#include "fronts/cli/console.h"
+#include "fronts/cli/counting.h"
+#include "fronts/cli/frames.h"
+#include "fronts/cli/inputs.h"
+#include "fronts/cli/model_arguments.h"
+#include "fronts/cli/outputs.h"
+#include "fronts/cli/platform/system.h"
+#include "fronts/cli/proposed_labels.h"
+#include "fronts/cli/video/video_run.h"
+#include "fronts/cli/video/writer.h"
+#include "engine/core/file.h"
+#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
+#include "tools/vision/mask.h"
+
+namespace dusknet {
+namespace {
+
+std::string output_path(const std::string& folder, const std::string& name) {
+  const Path path = Path(folder) / name;
+  make_folder(path.parent_path().string());
+  return path.string();
+}
+
+// As FOLDER/CLASS/STEM_N.jpg, where N is the track, or else counts the picture's objects.
+void save_crops(const ImageResults& results, const Bitmap& picture, const std::string& folder,
+                const std::string& stem) {
+  for (size_t i = 0; i < results.objects.size(); ++i) {
+    const PixelBox box = results.objects[i].box.in_pixels(picture.width, picture.height);
+    const std::string name = file_name_for(results.names[results.objects[i].class_id]);
+    if (box.width < 1 || box.height < 1) continue;
+    const std::string path = output_path(
+        folder, formatted("{}/{}_{}.jpg", name, stem, results.objects[i].track > 0 ? results.objects[i].track : i + 1));
+    require_replaceable(path, Output::drawing);
+    save_bitmap(cropped(picture, box), path, kCopied);
+  }
+}
+
+void write_mask(ImageResults& results, const std::string& folder, const std::string& stem) {
+  if (results.mask.classes.empty()) return;
+  results.mask_file = output_path(folder, stem + ".png");
+  require_replaceable(results.mask_file, Output::drawing);
+  if (same_file(results.mask_file, results.path)) refuse_to_replace(results.mask_file);
+  save_mask(results.mask, static_cast<int>(results.names.size()), results.mask_file);
+}
+
+// By name, or else by number.
+std::vector<int> chosen_classes(const std::string& list, const OpenModel& model) {
+  std::vector<int> chosen;
+  for (const std::string_view piece : split(list, ",")) {
+    const std::string word(trimmed(piece));
+    const double number = std::ranges::count(model.names, word) == 0 ? parse_number(word).value_or(-1) : -1;
+    const bool is_number =
+        number >= 0 && number < static_cast<double>(model.names.size()) && number == std::trunc(number);
+    try {
+      chosen.push_back(is_number ? static_cast<int>(number) : model.class_id(word));
+    } catch (const Error& error) {
+      throw WrongUsage(formatted("--classes: {}", error.what()));
+    }
+  }
+  return chosen;
+}
+
+struct PredictCommand final : Command {
+  ModelArguments model;
+  PredictOptions options;
+  std::optional<float> threshold;
+  std::vector<std::string> paths;
+  std::string draw, labels, crops, classes, masks;
+  bool json = false, jsonl = false, csv = false;
+  int every = 1, retries = VideoRun::kEndless;
+  Counting counting;
+
+  Engine* engine = nullptr;
+  std::vector<std::string> names;
+  std::unique_ptr<ResultWriter> writer;
+  bool failed = false;
+
+  void declare(Flags& flags) override {
+    model.declare(flags);
+    flags.on_number("--thresh", "Keep scores above this (default 0.25, or a run's own suggestion)", {0, 1},
+                    [this](double given) { threshold = given; });
+    declare_boxes(flags, options);
+    flags.flag("--agnostic", options.agnostic, "Let a box suppress those of other classes too");
+    flags.text("--classes", "A,B", classes, "Keep only these classes, by name or number");
+    flags.number("--top", options.top, 1, 1 << 30, "Classes to show for a classifier");
+    flags.text("--names", "FILE", model.names, "Class names, one on each line");
+    flags.number("--every", every, 1, 1 << 20, "Run the network on one video frame in this many");
+    flags.number("--retries", retries, 0, 1 << 30, "Give up on a lost live source after so many tries in a row");
+    counting.declare(flags);
+    flags.flag("--json", json, "Print JSON");
+    flags.flag("--jsonl", jsonl, "Print a line of JSON for each image or frame, at once");
+    flags.flag("--csv", csv, "Print a row for each object");
+    flags.text("--draw", "DIR", draw,
+               "Write each image or video there with its results drawn on it; - sends video to standard output");
+    flags.text("--crops", "DIR", crops, "Write each object there as a picture of its own");
+    flags.text("--masks", "DIR", masks, "Write a segmenter's masks there (default predicted-masks, or none for video)");
+    flags.text("--save-labels", "DIR", labels,
+               "Write the pictures and their detections there, as a dataset to correct");
+  }
+
+  void read(Words& words) override {
+    model.read(words, WeightsWord::required);
+    while (paths.empty() || words.left() > 0) paths.push_back(words.take("INPUT"));
+    if (json + jsonl + csv > 1) throw WrongUsage("give one of --json, --jsonl and --csv");
+    counting.read();
+  }
+
+  int run() override {
+    const std::vector<Input> inputs = expand_inputs(paths, failed);
+    OpenModel opened = model.open();
+    engine = &opened.engine;
+    names = opened.names;
+    options.threshold = opened.threshold(threshold);
+    const Blueprint& blueprint = engine->blueprint;
+    if (!classes.empty()) options.classes = chosen_classes(classes, opened);
+    if (!labels.empty()) require_task(blueprint, TaskKind::detect, "--save-labels writes boxes");
+    if (counting.tracks() || !crops.empty())
+      require_task(blueprint, TaskKind::detect, "--track, --count, --zone and --crops need boxes");
+    if (!draw.empty() &&
+        made_absolute(masks_folder() + "/").lexically_normal() == made_absolute(draw + "/").lexically_normal())
+      throw WrongUsage("--masks and --draw need a folder each");
+    if (!masks.empty()) require_task(blueprint, TaskKind::segment, "gives no masks");
+    const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
+    if (to_player && (json || jsonl || csv || inputs.size() > 1))
+      throw WrongUsage("--draw - takes one video, and leaves no room on standard output for results");
+    if (!labels.empty()) begin_proposals(labels, names);
+    if (!draw.empty() && !to_player) check_drawings(draw, inputs);
+
+    ResultFormat format = ResultFormat::text;
+    if (json) format = ResultFormat::json;
+    if (jsonl) format = ResultFormat::jsonl;
+    if (csv) format = ResultFormat::csv;
+    Predictor predictor(engine->parameters);
+    writer =
+        std::make_unique<ResultWriter>(format, predictor.task(), to_player ? [](std::string_view) {} : write_result);
+    stop_gently_on_signals();
+    for (auto first = inputs.begin(); first != inputs.end() && !interrupted();) {
+      const auto end = first->video ? first + 1 : std::ranges::find_if(first, inputs.end(), &Input::video);
+      counting.begin(options.threshold);
+      reporting_errors([&] {
+        if (first->video) return predict_frames(predictor, *first, end == inputs.end());
+        predict_images(predictor, {first, end}, first - inputs.begin());
+      });
+      const std::string totals = counting.end(names);
+      if (!totals.empty() && (json || jsonl || csv || to_player)) {
+        note(totals);
+      } else if (!totals.empty()) {
+        write_result(totals + '\n');
+      }
+      first = end;
+    }
+    writer->finish();
+    return failed ? kFailed : 0;
+  }
+
+  std::string masks_folder() const { return masks.empty() ? "predicted-masks" : masks; }
+
+  void reporting_errors(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.file().empty() || error.kind() == ErrorKind::argument) throw;  // not this input's fault
+      report_error(error.what());
+      failed = true;
+    }
+  }
+
+  // Weak detections carry a track through partial occlusion.
+  PredictOptions options_to_run() const {
+    PredictOptions lowered = options;
+    if (counting.tracks()) lowered.threshold = std::min(options.threshold, Tracker::kWeakestScore);
+    return lowered;
+  }
+
+  void predict_images(Predictor& predictor, std::span<const Input> inputs, ptrdiff_t before) {
+    ProgressBar bar("predicting");
+    const int total = static_cast<int>(inputs.size());
+    const auto load = [&](int image) { return predictor.load(inputs[image].path, options); };
+    predict_each(predictor, engine->pool, total, options_to_run(), load, [&](const Prediction& prediction) {
+      reporting_errors([&] {
+        if (prediction.error) throw Error(*prediction.error);
+        const Input& input = inputs[prediction.image];
+        ImageResults results(input.path, before + prediction.image + 1, prediction, predictor, names);
+        counting.follow(results);
+        write_mask(results, masks_folder(), input.stem);
+        writer->add(results);
+        if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
+        if (!labels.empty()) propose(results, labels, input.stem);
+        if (!crops.empty() && !results.objects.empty())
+          save_crops(results, with_8_bits(load_bitmap(input.path, 3)), crops, input.stem);
+      });
+      failed |= interrupted();
+      return bar(prediction.image + 1, total) && !interrupted();
+    });
+  }
+
+  void predict_frames(Predictor& predictor, const Input& input, bool is_last) {
+    const VideoRun run{.source = VideoSource(input.path),
+                       .options = options_to_run(),
+                       .every = every,
+                       .with_skipped = !draw.empty(),
+                       .retries = retries,
+                       .is_last = is_last};
+    std::optional<VideoWriter> video;
+    if (!draw.empty()) video.emplace(draw == "-" ? draw : output_path(draw, input.drawing_name()), run.source);
+    std::optional<ImageResults> latest;  // a skipped frame shows the boxes of the one before
+    const auto visit = [&](VideoFrame& frame, const Prediction* prediction, const VideoFacts& facts) {
+      if (prediction != nullptr) {
+        ImageResults& results = latest.emplace(run.source.shown, frame.number + 1, *prediction, predictor, names);
+        results.time = frame.time;
+        counting.follow(results);
+        const std::string stem = formatted("{}_{:06}", input.stem, results.frame);
+        if (!masks.empty()) write_mask(results, masks, stem);
+        writer->add(results);
+        if (!labels.empty()) propose(results, labels, stem, frame.picture.get());
+        if (!crops.empty()) save_crops(results, *frame.picture, crops, stem);
+      }
+      if (!video) return;
+      if (latest) draw_results(*latest, *frame.picture);
+      video->write(frame, facts);
+    };
+    if (!predict_video(predictor, engine->pool, run, visit)) failed = true;
+    if (video) video->finish();
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> predict_command() { return std::make_unique<PredictCommand>(); }
+
+}  // namespace dusknet

@@ -1,0 +1,37 @@
+#include "fronts/cli/download.h"
+
+#include "fronts/cli/console.h"
+#include "fronts/cli/platform/process.h"
+#include "fronts/cli/platform/system.h"
+#include "engine/core/text.h"
+
+namespace dusknet {
+namespace {
+
+int fetch_with_curl(const Download& download) {
+  // A header that curl reads from its input is in no list of processes, and is not sent on to another host.
+  constexpr const char* kOptions =
+      "curl --location --globoff --proto =http,https --connect-timeout 5 --speed-limit 100 --speed-time 30 "
+      "--max-filesize 2000000000 --silent --show-error --write-out %{http_code} --header @-";
+  const std::vector<std::string_view> options = split(kOptions, " ");
+  std::vector<std::string> words(options.begin(), options.end());
+  words.insert(words.end(), {"--output", download.path, "--url", download.address});
+  std::string complaint;
+  Process curl(words, {.pipe_input = true, .pipe_output = true, .on_message = [&](const std::string& line) {
+                         append_item(complaint, line, " ");
+                       }});
+  const std::string header =
+      download.authorization.empty() ? "" : formatted("Authorization: {}\n", download.authorization);
+  curl.write(header.data(), header.size());
+  const int status = curl.wait(interrupted);
+  std::string code(3, '0');
+  if (status != 0 || !curl.read(code.data(), code.size()))
+    fail(ErrorKind::io, {}, "{}", interrupted() ? "it was interrupted" : complaint);
+  return static_cast<int>(parse_number(code).value_or(0));
+}
+
+}  // namespace
+
+Downloader curl_downloader() { return {.fetch = fetch_with_curl, .note = note, .warn = note}; }
+
+}  // namespace dusknet

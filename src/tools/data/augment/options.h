@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/core/preparation.h"
+#include "engine/core/tensor.h"
+
+namespace dusknet {
+
+// docs/cfg.md describes each, under the key of its name.
+struct Augmentation {
+  Preparation preparation;  // that prediction will use
+  bool flip = false, mixup = false, cutmix = false, mosaic = false;
+  float hue = 0, saturation = 1, exposure = 1;
+
+  // For classifiers.
+  float angle = 0, aspect = 1, label_smoothing = 0;
+  float min_crop = 1, max_crop = 1;  // the range of an image's shorter side, as multiples of the network's width
+
+  // For detectors.
+  float jitter = 0, resize = 1, min_visible = 0;
+  Size window;  // of a sample, if that is a part of the network's input; or else 0x0
+  Size input;   // that a photo is fitted to in prediction
+};
+
+}  // namespace dusknet

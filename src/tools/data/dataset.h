@@ -1,0 +1,153 @@
+// A dataset's labels, with its images left on disk, and everything that is wrong with it.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/core/error.h"
+#include "tools/data/readers/idx.h"
+#include "tools/vision/bitmap.h"
+#include "tools/vision/metrics.h"
+
+namespace dusknet {
+
+constexpr int kMaxClasses = 1 << 20;
+constexpr int kMaxNesting = 32;  // in YAML, JSON and XML
+
+enum class Format { yolo, voc, coco, labelme, class_folders, class_words, idx, numbers, masks, count };
+// The first formats, which --format chooses between.
+inline constexpr std::array<std::string_view, 4> kFormatWords{"yolo", "voc", "coco", "labelme"};
+enum class SplitName { train, valid, test };
+inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
+
+TaskKind task_of(Format format);
+// A value for each of the network's outputs, as numbers and masks are.
+inline bool has_dense_targets(TaskKind task) { return task == TaskKind::regress || task == TaskKind::segment; }
+// As in "Pascal VOC"; and "training".
+const char* title_of(Format format);
+const char* title_of(SplitName split);
+
+// A part of a photo, which lies at `place` in fractions of it.
+struct Patch {
+  Edges place;
+  std::shared_ptr<const Bitmap> pixels;
+};
+
+struct Example {
+  std::string path;
+  int class_id = 0;           // a classifier's
+  std::vector<Label> truths;  // a detector's; or the classes in a mask, with no boxes
+  std::vector<IgnoredBox> ignored;
+  Size size;                    // as its annotations state it, if they do, until decode_all() finds it
+  int row = 0;                  // in an IDX file
+  std::string coco_id;          // as JSON
+  std::string label_file = {};  // or the mask
+  std::vector<float> numbers = {};
+
+  // These come from decode_all().
+  std::uint64_t content = 0;  // a checksum of the file, by which a photo is known under any name
+  std::vector<std::uint8_t> thumbnail = {};
+  std::shared_ptr<const Bitmap> cached = {};
+  std::shared_ptr<const Mask> cached_mask = {};
+  std::vector<Patch> patches = {};  // that training sees in its place, if it is too large to keep
+};
+
+struct Split {
+  int size() const { return static_cast<int>(examples.size()); }
+  // Safe on any thread.
+  std::shared_ptr<const Bitmap> image(int index) const;
+  // As its file has it; and reduced to what training can use.
+  Mask mask(int index) const;
+  std::shared_ptr<const Mask> reduced_mask(int index) const;
+  // Images per class, or boxes for a detector.
+  std::vector<int> class_counts(int classes, TaskKind task) const;
+
+  std::string source;
+  int channels = 0;
+  Size needed;  // photos many times larger are reduced; 0x0 keeps them whole
+  std::vector<Example> examples;
+  std::shared_ptr<const IdxArray> pixels;       // all of an IDX file's images
+  std::vector<std::uint8_t> mask_classes = {};  // for each value in a mask's file
+};
+
+// How the user wants a dataset read.
+struct DataChoices {
+  double holdout = 0;            // the share of the images to validate on, where the dataset has no split
+  std::optional<Format> format;  // where it has annotations of several kinds
+  // Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
+  std::optional<bool> unlabelled_are_background = {};
+  bool no_holdout = false;  // not even the usual one
+};
+
+struct DataRequest {
+  // What the data must fit. Whatever is left out is taken from the data.
+  std::string cfg;
+  std::optional<TaskKind> task;
+  bool task_is_open = false;  // between classes and numbers
+  Shape output = {};
+  int classes = 0, channels = 3;
+  Size needed;
+
+  std::vector<SplitName> splits{SplitName::train, SplitName::valid};  // the first must be there
+  DataChoices choices;
+  double usual_holdout = 0;         // in place of a choice, where there is neither a validation nor a test set
+  bool list_every_blemish = false;  // instead of the first of each kind, with a count
+};
+
+// Says that the data has `what`, which needs an output of the shape `needed`, and what the cfg gives in its place.
+[[noreturn]] void fail_as_misfit(const Place& place, const std::string& what, const std::string& needed,
+                                 const DataRequest& request, const std::string& remedy);
+
+// What is wrong with a dataset.
+struct Findings {
+  std::vector<Error> errors;
+  std::vector<std::string> warnings;
+
+  template <class... Args>
+  void add_error(const Place& place, fmt::format_string<Args...> pattern, Args&&... arguments) {
+    errors.emplace_back(ErrorKind::data, formatted(pattern, std::forward<Args>(arguments)...), place.file, place.line);
+  }
+  // Counts a blemish of which there may be many. `detail` is about this one.
+  void count(const char* kind, const Place& place, const std::string& detail = "");
+  // Turns those counted so far into warnings.
+  void list_blemishes(bool every_one);
+  // Passes the warnings on, and throws if there are errors, listing the first few.
+  void require_sound(const Warn& warn);
+
+ private:
+  struct Tally {
+    size_t count = 0;
+    std::vector<std::string> examples;
+  };
+  std::map<std::string_view, Tally> blemishes_;
+};
+
+struct Dataset : Findings {
+  Format format = Format::yolo;
+  Split train, valid, test;
+  std::vector<std::string> names;          // one per class; numbers if the dataset has none
+  std::vector<std::int64_t> category_ids;  // a COCO file's own, for each class
+  bool named = false;
+  double held_out = 0;  // the share of `train` that settle_validation() moves to `valid`
+
+  Split& operator[](SplitName name) { return *std::array{&train, &valid, &test}[static_cast<size_t>(name)]; }
+  const Split& operator[](SplitName name) const {
+    return *std::array{&train, &valid, &test}[static_cast<size_t>(name)];
+  }
+  int classes() const { return static_cast<int>(names.size()); }
+  TaskKind task() const { return task_of(format); }
+  // The format, splits, images, boxes and classes, in one line.
+  std::string summary() const;
+};
+
+// `path` is a folder, a .data file, a data.yaml or a COCO file. docs/data.md gives the layouts. A holdout
+// depends on the pixels, so those photos stay in `train` until decode_all() and settle_validation().
+Dataset read_dataset(const std::string& path, const DataRequest& request);
+// The same, with others joined to it by their classes' names. Where some have a validation set, those that have none
+// are all trained on.
+Dataset read_datasets(const std::string& path, const std::vector<std::string>& more, const DataRequest& request);
+
+}  // namespace dusknet

@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "engine/core/file.h"
+#include "tools/data/class_names.h"
+#include "tools/data/dataset.h"
+#include "tools/data/names.h"
+
+namespace dusknet {
+namespace {
+
+void join(Dataset& all, Dataset part, const std::string& first_path, const std::string& path) {
+  if (part.task() != all.task())
+    fail(ErrorKind::data, {path}, "has {}, and cannot be joined with the {} of {}", title_of(part.format),
+         title_of(all.format), first_path);
+  const bool alike = part.names == all.names && part.train.mask_classes == all.train.mask_classes;
+  const bool as_they_are = has_dense_targets(all.task());
+  if (as_they_are && !alike)
+    fail(ErrorKind::data, {path}, "cannot be joined with {}: their {} must have the same names, order and form",
+         first_path, title_of(all.format));
+  if (part.format == Format::idx || all.format == Format::idx)
+    fail(ErrorKind::data, {path}, "IDX files cannot be joined with other data");
+  if (!as_they_are && (!part.named || !all.named))
+    fail(ErrorKind::data, {part.named ? first_path : path},
+         "has no class names, and datasets are joined by name; list them in a classes.txt in it");
+  std::vector<int> numbers = match_classes(part.names, all.names);
+  for (size_t id = 0; id < numbers.size(); ++id) {
+    if (numbers[id] != kNoClass) continue;
+    numbers[id] = all.classes();
+    all.names.push_back(part.names[id]);
+  }
+  for (const SplitName name : kSplitNames) {
+    for (Example& example : part[name].examples) {
+      if (part.task() == TaskKind::classify) example.class_id = numbers[example.class_id];
+      for (Label& truth : example.truths) truth.class_id = numbers[truth.class_id];
+      for (Label& ignored : example.ignored) ignored.class_id = numbers[ignored.class_id];
+      example.coco_id.clear();
+    }
+    if (all[name].size() == 0) {
+      all[name] = std::move(part[name]);
+    } else {
+      std::ranges::move(part[name].examples, std::back_inserter(all[name].examples));
+    }
+  }
+  all.held_out = std::min(all.held_out, part.held_out);
+  all.category_ids.clear();
+  std::ranges::move(part.errors, std::back_inserter(all.errors));
+  std::ranges::move(part.warnings, std::back_inserter(all.warnings));
+}
+
+// Of the training set as a whole.
+void review_classes(Dataset& data) {
+  constexpr int kHandful = 8, kTimesMore = 20;
+  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task());
+  if (const auto unseen = std::ranges::count(counts, 0); unseen > 0) {
+    const std::string& name = data.names[std::ranges::find(counts, 0) - counts.begin()];
+    data.warnings.push_back(
+        located({data.train.source}, formatted("class '{}' has no examples ({} such classes)", name, unseen)));
+  }
+  const int most = std::ranges::max(counts);
+  std::vector<std::string> rare;
+  for (int id = 0; id < data.classes(); ++id) {
+    if (counts[id] > 0 && counts[id] <= kHandful && counts[id] * kTimesMore <= most)
+      rare.push_back(formatted("'{}' has {}", data.names[id], counts[id]));
+  }
+  if (!rare.empty())
+    data.warnings.push_back(
+        located({data.train.source},
+                formatted("{}, where one class has {} examples; look for a slip in the labels, or add more",
+                          first_few(rare), most)));
+}
+
+}  // namespace
+
+Dataset read_datasets(const std::string& path, const std::vector<std::string>& more, const DataRequest& request) {
+  DataRequest each = request;
+  if (!more.empty()) each.classes = 0;
+  Dataset all = read_dataset(path, each);
+  std::vector<std::string> joined{path};
+  for (const std::string& other : more) {
+    if (std::ranges::any_of(joined, [&](const std::string& earlier) { return same_file(earlier, other); }))
+      fail(ErrorKind::argument, {other}, "is named twice");
+    join(all, read_dataset(other, each), path, joined.emplace_back(other));
+  }
+  if (!more.empty() && request.classes > 0 && all.classes() != request.classes)
+    all.add_error({path}, "and the rest have {} classes together, but {} has {}", all.classes(), request.cfg,
+                  request.classes);
+  if (request.splits[0] == SplitName::train && all.errors.empty()) review_classes(all);
+  return all;
+}
+
+}  // namespace dusknet

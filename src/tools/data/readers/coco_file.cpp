@@ -1,0 +1,159 @@
+#include "tools/data/readers/coco_file.h"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "engine/core/file.h"
+#include "engine/core/text.h"
+#include "tools/data/layout/folders.h"
+
+namespace dusknet {
+namespace {
+
+// The handler that nlohmann::json::sax_parse calls. Depth 1 is the file, 2 one of its lists, and 3 an item.
+class CocoEvents {
+ public:
+  explicit CocoEvents(const std::string& path) : path_(path) {}
+
+  bool null() { return true; }
+  bool boolean(bool value) { return number(value ? 1 : 0); }
+  bool number_integer(std::int64_t value) {
+    return depth_ == kItem ? field(std::to_string(value), false) : number(static_cast<double>(value));
+  }
+  bool number_unsigned(std::uint64_t value) {
+    return depth_ == kItem ? field(std::to_string(value), false) : number(static_cast<double>(value));
+  }
+  bool number_float(double value, const std::string& /*written*/) { return number(value); }
+  bool string(std::string& value) {
+    return depth_ == kItem ? field(value, true) : number(parse_number(value).value_or(NAN));
+  }
+  bool binary(nlohmann::json::binary_t& /*value*/) { return true; }
+
+  bool key(std::string& name) {
+    if (depth_ == 1) list_ = name;
+    if (depth_ == kItem) key_ = name;
+    if (depth_ == kItem + 1) inner_key_ = name;
+    return true;
+  }
+  bool start_object(size_t /*count*/) { return descend(); }
+  bool start_array(size_t /*count*/) { return descend(); }
+  bool end_array() { return --depth_ >= 0; }
+  bool end_object() {
+    if (depth_-- == kItem) finish_item();
+    return true;
+  }
+  bool parse_error(size_t /*position*/, const std::string& /*token*/, const std::exception& error) {
+    const std::string_view reason = error.what();
+    fail(ErrorKind::data, {path_}, "is cut short, or not valid JSON in UTF-8 ({}); export it again",
+         reason.substr(reason.find(' ') + 1, 200));
+  }
+
+  CocoFile file;
+
+ private:
+  static constexpr int kItem = 3;
+  struct Field {
+    std::string text;
+    bool quoted = false;
+  };
+
+  bool descend() {
+    if (++depth_ > kMaxNesting)
+      fail(ErrorKind::data, {path_}, "is past the limit of {} levels of nesting", kMaxNesting);
+    if (depth_ == kItem) {
+      for (auto& [name, value] : fields_) value.text.clear();
+      bbox_.clear();
+      degrees_ = 0;
+    }
+    return true;
+  }
+
+  bool field(const std::string& text, bool quoted) {
+    if (const auto known = fields_.find(key_); known != fields_.end()) known->second = {text, quoted};
+    return true;
+  }
+
+  bool number(double value) {
+    if (depth_ == kItem) return field(formatted("{}", value), false);
+    if (depth_ == kItem + 1 && key_ == "bbox") bbox_.push_back(value);
+    if (depth_ == kItem + 1 && key_ == "attributes" && inner_key_ == "rotation" && std::isfinite(value))
+      degrees_ = value;
+    return true;
+  }
+
+  [[noreturn]] void fail_for_lack(const char* what) {
+    const size_t before = list_ == "images"       ? file.images.size()
+                          : list_ == "categories" ? file.categories.size()
+                                                  : file.annotations.size();
+    fail(ErrorKind::data, {path_}, "item {} of \"{}\" has no usable {}; add it, or remove the item", before + 1, list_,
+         what);
+  }
+  const std::string& text(const char* name) {
+    const std::string& value = fields_[name].text;
+    if (value.empty() || value.find_first_of("\r\n") != std::string::npos) fail_for_lack(name);
+    return value;
+  }
+  std::string id(const char* name) { return fields_[name].quoted ? nlohmann::json(text(name)).dump() : text(name); }
+  double number_or(const char* name, double absent) {
+    return clamped(parse_number(fields_[name].text).value_or(absent), -0x1p53, 0x1p53);
+  }
+  std::int64_t whole(const char* name) {
+    if (!parse_number(text(name))) fail_for_lack(name);
+    return static_cast<std::int64_t>(number_or(name, 0));
+  }
+
+  void finish_item() {
+    const auto side = [&](const char* name) { return static_cast<int>(clamped(number_or(name, 0), 0.0, 0x1p30)); };
+    if (list_ == "images")
+      file.images.push_back({.id = id("id"), .file_name = text("file_name"), .size = {side("width"), side("height")}});
+    if (list_ == "categories")
+      file.categories.push_back(
+          {.id = whole("id"), .name = fields_["name"].text, .supercategory = fields_["supercategory"].text});
+    if (list_ != "annotations") return;
+    if (bbox_.size() != 4 || !std::isfinite(bbox_[0] + bbox_[1] + bbox_[2] + bbox_[3]))
+      fail_for_lack("bbox of four numbers");
+    file.annotations.push_back({.image_id = id("image_id"),
+                                .category_id = whole("category_id"),
+                                .bbox = {bbox_[0], bbox_[1], bbox_[2], bbox_[3]},
+                                .crowd = number_or("iscrowd", 0) != 0,
+                                .degrees = degrees_});
+  }
+
+  const std::string& path_;
+  int depth_ = 0;
+  std::string list_, key_, inner_key_;
+  double degrees_ = 0;
+  std::map<std::string_view, Field> fields_{{"id", {}},       {"file_name", {}},   {"width", {}},
+                                            {"height", {}},   {"name", {}},        {"supercategory", {}},
+                                            {"image_id", {}}, {"category_id", {}}, {"iscrowd", {}}};
+  std::vector<double> bbox_;
+};
+
+}  // namespace
+
+CocoFile read_coco_file(const std::string& path) {
+  constexpr size_t kMaxJsonBytes = size_t{2} << 30;
+  if (InputFile(path).size() > kMaxJsonBytes)
+    fail(ErrorKind::data, {path}, "is past the limit of 2 GB for a COCO file; cut it into splits");
+  std::ifstream stream(path, std::ios::binary);
+  CocoEvents events(path);
+  nlohmann::json::sax_parse(stream, &events);
+  if (events.file.images.empty())
+    fail(ErrorKind::data, {path},
+         "lists no images, so it is not a COCO dataset; export the labels as COCO, with images, annotations and "
+         "categories");
+  return std::move(events.file);
+}
+
+bool is_coco_file(const std::string& path) {
+  constexpr size_t kMostSearched = 256 << 20;
+  const std::string name = lower_name(path);
+  if (!name.ends_with(".json") || !is_file(path)) return false;
+  if (name.ends_with(".coco.json") || name.starts_with("instances_")) return true;
+  if (InputFile(path).size() > kMostSearched) return false;
+  const std::string text = read_file(path, kMostSearched);
+  const auto has = [&](const char* key) { return text.find(key) != std::string::npos; };
+  return has("\"images\"") && has("\"categories\"") && has("\"bbox\"");
+}
+
+}  // namespace dusknet

@@ -1,0 +1,72 @@
+#include "tools/inference/predictor.h"
+#include "engine/core/platform/resources.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dusknet {
+
+std::shared_ptr<const Bitmap> Predictor::load(const std::string& path, const PredictOptions& options) const {
+  return std::make_shared<Bitmap>(load_bitmap(path, input_shape_.c, needed(options)));
+}
+
+PreparedImage Predictor::prepare(const Bitmap& bitmap, std::optional<bool> letterbox) const {
+  require_memory(input_shape_.count() * sizeof(float));
+  PreparedImage image{.values = std::vector<float>(input_shape_.count()), .photo = bitmap.full_size()};
+  image.frame = fit_image(bitmap, blueprint_.preparation(letterbox), dense_view(input_shape_, image.values.data()));
+  return image;
+}
+
+Predictor::Predictor(Parameters& parameters)
+    : parameters_(parameters),
+      blueprint_(parameters.blueprint()),
+      input_shape_(blueprint_.input()),
+      network_(parameters, {blueprint_.raw_outputs()}),
+      task_(make_task(blueprint_)),
+      outputs_(blueprint_.outputs().size()) {
+  network_.resize(input_shape_);  // so that a size that does not fit is refused before any image is scaled to it
+}
+
+int Predictor::batch() const { return parameters_.backend().batch_for(input_shape_); }
+
+void Predictor::with_copy(const std::function<void(Predictor&)>& use) {
+  copies_.with_one(
+      [&](Predictor& copy) {
+        copy.resize(size());
+        use(copy);
+        return true;
+      },
+      parameters_);
+}
+
+// Each copy of a large network would fetch all the weights and its own tensors from memory, where threads that share an
+// image fetch a part each.
+bool Predictor::can_be_copied(int threads) const {
+  constexpr size_t kMostTensorBytes = 32 << 20;
+  const size_t bytes = network_.tensor_bytes();
+  return parameters_.backend().threads() != nullptr && bytes <= kMostTensorBytes &&
+         4 * bytes * threads < available_memory();
+}
+
+void Predictor::run(std::span<const PreparedImage> images) {
+  network_.resize({static_cast<int>(images.size()), input_shape_.c, input_shape_.h, input_shape_.w});
+  photos_.clear();
+  input_.clear();
+  for (const PreparedImage& image : images) {
+    photos_.emplace_back(image.frame, image.photo);
+    if (images.size() > 1) input_.insert(input_.end(), image.values.begin(), image.values.end());
+  }
+  network_.set_input(images.size() > 1 ? input_ : images[0].values);
+  network_.forward();
+  views_.clear();
+  for (const int layer : blueprint_.raw_outputs())
+    views_.push_back(network_.copy_output(layer, outputs_[views_.size()]));
+}
+
+Answer Predictor::answer(int index, const PredictOptions& options) const {
+  const auto& [frame, photo] = photos_[index];
+  return task_->read({.layers = views_, .sample = index, .input = input_shape_, .frame = frame, .photo = photo},
+                     options);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,20 @@
+// The networks of cfg/ that are built into the library, and where their backbones' weights come from.
+#pragma once
+
+#include "tools/data/dataset.h"
+
+namespace dusknet {
+
+struct BuiltinModel {
+  const char* name;
+  TaskKind task;
+  const char* weights;  // as --weights takes them
+  std::string_view cfg;
+};
+
+// Each task's usual one comes first.
+const std::vector<BuiltinModel>& builtin_models();
+// Throws, listing them, if there is none.
+const BuiltinModel& builtin_model(const std::string& name);
+
+}  // namespace dusknet

@@ -1,0 +1,35 @@
+// Files that are fetched once and kept in the user's cache. All the rules are here; the transfer itself is the
+// caller's Fetch, since the library uses no network.
+#pragma once
+
+#include <string>
+
+#include "engine/core/error.h"
+#include "dusknet/options.h"
+
+namespace dusknet {
+
+struct RemoteFile {
+  std::string address, path;
+  std::string token = {};   // that the server is shown, if any
+  std::string sha256 = {};  // with `bytes`, where the file is pinned
+  size_t bytes = 0;
+};
+
+struct Downloader {
+  Fetch fetch = nullptr;       // without one, only the cache is read
+  Warn note = ignore_warning;  // that a download begins
+  Warn warn = ignore_warning;
+
+  // Returns the file's place in the cache, after fetching it if it is missing or damaged. `read` throws for a file that
+  // is not whole. A pinned file must have its hash; one of another length that the user put there need only be whole.
+  std::string on_disk(const RemoteFile& file, const std::function<void(const std::string& path)>& read) const;
+};
+
+inline bool is_hub_model(const std::string& name) { return name.starts_with("hf:"); }
+// A file of the model hf:OWNER/NAME, under HF_ENDPOINT.
+RemoteFile hub_file(const std::string& model, const std::string& name, const std::string& revision = "main");
+// A file of a release on GitHub, or under DUSKNET_MIRROR. `path` begins with the owner.
+RemoteFile release_file(const std::string& path, const std::string& cached_as);
+
+}  // namespace dusknet

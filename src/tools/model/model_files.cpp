@@ -1,0 +1,130 @@
+#include "tools/model/model_files.h"
+
+#include <algorithm>
+
+#include "engine/core/file.h"
+#include "engine/core/text.h"
+#include "tools/data/class_names.h"
+#include "tools/data/layout/folders.h"
+#include "tools/data/names.h"
+#include "engine/formats/cfg.h"
+#include "tools/onnx/import.h"
+
+namespace dusknet {
+namespace {
+
+constexpr const char* kModelForms =
+    "a model is a run's folder, an .onnx file, yolox-nano, or a cfg and then its weights";
+
+// What people put in a model's place, by its endings.
+constexpr std::pair<std::string_view, const char*> kMistakes[] = {
+    {".weights", "is weights with no network; name their cfg before them"},
+    {".pt .pth", "is a PyTorch file; export it to ONNX (with Ultralytics: yolo export model=FILE format=onnx)"},
+    {".h5 .keras .pb .tflite .engine .mlmodel .param", "is another framework's model; export it to ONNX"},
+    {".safetensors", "is weights with no network; they can start training, after --weights"},
+    {".jpg .jpeg .png .webp .bmp .ppm .mp4 .mov .avi .mkv .webm",
+     "is no model, and one comes first. To find COCO's 80 kinds of object in it, type: dusknet predict yolox-nano "
+     "FILE"},
+    {".ckpt", "is a checkpoint; name the run's folder that holds it"}};
+
+[[noreturn]] void fail_as_missing(const std::string& path) {
+  std::vector<std::string> neighbours;
+  const Path folder = Path(path).parent_path();
+  for (const Path& entry : folder_entries(folder.empty() ? "." : folder))
+    neighbours.push_back(folder / entry.filename());
+  neighbours.emplace_back(kYoloxNano);
+  if (is_folder("runs/" + path)) fail(ErrorKind::io, {path}, "there is no such model; did you mean 'runs/{}'?", path);
+  fail(ErrorKind::io, {path}, "there is no such file or folder, and {}{}", kModelForms,
+       suggestion(path, {neighbours.begin(), neighbours.end()}));
+}
+
+// The first of `usual` that is there, or else the folder's only file with that ending. Empty if there is none.
+std::string file_in(const std::string& folder, std::initializer_list<const char*> usual, std::string_view ending) {
+  for (const char* name : usual) {
+    if (is_file(Path(folder) / name)) return Path(folder) / name;
+  }
+  std::vector<Path> files = folder_entries(folder);
+  std::erase_if(files, [&](const Path& file) { return lower_extension(file) != ending; });
+  if (files.size() > 1)
+    fail(ErrorKind::io, {folder}, "has both {} and {}; name the cfg and the weights in its place",
+         files[0].filename().string(), files[1].filename().string());
+  return files.empty() ? "" : files[0].string();
+}
+
+ModelFiles model_in(const std::string& folder) {
+  // A run that was stopped before any validation has no best.
+  ModelFiles model{.cfg_name = file_in(folder, {"model.cfg"}, ".cfg"),
+                   .weights = file_in(folder, {"best.weights", "last.weights"}, ".weights")};
+  if (model.weights.empty()) fail(ErrorKind::io, {folder}, "is a folder with no .weights file, and {}", kModelForms);
+  if (model.cfg_name.empty())
+    fail(ErrorKind::io, {folder}, "has no cfg; name the one that it was trained with, and then {}", model.weights);
+  const std::vector<std::string> names_files = names_files_in({folder});
+  if (!names_files.empty()) {
+    const std::string own = file_in(folder, {"classes.names"}, ".names");
+    model.names_source = own.empty() ? names_files[0] : own;
+    model.names = read_names(model.names_source);
+  }
+  model.run = RunRecord::read(folder);
+  return model;
+}
+
+OnnxFile read_onnx(const std::string& path) { return parse_onnx(read_file(path, kMaxOnnxBytes), path); }
+
+std::string yolox_nano(const Downloader& downloader) {
+  RemoteFile file =
+      release_file("Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx", "yolox_nano.onnx");
+  file.sha256 = "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d";
+  file.bytes = 3'659'407;
+  return downloader.on_disk(file, read_onnx);
+}
+
+ModelFiles imported(const ModelRequest& request, const Downloader& downloader) {
+  const bool pretrained = !is_file(request.path);
+  const std::string path = pretrained ? yolox_nano(downloader) : request.path;
+  ImportedModel model = import_onnx(read_onnx(path), path, request.normalization);
+  if (!model.assumed.empty() && !pretrained) downloader.warn(located({path}, model.assumed));
+  return {.cfg = std::move(model.cfg),
+          .cfg_name = request.path,
+          .tensors = std::move(model.tensors),
+          .names = tidied_names(model.names),
+          .names_source = path,
+          .run = {.threshold = model.threshold}};
+}
+
+}  // namespace
+
+bool is_cfg_file(const std::string& path) {
+  if (is_folder(path) || path == kYoloxNano) return false;
+  if (!std::filesystem::exists(Path(path))) fail_as_missing(path);
+  if (lower_extension(path) == ".onnx") return false;
+  for (const auto& [endings, advice] : kMistakes) {
+    if (std::ranges::count(split(endings, " "), lower_extension(path)) > 0) {
+      std::string text = advice;
+      if (const size_t at = text.find("FILE"); at != std::string::npos) text.replace(at, 4, path);
+      fail(ErrorKind::argument, {path}, "{}", text);
+    }
+  }
+  return true;
+}
+
+ModelFiles find_model(const ModelRequest& request, const Downloader& downloader) {
+  ModelFiles model{.cfg_name = request.path, .weights = request.weights};
+  if (!is_cfg_file(request.path)) {
+    if (!request.weights.empty())
+      fail(ErrorKind::argument, {request.path}, "is a whole model, so name no weights after it");
+    model = is_folder(request.path) ? model_in(request.path) : imported(request, downloader);
+  }
+  if (!model.tensors && !request.normalization.empty())
+    fail(ErrorKind::argument, {request.path}, "is no .onnx file, so it has no use for a normalization");
+  if (!model.tensors) model.cfg = read_file(model.cfg_name, kMaxCfgBytes);
+  if (const Path weights = Path(".") / model.weights;
+      weights.filename() == "best.weights" || weights.filename() == "last.weights")
+    model.run_folder = weights.parent_path();
+  model.task = request.task;
+  if (!model.task && !model.run_folder.empty() && is_file(model.run_folder + "/classes.names"))
+    model.task = RunRecord::read(model.run_folder).task;
+  if (!request.names.empty()) model.name(read_names(request.names), request.names);
+  return model;
+}
+
+}  // namespace dusknet

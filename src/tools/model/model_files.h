@@ -1,0 +1,45 @@
+// What a word that names a model stands for. A model is a cfg, weights and names, wherever they came from.
+#pragma once
+
+#include "tools/model/download.h"
+#include "tools/model/run_record.h"
+#include "tools/onnx/draft.h"
+
+namespace dusknet {
+
+// The pretrained detector, which is downloaded once.
+constexpr const char* kYoloxNano = "yolox-nano";
+
+struct ModelRequest {
+  std::string path;                   // a folder, an .onnx file, a pretrained model's name, or a cfg
+  std::string weights = {};           // after a cfg, which may need none
+  std::string names = {};             // a file, in place of the model's own
+  std::string normalization = {};     // that an .onnx file's input has
+  std::optional<TaskKind> task = {};  // where the cfg leaves it open
+};
+
+struct ModelFiles {
+  std::string cfg, cfg_name;                 // the text, and its name for messages
+  std::string weights = {};                  // a file
+  std::optional<NamedTensors> tensors = {};  // or else the parameters themselves
+  std::vector<std::string> names = {};       // that must fit the cfg, if there are any
+  std::string names_source = {};
+  bool named_by_user = false;
+  RunRecord run = {};
+  std::string run_folder = {};        // that the weights were trained in, if they still lie there
+  std::optional<TaskKind> task = {};  // that they were trained for, if that is known
+
+  // Puts the user's names in place of the model's own.
+  void name(std::vector<std::string> given, const std::string& source = "") {
+    names = std::move(given);
+    names_source = source;
+    named_by_user = true;
+  }
+};
+
+// Whether weights follow this word. Throws, saying what to do, if it can be no model.
+bool is_cfg_file(const std::string& path);
+// The downloader's warnings also tell what had to be assumed about an .onnx file.
+ModelFiles find_model(const ModelRequest& request, const Downloader& downloader = {});
+
+}  // namespace dusknet

@@ -1,0 +1,90 @@
+#include "tools/model/open_model.h"
+
+#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
+#include "tools/data/class_names.h"
+#include "tools/data/names.h"
+#include "tools/model/train_config.h"
+#include "engine/network/uneven_layers.h"
+#include "engine/network/weights_file.h"
+
+namespace dusknet {
+namespace {
+
+// Empty if the model has none.
+std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blueprint, const Warn& warn) {
+  const int classes = blueprint.classes();
+  if (files.names.empty() && !files.named_by_user) {
+    // Training leaves them beside the weights, but the weights may be named with another cfg.
+    const std::string beside = Path(files.weights).replace_filename("classes.names");
+    if (!files.weights.empty() && is_file(beside) && std::ssize(read_names(beside)) == classes)
+      return read_names(beside);
+    return {};
+  }
+  std::vector<std::string> names = files.names;
+  const std::string mismatch = formatted("names {} classes, but {} has {}", names.size(), blueprint.file(), classes);
+  if (std::ssize(names) < classes) fail(ErrorKind::data, {files.names_source}, "{}; give each a line", mismatch);
+  if (std::ssize(names) > classes) warn(located({files.names_source}, mismatch + "; the first are used"));
+  names.resize(classes);
+  return names;
+}
+
+}  // namespace
+
+Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn) {
+  return with_task(parse_network(files.cfg, files.cfg_name, warn, size), files.task);
+}
+
+bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {
+  if (files.tensors) {
+    // An export leaves out the layers that no output needs, so those stay at zero.
+    for (const ParameterTensor& tensor : parameters.tensors()) {
+      const auto found = files.tensors->find(tensor.name());
+      if (found == files.tensors->end()) continue;
+      if (found->second.size() != tensor.count() ||
+          !std::ranges::all_of(found->second, [](float value) { return std::isfinite(value); }))
+        fail(ErrorKind::weights, {files.cfg_name}, "is damaged: {} does not fit its layer, or is not finite",
+             tensor.name());
+      parameters.set(tensor, parameters.values(), found->second);
+    }
+    return true;
+  }
+  if (files.weights.empty()) return false;
+  InputFile file(files.weights);
+  load_weights(parameters, file, warn);
+  return true;
+}
+
+OpenModel::OpenModel(const ModelFiles& files, Size size, const Hardware& hardware, const Warn& warn,
+                     std::optional<InputFile> weights)
+    : engine(read_blueprint(files, size, warn), hardware, Workload::prediction),
+      exact_tensors(hardware.precision.empty()),
+      run(files.run),
+      run_folder(files.run_folder) {
+  if (weights && weights->size() > 0) {
+    load_weights(engine.parameters, *weights, warn);
+  } else if (!load_weights(engine.parameters, files, warn) && engine.parameters.floats() > 0) {
+    fail(ErrorKind::weights, {files.cfg_name}, "has parameters, so name a weights file after it");
+  }
+  keep_uneven_layers_exact(engine.parameters);
+  names = names_of(files, engine.blueprint, warn);
+  named = !names.empty();
+  named_by_user = files.named_by_user;
+  while (std::ssize(names) < engine.blueprint.classes()) names.push_back(std::to_string(names.size()));
+}
+
+void OpenModel::export_onnx(const std::string& path, Shape input, ExportOptions options) const {
+  if (named) options.names = names;
+  options.threshold = threshold();
+  dusknet::export_onnx(engine.parameters, input, options, path);
+}
+
+int OpenModel::class_id(const std::string& name) const {
+  const int id = match_classes({name}, names)[0];
+  if (id == kNoClass)
+    fail(ErrorKind::argument, {}, "the model has no class '{}'{}", name,
+         named ? suggestion(name, {names.begin(), names.end()}) : "; give it names, or use numbers");
+  return id;
+}
+
+}  // namespace dusknet

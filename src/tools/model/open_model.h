@@ -1,0 +1,41 @@
+// A model that is ready to run. Every front opens one this way, so they all name and threshold its results alike.
+#pragma once
+
+#include "engine/core/file.h"
+#include "tools/model/model_files.h"
+#include "engine/network/engine.h"
+#include "tools/onnx/export.h"
+
+namespace dusknet {
+
+// The cfg alone. `size` replaces its own, unless it is 0x0.
+Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn);
+
+// False if the files have none.
+bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn);
+
+struct OpenModel {
+  // `weights` stands in for the files' own.
+  OpenModel(const ModelFiles& files, Size size, const Hardware& hardware, const Warn& warn,
+            std::optional<InputFile> weights = std::nullopt);
+
+  // The one that was asked for; or else the one with the best F1 in training; or else Darknet's.
+  float threshold(std::optional<float> asked = std::nullopt) const {
+    return asked.value_or(run.threshold.value_or(0.25F));
+  }
+
+  // Throws if there is none of that name.
+  int class_id(const std::string& name) const;
+
+  // With its names and threshold in the metadata.
+  void export_onnx(const std::string& path, Shape input, ExportOptions options) const;
+
+  Engine engine;
+  bool exact_tensors;  // whether a caller who asks for layers' outputs gets them in float32
+  RunRecord run;
+  std::string run_folder;
+  std::vector<std::string> names;  // one for each class; their numbers, if it is not `named`
+  bool named = false, named_by_user = false;
+};
+
+}  // namespace dusknet

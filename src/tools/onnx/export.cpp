@@ -1,0 +1,118 @@
+#include "tools/onnx/export.h"
+
+#include <nlohmann/json.hpp>
+
+#include "tools/onnx/heads.h"
+#include "tools/onnx/layers.h"
+
+namespace dusknet {
+namespace {
+
+void add_parameters(OnnxGraph& graph, const Parameters& parameters, int number, OnnxLayer& layer) {
+  constexpr OnnxValue OnnxLayer::*kMembers[] = {&OnnxLayer::bias, &OnnxLayer::gamma, &OnnxLayer::mean,
+                                                &OnnxLayer::variance, &OnnxLayer::filters};
+  for (const ParameterTensor& tensor : parameters.tensors(parameters.blueprint().owner(number))) {
+    const std::vector<int> sides = tensor.sides();
+    layer.*kMembers[static_cast<size_t>(tensor.part)] =
+        graph.constant({sides.begin(), sides.end()}, parameters.get(tensor, parameters.values()),
+                       tensor.layer == number ? tensor.name() : "");
+  }
+}
+
+std::vector<bool> layers_needed(const Blueprint& blueprint) {
+  std::vector<bool> needed(blueprint.size() + 1);  // the input first
+  for (const int output : blueprint.raw_outputs()) needed[output + 1] = true;
+  for (int number = blueprint.size() - 1; number >= 0; --number) {
+    for (const int source : blueprint.layer(number).inputs)
+      needed[source + 1] = needed[source + 1] || needed[number + 1];
+  }
+  return needed;
+}
+
+// All that a program needs to prepare a picture and read the results. The keys of [net] keep their names.
+std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape input, const ExportOptions& options) {
+  const auto json = [](const nlohmann::json& value) {
+    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  const Preparation preparation = blueprint.preparation();
+  CfgEditor cfg = blueprint.editor();
+  cfg.set(kNet, "width", input.w);
+  cfg.set(kNet, "height", input.h);
+  std::map<std::string, std::string> metadata{
+      {"input", "float32 [batch, channels, height, width], RGB from 0 to 1"},
+      {"letter_box", preparation.fit == Fit::letterbox ? "1" : "0"},
+      {"letter_box_fill", formatted("{:g}", 255 * preparation.fill)},
+      {"letter_box_place", preparation.top_left ? "top_left" : "center"},
+      {"center_crop", formatted("{:g}", preparation.fit == Fit::centre_crop ? preparation.crop_share : 0)},
+      {"interpolation", preparation.interpolation == Interpolation::linear ? "linear" : "darknet"},
+      {"cfg", nlohmann::json::parse(json(cfg.text())).get<std::string>()}};  // as UTF-8, which the format asks for
+  if (!options.names.empty()) metadata["names"] = json(options.names);
+  if (!blueprint.is_detector()) return metadata;
+  metadata["threshold"] = formatted("{}", options.threshold);
+  metadata["nms_threshold"] = "0.45";
+  metadata["best_class_only"] = blueprint.head(blueprint.heads().back()).head({}, nullptr).has_objectness ? "0" : "1";
+  return metadata;
+}
+
+}  // namespace
+
+void check_exportable(const Blueprint& blueprint) {
+  const std::vector<bool> needed = layers_needed(blueprint);
+  size_t bytes = 0;
+  for (int layer = 0; layer < blueprint.size(); ++layer)
+    bytes += needed[layer + 1] ? sizeof(float) * blueprint.weights(layer).values() : 0;
+  if (bytes > kMaxOnnxBytes)
+    fail(ErrorKind::argument, {blueprint.file()}, "has {} MB of weights, past ONNX's limit of 2 GB", bytes >> 20);
+}
+
+void export_onnx(const Parameters& parameters, Shape input, const ExportOptions& options, const std::string& path) {
+  const Blueprint& blueprint = parameters.blueprint();
+  const std::vector<bool> needed = layers_needed(blueprint);
+  check_exportable(blueprint);
+  OnnxGraph graph(options.batch > 0 ? options.batch : kAnyBatch);
+  std::vector<OnnxValue> values{graph.input("images", onnx_sides(input))};
+  std::vector<Shape> shapes{input};
+  for (const LayerInfo& info : blueprint.infer_shapes(input)) {
+    const int number = static_cast<int>(values.size()) - 1;
+    shapes.push_back(info.output);
+    values.emplace_back();
+    if (!needed[number + 1]) continue;
+    graph.prefix = formatted("layer{}/", number);
+    OnnxLayer layer{.output = info.output};
+    for (const int source : blueprint.layer(number).inputs) {
+      layer.x.push_back(values[source + 1]);
+      layer.shapes.push_back(shapes[source + 1]);
+    }
+    add_parameters(graph, parameters, number, layer);
+    values.back() = translate_layer(blueprint.layer(number).options(), layer);
+  }
+
+  graph.prefix = "decode/";
+  std::vector<OnnxValue> boxes, scores;
+  std::int64_t slots = 0;
+  for (const int number : blueprint.raw_outputs()) {
+    const OnnxValue& value = values[number + 1];
+    const Shape shape = shapes[number + 1];
+    if (options.raw) {
+      graph.output(value, formatted("layer{}", number), onnx_sides(shape));
+    } else if (blueprint.task() == TaskKind::segment) {
+      graph.output(value, "scores", onnx_sides(shape));
+    } else if (!blueprint.is_detector()) {
+      graph.output(value.then("Flatten", {}, {{"axis", 1}}),
+                   blueprint.task() == TaskKind::regress ? "values" : "scores", {kAnyBatch, shape.per_sample()});
+    } else {
+      const HeadLayer& head = blueprint.head(number + 1);
+      const DecodedHead decoded = decode_head(head, value, input, shape);
+      boxes.push_back(decoded.boxes);
+      scores.push_back(decoded.scores);
+      slots += std::int64_t{shape.pixels()} * head.slots_per_cell();
+    }
+  }
+  if (!boxes.empty()) {
+    graph.output(joined(boxes, 1), "boxes", {kAnyBatch, slots, 4});
+    graph.output(joined(scores, 1), "scores", {kAnyBatch, slots, blueprint.classes()});
+  }
+  graph.save(path, metadata_of(blueprint, input, options));
+}
+
+}  // namespace dusknet

@@ -1,0 +1,25 @@
+// An ONNX file as a cfg, its parameters and its names. docs/onnx.md says which files.
+#pragma once
+
+#include <optional>
+
+#include "tools/onnx/draft.h"
+#include "tools/onnx/model_file.h"
+
+namespace dusknet {
+
+struct ImportedModel {
+  std::string cfg;
+  NamedTensors tensors;
+  std::vector<std::string> names = {};
+  std::optional<float> threshold = {};
+  std::string assumed = {};  // what the file does not say, for the user to hear
+};
+
+// What a graph may expect of its input's values.
+constexpr const char* kNormalizations[] = {"imagenet", "unit", "signed", "rgb255", "bgr255"};
+
+// `normalization` is one of those, or empty for the family's own. `path` is for messages.
+ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const std::string& normalization = "");
+
+}  // namespace dusknet

@@ -1,0 +1,188 @@
+#include "tools/onnx/import_heads.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "engine/core/error.h"
+#include "engine/kernels/portable/head.h"
+
+namespace dusknet {
+namespace {
+
+// The ways in which a graph gives its slots, for the first picture of its batch:
+//   rows      [batch, slot, box + objectness + classes]    YOLOX. The box is raw, or in pixels.
+//   columns   [batch, box + classes, slot]                 Ultralytics. The box is in pixels.
+//   apart     [batch, slot, box], [batch, slot, classes]   Ours. The box is in fractions.
+class Outputs {
+ public:
+  enum class Form { raw_rows, rows, columns, apart };
+
+  Outputs(const std::vector<OnnxArray>& arrays, Form form, Shape input) : arrays_(arrays), form_(form), input_(input) {}
+
+  // Neither is positive if the arrays cannot be of this form.
+  std::int64_t slots() const { return fits() ? arrays_[0].sides[form_ == Form::columns ? 2 : 1] : 0; }
+  int classes() const {
+    if (!fits()) return 0;
+    if (form_ == Form::apart) return static_cast<int>(arrays_[1].sides[2]);
+    return static_cast<int>(form_ == Form::columns ? arrays_[0].sides[1] - 4 : arrays_[0].sides[2] - kFirstClass);
+  }
+  float at(size_t slot, size_t entry, size_t array = 0) const {
+    const size_t length = arrays_[array].sides[2];
+    return arrays_[array].values[form_ == Form::columns ? entry * length + slot : slot * length + entry];
+  }
+
+  // Whether they hold the head's results, from slot `first` on.
+  bool agree(const Head& head, size_t first) const {
+    const auto near = [](float found, float expected) {
+      return std::abs(found - expected) <= 2e-3F * (std::abs(expected) + 0.01F);
+    };
+    const size_t count = head.slots() / head.x.n;
+    if (static_cast<std::int64_t>(first + count) > slots()) return false;
+    const auto across = static_cast<float>(form_ == Form::apart ? 1 : input_.w),
+               down = static_cast<float>(form_ == Form::apart ? 1 : input_.h);
+    for (size_t i = 0; i < count; ++i) {
+      const Slot slot = head.slot(i);
+      const Box box = head.box(slot);
+      const float objectness = head.objectness(slot), normalizer = head.normalizer(slot),
+                  sides[] = {box.x, box.y, box.width, box.height};
+      for (size_t k = 0; k < 4; ++k) {
+        if (form_ == Form::raw_rows ? !near(at(first + i, k), slot.raw[k])
+                                    : !near(at(first + i, k) / (k % 2 == 0 ? across : down), sides[k]))
+          return false;
+      }
+      for (int c = 0; c < head.classes; ++c) {
+        if (!near(score(first + i, c), objectness * head.probability(slot, c, normalizer))) return false;
+      }
+    }
+    return form_ != Form::raw_rows || (head.anchor_free && head.bins == 0);
+  }
+
+ private:
+  bool fits() const {
+    const auto is_table = [&](const OnnxArray& array) { return array.sides.size() == 3 && !array.values.empty(); };
+    if (arrays_.size() != (form_ == Form::apart ? 2 : 1) || !std::ranges::all_of(arrays_, is_table)) return false;
+    return form_ != Form::apart || (arrays_[0].sides[2] == 4 && arrays_[0].sides[1] == arrays_[1].sides[1]);
+  }
+  float score(size_t slot, int c) const {
+    if (form_ == Form::apart) return at(slot, c, 1);
+    return form_ == Form::columns ? at(slot, 4 + c) : at(slot, kObjectness) * at(slot, kFirstClass + c);
+  }
+
+  const std::vector<OnnxArray>& arrays_;
+  Form form_;
+  Shape input_;
+};
+
+// Exits on one grid, joined. A graph may give all its boxes first, and then all its classes.
+std::vector<Exit> by_grid(const std::vector<Exit>& exits) {
+  std::vector<Exit> levels;
+  for (const Exit& exit : exits) {
+    const auto level = std::ranges::find_if(
+        levels, [&](const Exit& other) { return other.shape.h == exit.shape.h && other.shape.w == exit.shape.w; });
+    if (level == levels.end()) {
+      levels.push_back(exit);
+      continue;
+    }
+    std::vector<float> raw;
+    for (size_t pixel = 0; pixel < static_cast<size_t>(exit.shape.pixels()); ++pixel) {
+      for (const Exit* own : {static_cast<const Exit*>(&*level), &exit})
+        std::copy_n(&own->raw[pixel * own->shape.c], own->shape.c, std::back_inserter(raw));
+    }
+    level->raw = std::move(raw);
+    level->shape.c += exit.shape.c;
+    level->parts.insert(level->parts.end(), exit.parts.begin(), exit.parts.end());
+  }
+  return levels;
+}
+
+// Each of these gives the head that has the outputs' values from slot `first` on, if there is one.
+std::optional<DraftLayer> anchor_free_head(Exit exit, const Outputs& outputs, size_t first, Shape /*input*/) {
+  const Box cell{.width = 1 / static_cast<float>(exit.shape.w), .height = 1 / static_cast<float>(exit.shape.h)};
+  const int others = exit.shape.c - outputs.classes();
+  const Head head{.classes = outputs.classes(),
+                  .slots_per_cell = 1,
+                  .anchors = &cell,
+                  .x = dense_view(exit.shape, exit.raw.data()),
+                  .anchor_free = true,
+                  .has_objectness = others % 4 == 1,
+                  .bins = others >= 8 ? others / 4 : 0};
+  if (head.entries() != exit.shape.c || !outputs.agree(head, first)) return std::nullopt;
+  return DraftLayer{
+      .section = "anchor_free",
+      .output = exit.shape,
+      .keys = formatted("classes={}\nobjectness={:d}\nbins={}\n", head.classes, head.has_objectness, head.bins)};
+}
+
+// The anchors, and the stretch of the offsets, are read off the first cell.
+std::optional<DraftLayer> anchored_head(Exit exit, const Outputs& outputs, size_t first, Shape input) {
+  const int slots = exit.shape.c / (kFirstClass + outputs.classes());
+  if (slots * (kFirstClass + outputs.classes()) != exit.shape.c ||
+      static_cast<std::int64_t>(first) + slots > outputs.slots())
+    return std::nullopt;
+  const bool squashed = exit.parts != std::vector{exit.layer};
+  for (float& value : exit.raw) value = squashed ? logistic(value) : value;
+  for (const bool region : {false, true}) {
+    std::vector<Box> anchors(slots);
+    Head head{.region = region,
+              .classes = outputs.classes(),
+              .slots_per_cell = slots,
+              .new_coords = squashed,
+              .softmax = region,
+              .anchors = anchors.data(),
+              .x = dense_view(exit.shape, exit.raw.data())};
+    head.scale_x_y =
+        (outputs.at(first, 0) * static_cast<float>(exit.shape.w) - 0.5F) / (head.squash(exit.raw[0]) - 0.5F);
+    const Shape unit = region ? exit.shape : input;
+    std::string sizes;
+    for (int i = 0; i < slots; ++i) {
+      anchors[i] = {.width = outputs.at(first + i, 2) / head.growth(head.slot(i).raw[2]),
+                    .height = outputs.at(first + i, 3) / head.growth(head.slot(i).raw[3])};
+      sizes += formatted("{}{:.5g},{:.5g}", i > 0 ? ", " : "", anchors[i].width * static_cast<float>(unit.w),
+                         anchors[i].height * static_cast<float>(unit.h));
+    }
+    if (!outputs.agree(head, first)) continue;
+    return DraftLayer{
+        .section = region ? "region" : "yolo",
+        .output = exit.shape,
+        .keys = formatted(
+            "classes={}\nnum={}\nanchors={}\n{}", head.classes, slots, sizes,
+            region ? "softmax=1\n" : formatted("scale_x_y={:.4g}\nnew_coords={:d}\n", head.scale_x_y, squashed))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ImportedHeads import_heads(ImportedLayers& imported) {
+  using enum Outputs::Form;
+  Draft& draft = imported.draft;
+  const Shape input = draft[0].output;
+  for (const auto& [form, anchored] :
+       {std::pair(raw_rows, false), {rows, false}, {columns, false}, {apart, false}, {apart, true}}) {
+    const Outputs outputs(imported.outputs, form, input);
+    const std::vector<Exit> levels = anchored ? imported.exits : by_grid(imported.exits);
+    std::vector<DraftLayer> heads;
+    size_t slots = 0;
+    for (const Exit& level : outputs.classes() > 0 ? levels : std::vector<Exit>()) {
+      std::optional<DraftLayer> head =
+          anchored ? anchored_head(level, outputs, slots, input) : anchor_free_head(level, outputs, slots, input);
+      if (!head) break;
+      heads.push_back(std::move(*head));
+      slots += static_cast<size_t>(level.shape.h) * level.shape.w *
+               (anchored ? level.shape.c / (kFirstClass + outputs.classes()) : 1);
+    }
+    if (heads.empty() || heads.size() != levels.size() || static_cast<std::int64_t>(slots) != outputs.slots()) continue;
+    ImportedHeads found{.classes = outputs.classes(),
+                        .has_objectness = heads[0].keys.find("objectness=0") == std::string::npos};
+    for (size_t i = 0; i < heads.size(); ++i) {
+      heads[i].inputs = {anchored
+                             ? levels[i].layer
+                             : draft.add({.section = "route", .inputs = levels[i].parts, .output = levels[i].shape})};
+      found.layers.push_back(draft.add(std::move(heads[i])));
+    }
+    return found;
+  }
+  return {};
+}
+
+}  // namespace dusknet

@@ -1,0 +1,228 @@
+#include "tools/onnx/import_windows.h"
+
+#include <algorithm>
+
+#include "engine/layers/common/pool_window.h"
+
+namespace dusknet {
+namespace {
+
+void expect(bool holds, const char* reason = "is not supported in this form") {
+  if (!holds) fail(ErrorKind::weights, {}, "{}", reason);
+}
+
+const OnnxArray* optional_input(const OnnxInputs& inputs, size_t index) {
+  return index < inputs.size() && inputs[index] != nullptr && !inputs[index]->values.empty() ? inputs[index] : nullptr;
+}
+
+// Along rows and columns.
+std::array<Axis, 2> windows_of(const OnnxNode& node, const Integers& sizes, const Integers& sides) {
+  constexpr std::int64_t kMost = 4096;
+  const Integers strides = node.integers("strides", {1, 1}), dilations = node.integers("dilations", {1, 1});
+  Integers pads = node.integers("pads", {0, 0, 0, 0});
+  expect(sides.size() == 4 && sizes.size() == 2 && strides.size() == 2 && dilations.size() == 2 && pads.size() == 4);
+  std::array<Axis, 2> axes;
+  for (size_t i = 0; i < 2; ++i) {
+    expect(std::min({sizes[i], strides[i], dilations[i], pads[i] + 1, pads[i + 2] + 1}) >= 1 &&
+           std::max({sizes[i], strides[i], dilations[i], pads[i], pads[i + 2]}) <= kMost);
+    if (const std::string mode = node.word("auto_pad", ""); mode.starts_with("SAME")) {
+      const std::int64_t reach =
+          (divide_up(sides[i + 2], strides[i]) - 1) * strides[i] + (sizes[i] - 1) * dilations[i] + 1;
+      const std::int64_t total = std::max<std::int64_t>(reach - sides[i + 2], 0);
+      pads[i] = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
+      pads[i + 2] = total - pads[i];
+    }
+    axes[i] = {.size = static_cast<int>(sizes[i]),
+               .stride = static_cast<int>(strides[i]),
+               .before = static_cast<int>(pads[i]),
+               .after = static_cast<int>(pads[i + 2]),
+               .dilation = static_cast<int>(dilations[i])};
+  }
+  return axes;
+}
+
+std::string side_keys(const Axis& y, const Axis& x) {
+  return formatted("pad_top={}\npad_bottom={}\npad_left={}\npad_right={}\n", y.before, y.after, x.before, x.after);
+}
+
+std::string stride_keys(const Axis& y, const Axis& x) {
+  if (y.stride != x.stride) return formatted("stride_y={}\nstride_x={}\n", y.stride, x.stride);
+  return y.stride > 1 ? formatted("stride={}\n", y.stride) : "";
+}
+
+DraftLayer padding(Shape input, const Axis& y, const Axis& x) {
+  return {.section = "padding",
+          .output = checked_shape(input.n, input.c, std::int64_t{input.h} + y.before + y.after,
+                                  std::int64_t{input.w} + x.before + x.after),
+          .keys = side_keys(y, x)};
+}
+
+std::vector<float> bias_of(const OnnxInputs& inputs, size_t filters) {
+  const OnnxArray* bias = optional_input(inputs, 2);
+  expect(bias == nullptr || bias->values.size() == filters);
+  return bias != nullptr ? bias->values : std::vector<float>(filters);
+}
+
+// A k x k window on 2x2 blocks that were sliced into channels is a 2k x 2k window on the picture, at twice the stride.
+std::vector<float> on_whole_picture(const OnnxArray& weights, const std::vector<int>& corners) {
+  expect(std::ranges::is_permutation(corners, std::array{0, 1, 2, 3}));
+  const Shape blocks = checked_shape(weights.sides[0], weights.sides[1], weights.sides[2], weights.sides[3]);
+  const Shape whole{.n = blocks.n, .c = blocks.c / 4, .h = 2 * blocks.h, .w = 2 * blocks.w};
+  std::vector<float> values(weights.values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Cell at = blocks.flat_cell(0, static_cast<int>(i % blocks.per_sample()));
+    const int corner = corners[at.c / whole.c];
+    values[i - i % blocks.per_sample() +
+           whole.flat_index({.c = at.c % whole.c, .y = 2 * at.y + corner / 2, .x = 2 * at.x + corner % 2})] =
+        weights.values[i];
+  }
+  return values;
+}
+
+std::vector<DraftLayer> convolution(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& input) {
+  const OnnxArray* weights = optional_input(inputs, 1);
+  expect(weights != nullptr && weights->sides.size() == 4);
+  const std::int64_t filters = weights->sides[0], groups = node.integer("group", 1);
+  auto [y, x] = windows_of(node, {weights->sides[2], weights->sides[3]}, input.sides);
+  expect(groups >= 1 && groups * weights->sides[1] == input.sides[1] && y.dilation == x.dilation);
+  if (y.size != x.size && groups == 1 && y.size == input.shape.h && x.size == input.shape.w &&
+      y.before + y.after + x.before + x.after == 0 && y.dilation == 1)
+    return {{.section = "connected",
+             .output = checked_shape(input.shape.n, filters, 1, 1),
+             .keys = formatted("output={}\n", filters),
+             .weights = weights->values,
+             .bias = bias_of(inputs, filters)}};
+  expect(y.size == x.size, "has a window that is not square");
+  DraftLayer layer{.section = "convolutional", .weights = weights->values, .bias = bias_of(inputs, filters)};
+  if (!input.corners.empty()) {
+    expect(groups == 1 && y.dilation == 1 &&
+           input.sides ==
+               Integers{input.shape.n, std::int64_t{4} * input.shape.c, input.shape.h / 2, input.shape.w / 2});
+    layer.weights = on_whole_picture(*weights, input.corners);
+    for (Axis* axis : {&y, &x})
+      *axis = {
+          .size = 2 * axis->size, .stride = 2 * axis->stride, .before = 2 * axis->before, .after = 2 * axis->after};
+  } else {
+    expect(input.sides[1] == input.shape.c);
+  }
+  layer.output = checked_shape(input.shape.n, filters, y.outputs(input.shape.h), x.outputs(input.shape.w));
+  layer.keys = formatted("filters={}\nsize={}\n{}", filters, y.size, stride_keys(y, x));
+  if (groups > 1) layer.keys += formatted("groups={}\n", groups);
+  if (y.dilation > 1) layer.keys += formatted("dilation={}\n", y.dilation);
+  const bool even = y.before == y.after && x.before == x.after && y.before == x.before;
+  expect(y.dilation == 1 || (even && 2 * y.before == (y.size - 1) * y.dilation));
+  if (!even) return {padding(input.shape, y, x), std::move(layer)};
+  if (y.before > 0) layer.keys += y.before == y.size / 2 * y.dilation ? "pad=1\n" : formatted("padding={}\n", y.before);
+  return {std::move(layer)};
+}
+
+DraftLayer connected(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& x) {
+  const OnnxArray* given = optional_input(inputs, 1);
+  expect(given != nullptr && given->sides.size() == 2 && x.sides.size() == 2 && node.integer("transA", 0) == 0 &&
+         node.real("alpha", 1) == 1 && node.real("beta", 1) == 1);
+  const OnnxArray weights = node.integer("transB", 0) != 0 ? *given : evaluate({.op = "Transpose"}, {given}, 0)[0];
+  expect(weights.sides[1] == x.shape.per_sample());
+  return {.section = "connected",
+          .output = checked_shape(x.shape.n, weights.sides[0], 1, 1),
+          .keys = formatted("output={}\n", weights.sides[0]),
+          .weights = weights.values,
+          .bias = bias_of(inputs, weights.sides[0])};
+}
+
+DraftLayer pooling(const OnnxNode& node, const WindowedInput& input) {
+  const auto [y, x] = windows_of(node, node.integers("kernel_shape"), input.sides);
+  expect(y.dilation == 1 && x.dilation == 1 && node.outputs.size() == 1);
+  const auto pool_axis = [](const Axis& axis) {
+    return PoolAxis{.size = axis.size, .stride = axis.stride, .before = axis.before, .after = axis.after};
+  };
+  const PoolWindow window{.y = pool_axis(y), .x = pool_axis(x), .ceil_mode = node.integer("ceil_mode", 0) != 0};
+  std::string keys =
+      y.size == x.size ? formatted("size={}\n", y.size) : formatted("size_y={}\nsize_x={}\n", y.size, x.size);
+  keys += stride_keys(y, x);
+  // Darknet pads by size - 1 in all, with the odd cell at the end.
+  const auto is_usual = [](const Axis& axis) {
+    return axis.before == (axis.size - 1) / 2 && axis.after == axis.size / 2;
+  };
+  if (!is_usual(y) || !is_usual(x)) keys += side_keys(y, x);
+  if (window.ceil_mode) keys += "ceil_mode=1\n";
+  if (node.op == "AveragePool" && node.integer("count_include_pad", 0) != 0) keys += "count_include_pad=1\n";
+  return {.section = node.op == "MaxPool" ? "maxpool" : "local_avgpool",
+          .output = window.output(input.shape),
+          .keys = keys};
+}
+
+DraftLayer global_pooling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
+  if (node.op == "ReduceMean") {
+    const Integers axes = integers_from(node, inputs, 1, "axes");
+    expect(axes.size() == 2 && axis_among(axes[0], 4) * axis_among(axes[1], 4) == size_t{2} * 3);
+  }
+  const Shape output{.n = x.n, .c = x.c, .h = 1, .w = 1};
+  if (node.op == "GlobalMaxPool") return {.section = "maxpool", .output = output, .keys = "size=0\n"};
+  return {.section = "avgpool", .output = output};
+}
+
+DraftLayer upsampling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
+  const OnnxArray *sizes = optional_input(inputs, 3), *scales = optional_input(inputs, 2);
+  expect((sizes != nullptr || scales != nullptr) && !node.numbers.contains("axes"));
+  std::vector<float> factors = (sizes != nullptr ? sizes : scales)->values;
+  expect(factors.size() == 4);
+  for (size_t axis = 0; axis < 4 && sizes != nullptr; ++axis)
+    factors[axis] /= static_cast<float>(std::array{x.n, x.c, x.h, x.w}[axis]);
+  const float stride = std::round(factors[2]);
+  // These are the pairs of modes that repeat each cell.
+  const std::string places = node.word("coordinate_transformation_mode", "half_pixel"),
+                    rounding = node.word("nearest_mode", "round");
+  const bool repeats = (places == "asymmetric" && rounding == "floor") ||
+                       ((places == "half_pixel" || places == "pytorch_half_pixel") && rounding.starts_with("round"));
+  expect(node.word("mode", "nearest") == "nearest" && repeats && stride >= 1 && stride <= 1024 &&
+             factors == std::vector<float>{1, 1, stride, stride},
+         "does more than repeat each cell a whole number of times");
+  const auto times = static_cast<std::int64_t>(stride);
+  return {.section = "upsample",
+          .output = checked_shape(x.n, x.c, x.h * times, x.w * times),
+          .keys = formatted("stride={}\n", times)};
+}
+
+std::vector<DraftLayer> padded(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
+  const Integers pads = integers_from(node, inputs, 1, "pads");
+  expect(pads.size() == 8 && pads[0] == 0 && pads[1] == 0 && pads[4] == 0 && pads[5] == 0 &&
+         optional_input(inputs, 3) == nullptr);
+  if (pads == Integers(8)) return {};
+  const auto axis = [&](size_t i) {
+    return Axis{.before = static_cast<int>(pads[i]), .after = static_cast<int>(pads[i + 4])};
+  };
+  DraftLayer layer = padding(x, axis(2), axis(3));
+  const std::map<std::string, const char*> modes{
+      {"constant", "constant"}, {"edge", "replicate"}, {"reflect", "reflect"}, {"wrap", "circular"}};
+  expect(modes.contains(node.word("mode", "constant")));
+  const OnnxArray* fill = optional_input(inputs, 2);
+  layer.keys += formatted("mode={}\nvalue={}\n", modes.at(node.word("mode", "constant")),
+                          fill != nullptr ? clamped(fill->values[0], -3e38F, 3e38F) : 0);
+  return {layer};
+}
+
+}  // namespace
+
+bool is_windowed(const std::string& op) {
+  constexpr std::string_view kOperators[] = {
+      "Conv",          "Gemm",       "MatMul", "MaxPool", "AveragePool", "GlobalAveragePool",
+      "GlobalMaxPool", "ReduceMean", "Resize", "Pad"};
+  return std::ranges::count(kOperators, op) > 0;
+}
+
+std::vector<DraftLayer> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x) {
+  if (node.op == "Conv") return convolution(node, constants, x);
+  if (node.op == "Gemm" || node.op == "MatMul") return {connected(node, constants, x)};
+  expect(x.sides == Integers{x.shape.n, x.shape.c, x.shape.h, x.shape.w});
+  if (node.op == "Resize") return {upsampling(node, constants, x.shape)};
+  if (node.op == "Pad") return padded(node, constants, x.shape);
+  if (node.op.starts_with("Global") || node.op == "ReduceMean") return {global_pooling(node, constants, x.shape)};
+  // An exporter writes an adaptive pool as one window of the whole map, which would not follow another size.
+  const bool whole = node.integers("kernel_shape") == Integers{x.shape.h, x.shape.w} &&
+                     node.integers("pads", Integers(4)) == Integers(4) &&
+                     !node.word("auto_pad", "").starts_with("SAME");
+  if (whole && node.op == "AveragePool") return {global_pooling(node, constants, x.shape)};
+  return {pooling(node, x)};
+}
+
+}  // namespace dusknet

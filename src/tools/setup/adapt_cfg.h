@@ -1,0 +1,27 @@
+// Rewrites a cfg for a dataset.
+#pragma once
+
+#include "tools/data/anchors.h"
+#include "tools/model/train_config.h"
+
+namespace dusknet {
+
+// As many as the last head has, in its unit: pixels, or cells for [region].
+Anchors fit_anchors(const Split& split, const Blueprint& blueprint);
+
+// The length of a run that is given none.
+int usual_steps(const Dataset& data, int batch);
+
+struct AdaptOptions {
+  bool darknet_recipe = false;  // keep the template's optimiser and losses
+  int batch = 0;                // 0 means the recipe's usual
+  int steps = 0;                // 0 lets the length follow from the dataset's size
+  bool keeps_anchors = false;   // since trained heads will be loaded, which mean nothing under others
+  std::optional<bool> flip = {};
+};
+
+// Sets the classes, filters, anchors, recipe and schedule in `cfg`, which is the blueprint's editor, and reads the
+// result.
+Blueprint adapt_cfg(CfgEditor cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options);
+
+}  // namespace dusknet

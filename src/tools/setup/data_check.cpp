@@ -1,0 +1,37 @@
+#include "tools/setup/data_check.h"
+
+#include "tools/data/holdout.h"
+#include "tools/inference/evaluation.h"
+#include "tools/model/open_model.h"
+#include "tools/model/train_config.h"
+#include "tools/train/train_step.h"
+
+namespace dusknet {
+
+Dataset check_data(const std::string& path, const CheckRequest& wanted, const Progress& progress) {
+  std::vector<std::string> cfg_warnings;
+  const Warn collect = [&](const std::string& warning) { cfg_warnings.push_back(warning); };
+  std::optional<Blueprint> blueprint;
+  if (wanted.model) blueprint = read_blueprint(*wanted.model, wanted.size, collect);
+  // Without a cfg, photos are decoded small, which finds the same faults.
+  DataRequest request = blueprint ? request_for(*blueprint) : DataRequest{.needed = {64, 64}};
+  request.splits = {kSplitNames.begin(), kSplitNames.end()};
+  request.choices = wanted.choices;
+  request.list_every_blemish = true;
+  Dataset data = read_datasets(path, wanted.more_data, request);
+  ThreadPool pool(wanted.threads);
+  decode_all(data, 0, pool, progress);
+  settle_validation(data);
+  data.list_blemishes(true);
+  try {
+    if (blueprint) blueprint = with_task(std::move(*blueprint), data.task());
+    if (blueprint) check_trainable(*blueprint, collect);
+    if (blueprint && data.errors.empty()) make_task(*blueprint)->study(data.train);
+  } catch (const Error& error) {
+    data.errors.push_back(error);
+  }
+  data.warnings.insert(data.warnings.begin(), cfg_warnings.begin(), cfg_warnings.end());
+  return data;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,103 @@
+#include "tools/setup/run_data.h"
+
+#include "engine/core/platform/resources.h"
+#include "tools/data/image_cache.h"
+
+namespace dusknet {
+namespace {
+
+// What the closest zoom of training shows whole.
+Size pixels_needed(const Blueprint& blueprint) {
+  const TrainConfig config = train_config(blueprint);
+  const float zoom = std::max(blueprint.is_detector() ? config.random : config.augmentation.max_crop, 1.0F);
+  const auto side = [&](int pixels) {
+    return static_cast<int>(std::min<float>(zoom * static_cast<float>(pixels), kMaxSide));
+  };
+  return {side(blueprint.input().w), side(blueprint.input().h)};
+}
+
+// Under a memory cap, the cache takes half of what training leaves: the rest is for decoding and the kernels' scratch.
+size_t cache_bytes(const Blueprint& blueprint, const RunRequest& request) {
+  const float zoom = std::max(train_config(blueprint).random, 1.0F);
+  const double needed =
+      request.hardware.device == "cpu" ? 1.25 * zoom * zoom * static_cast<double>(training_bytes(blueprint)) : 0;
+  return static_cast<size_t>(
+      clamped((static_cast<double>(available_memory()) - needed) / 2, 0.0, request.cache_mb * 0x1p20));
+}
+
+// A few may be gone, as after a damaged one was deleted.
+bool are_the_same(const PhotoSet& recorded, const PhotoSet& found) {
+  return std::ranges::includes(recorded, found) && 10 * found.size() >= 9 * recorded.size();
+}
+
+// A checkpoint's place in the data, and its best score, mean something only for the photos that it was made with.
+RunPhotos photos_to_resume(Dataset& data, const RunRequest& request) {
+  RunPhotos recorded = RunPhotos::read(request.out, data.train);
+  if (data.held_out == 0 && !recorded.valid.empty() && data.valid.size() == 0)
+    data.held_out = static_cast<double>(recorded.valid.size()) / data.train.size();
+  if (data.held_out > 0 && !recorded.valid.empty()) hold_out(data, recorded.valid);
+  const bool unknown = recorded.train.empty();
+  if (unknown && !is_file(request.out + "/run.json") && is_file(request.out + "/model.cfg") && data.valid.size() == 0 &&
+      data.held_out == 0) {
+    fail(ErrorKind::training, {request.out},
+         "has lost run.json, which says what was held out; bring it back, or train on with --weights {} --out NEW",
+         request.out);
+  }
+  if (unknown ? !RunRecord::read(request.out).trained_on.empty()
+              : !are_the_same(recorded.train, photos_of(data.train))) {
+    fail(ErrorKind::training, {request.data},
+         "is not the data that {0} was trained on; to train on with it, give --weights {0} --out NEW in place of "
+         "--resume",
+         request.out);
+  }
+  return recorded;
+}
+
+}  // namespace
+
+std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, const Start& start,
+                                     const RunRequest& request, const RunListener& listener) {
+  data.train.needed = pixels_needed(blueprint);
+  data.valid.needed = request_for(blueprint).needed;
+  ThreadPool pool(request.hardware.threads);
+  const bool whole = decode_all(
+      data, cache_bytes(blueprint, request), pool,
+      [&](int done, int total) {
+        listener.on_reading(done, total);
+        return !listener.should_stop();
+      },
+      train_config(blueprint).augmentation);
+  data.require_sound(listener.warn);
+  if (!whole) return std::nullopt;
+
+  RunPhotos photos;
+  if (request.resume) photos = photos_to_resume(data, request);
+  if (start.model) photos.earlier = RunPhotos::read(start.model->run_folder, data.train).seen();
+  photos.leaks = settle_validation(data, photos.earlier);
+  photos.train.merge(photos_of(data.train));
+  // As `eval` does. Where that would leave nothing, the user has asked to validate on the training set.
+  const PhotoSet seen = photos.seen();
+  const auto was_seen = [&](const Example& example) { return seen.contains(example.content); };
+  if (!request.darknet && !std::ranges::all_of(data.valid.examples, was_seen)) {
+    if (const size_t left_out = std::erase_if(data.valid.examples, was_seen); left_out > 0)
+      data.warnings.push_back(
+          located({request.data}, formatted("{} validation photos are also trained on, and are not scored", left_out)));
+  }
+  if (request.resume && !photos.valid.empty() && !are_the_same(photos.valid, photos_of(data.valid))) {
+    fail(ErrorKind::training, {request.data},
+         "has other validation photos than {0} was scored on; to train on with them, give --weights {0} --out NEW in "
+         "place of --resume",
+         request.out);
+  }
+  photos.valid = photos_of(data.valid);
+  data.require_sound(listener.warn);
+  listener.note(data.summary());
+
+  if (request.darknet && request.darknet->validate && data.valid.size() == 0) data.valid = data.train;
+  if (!request.darknet && data.valid.size() == 0)
+    listener.warn(
+        located({request.data}, "has no validation set, so best.weights is simply the last; --holdout 0.2 makes one"));
+  return photos;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,238 @@
+#include "tools/setup/run_plan.h"
+
+#include <cmath>
+
+#include "engine/core/platform/path.h"
+#include "tools/data/layout/layout.h"
+#include "tools/model/open_model.h"
+#include "tools/setup/adapt_cfg.h"
+#include "tools/setup/choices.h"
+#include "tools/setup/fine_tuning.h"
+#include "tools/setup/recipe.h"
+#include "tools/setup/run_data.h"
+#include "tools/setup/start_finder.h"
+
+namespace dusknet {
+namespace {
+
+constexpr int kMostSteps = 1 << 30;
+constexpr double kUsualHoldout = 0.2;
+
+// The length that the request gives as epochs or steps, or 0.
+int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
+  if (request.epochs == 0) return request.loop.stop_at;
+  return static_cast<int>(clamped<double>(std::ceil(request.epochs * data.train.size() / batch), 1, kMostSteps));
+}
+
+Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
+  if (request.darknet && !request.darknet->validate) wanted.splits = {SplitName::train};
+  wanted.choices = request.choices;
+  return read_datasets(request.data, request.more_data, wanted);
+}
+
+std::string listed(const std::vector<float>& values) {
+  std::string list;
+  for (const float value : values) list += formatted("{}{}", list.empty() ? "" : ",", value);
+  return list;
+}
+
+// Has the layer that normalises the input do it as the backbone expects. False if it did so already.
+bool set_normalization(CfgEditor& cfg, const Blueprint& blueprint, const Start& start) {
+  const StartingValues& own = blueprint.layer(0).start;
+  if (!start.backbone || own.input_mean.empty() ||
+      (own.input_mean == start.backbone->mean && own.input_std == start.backbone->deviation))
+    return false;
+  cfg.set(0, "input_mean", listed(start.backbone->mean));
+  cfg.set(0, "input_std", listed(start.backbone->deviation));
+  return true;
+}
+
+std::optional<RunPlan> use_network(const RunRequest& request, const RunListener& listener, StartFinder& find) {
+  Blueprint blueprint = load_network(request.cfg, listener.warn, request.size);
+  check_trainable(blueprint, listener.warn);
+  // Darknet's spellings train only detectors and classifiers.
+  if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
+  Dataset data = read_labels_for(request, request_for(blueprint));
+  if (has_dense_targets(data.task()) && data.valid.size() == 0 && data.held_out == 0 && !request.choices.no_holdout &&
+      !request.resume)
+    data.held_out = kUsualHoldout;
+  blueprint = with_task(std::move(blueprint), data.task());
+  Start start = request.resume ? Start() : find.asked();
+  CfgEditor cfg = blueprint.editor();
+  if (request.flip) cfg.set(kNet, "flip", *request.flip ? 1 : 0);
+  if (set_normalization(cfg, blueprint, start) || request.flip)
+    blueprint = Blueprint(cfg.text(), request.cfg, ignore_warning);
+  std::optional<RunPhotos> photos = load_photos(data, blueprint, start, request, listener);
+  if (!photos) return std::nullopt;
+  const int stop_at = steps_asked(request, data, train_config(blueprint).batch);
+  return RunPlan{.blueprint = std::move(blueprint),
+                 .start = std::move(start),
+                 .data = std::move(data),
+                 .photos = std::move(*photos),
+                 .stop_at = stop_at};
+}
+
+// Weights that come with a cfg are trained further in that network, so it must suit the request.
+void require_suitable(const Blueprint& inherited, const RunRequest& request) {
+  if (is_folder(request.data)) {
+    const Format format = find_layouts(request.data, {})[0].format;
+    const std::string boxes = task_of(format) == TaskKind::detect ? "boxes" : "no boxes";
+    if (inherited.is_detector() != (task_of(format) == TaskKind::detect))
+      require_task(inherited, task_of(format), formatted("{} has {}; leave out --weights", request.data, boxes));
+  }
+  if (request.model.empty()) return;
+  const Blueprint named(builtin_model(request.model).cfg, request.model, ignore_warning);
+  bool same = named.size() == inherited.size();
+  for (int layer = 0; same && layer < named.size(); ++layer)
+    same = named.weights(layer).filters.depth() == inherited.weights(layer).filters.depth();
+  if (!same)
+    fail(ErrorKind::argument, {request.weights},
+         "is another network than {}; leave out --model to train it further, or --weights to start from {}'s own "
+         "pretrained weights",
+         request.model, request.model);
+}
+
+Dataset read_data_for(const RunRequest& request, const Start& start, const RunListener& listener) {
+  DataRequest wanted{.cfg = request.model};
+  if (start.model) {
+    const Blueprint inherited = read_blueprint(*start.model, {}, ignore_warning);
+    require_suitable(inherited, request);
+    wanted = request_for(inherited);
+    wanted.task_is_open = false;
+  } else if (!request.model.empty()) {
+    wanted = request_for(Blueprint(builtin_model(request.model).cfg, request.model, ignore_warning));
+    wanted.needed = {};
+  }
+  wanted.classes = 0;
+  wanted.usual_holdout = request.choices.no_holdout ? 0 : kUsualHoldout;
+  Dataset data = read_labels_for(request, wanted);
+  data.require_sound(listener.warn);
+  if (has_dense_targets(data.task()))
+    fail(ErrorKind::argument, {request.data},
+         "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
+         start.model ? start.model->cfg_name : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
+  if (data.task() == TaskKind::classify && data.classes() < 2)
+    fail(ErrorKind::data, {request.data},
+         "has one class and no boxes; put each class's images in a folder of its own, or add the boxes");
+  return data;
+}
+
+constexpr double kUsualMostMinutes = 10;
+
+// That the run can train on. Only a run that is given a time depends on the machine.
+double pixels_for(const RunRequest& request, const Dataset& data, const Blueprint& network, int batch,
+                  Communicator& ranks) {
+  const double sample = data.task() == TaskKind::detect ? 256 * 256 : 192 * 192;
+  if (const int steps = steps_asked(request, data, batch); steps > 0) return sample * batch * steps;
+  double pixels = ranks.size * pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network,
+                                         request.hardware);
+  if (request.minutes == 0) pixels = std::min(pixels, sample * batch * usual_steps(data, batch));
+  ranks.broadcast(pixels);
+  return pixels;
+}
+
+// The network with the choices written in. A detector's photos keep their shapes, and a classifier sees all of its.
+Blueprint with_choices(const Blueprint& network, const Choices& choices) {
+  CfgEditor cfg = network.editor();
+  cfg.set(kNet, "width", choices.size.width);
+  cfg.set(kNet, "height", choices.size.height);
+  if (network.is_detector()) {
+    cfg.set(kNet, "letter_box", 1);
+    cfg.set(kNet, "letter_box_place", "center");
+    cfg.set(kNet, "window_width", choices.window.width);
+    cfg.set(kNet, "window_height", choices.window.height);
+  } else {
+    cfg.set(kNet, "center_crop", 0);
+    cfg.set(kNet, "max_ratio", 1.2);
+  }
+  Blueprint result(cfg.text(), network.file(), ignore_warning);
+  result.infer_shapes(train_config(result).samples(result, 1));  // which refuses a window that does not work
+  return result;
+}
+
+void note_choices(const RunPlan& plan, const RunRequest& request, const RunListener& listener) {
+  const Blueprint& network = plan.blueprint;
+  const TrainConfig config = train_config(network);
+  const Size window = config.augmentation.window;
+  std::string length = formatted("{} steps", config.schedule.max_batches);
+  if (plan.seconds > 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
+  if (request.minutes > 0) length = formatted("as many steps as fit in {:g} minutes", request.minutes);
+  listener.note(formatted(
+      "chose {} at {}x{}{}, batch {}, rate {:g}, {}, and {}", network.file(), network.input().w, network.input().h,
+      window.width > 0 ? formatted(", trained on windows of {}x{}", window.width, window.height) : "", config.batch,
+      config.schedule.learning_rate,
+      config.augmentation.flip ? "mirroring (--no-flip if that changes an object)"
+                               : "no mirroring (--flip if that changes no class)",
+      length));
+}
+
+std::optional<RunPlan> choose_network(const RunRequest& request, const RunListener& listener, StartFinder& find,
+                                      Communicator& ranks) {
+  Start start = find.asked();
+  Dataset data = read_data_for(request, start, listener);
+  if (request.weights.empty()) start = find.usual(data.task());
+  const BuiltinModel& builtin = choose_model(request, data.task());
+  Blueprint network = start.model ? read_blueprint(*start.model, {}, ignore_warning)
+                                  : Blueprint(builtin.cfg, builtin.name, ignore_warning);
+  // A model that has been trained here or in Darknet goes on as it is.
+  const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
+  // In a few minutes, many small steps learn more than few large ones. But statistics need a few images on each rank.
+  const bool fixed =
+      network.is_detector() && (imported || network.text().find("fixed_statistics=1") != std::string::npos);
+  int usual = network.is_detector() ? 8 : 16;
+  if (fixed) usual = 4;
+  const int batch = round_up(std::max(usual, (fixed ? 2 : 4) * ranks.size), ranks.size);
+  Choices choices{.size = request.size, .window = request.window, .frozen_stride = request.frozen_stride};
+  std::string flags = start.stands_in_for.empty() ? "" : formatted("--model {} ", builtin.name);
+  if (continues) {
+    if (request.window.width > 0 || request.frozen_stride > 0)
+      fail(ErrorKind::argument, {request.weights},
+           "goes on with its own windows and frozen layers, so leave out --window and --freeze");
+    if (request.size.width > 0) network.resize(request.size);
+  } else {
+    choices = choose(choices, data, pixels_for(request, data, network, batch, ranks));
+    network = with_choices(network, choices);
+    flags += formatted("--size {}x{} --freeze {} ", choices.size.width, choices.size.height, choices.frozen_stride);
+    if (network.is_detector()) flags += formatted("--window {}x{} ", choices.window.width, choices.window.height);
+  }
+  std::optional<RunPhotos> photos = load_photos(data, network, start, request, listener);
+  if (!photos) return std::nullopt;
+  if (imported) {
+    start.model = made_trainable(*start.model, network, data, choices.frozen_stride);
+    network = read_blueprint(*start.model, choices.size, ignore_warning);
+  }
+
+  CfgEditor cfg = network.editor();
+  set_normalization(cfg, network, start);
+  if (!start.model) set_backbone_rates(cfg, network, data, start.name.empty() ? 0 : choices.frozen_stride);
+  const int steps = steps_asked(request, data, batch);
+  const bool keeps_anchors = start.model && network.is_detector() && network.head(network.heads().back()).matched;
+  RunPlan plan{
+      .blueprint = adapt_cfg(std::move(cfg), network, data,
+                             {.batch = batch, .steps = steps, .keeps_anchors = keeps_anchors, .flip = request.flip}),
+      .start = std::move(start),
+      .data = std::move(data),
+      .photos = std::move(*photos),
+      .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
+      .choices = flags};
+  plan.most_steps = train_config(plan.blueprint).schedule.max_batches;
+  note_choices(plan, request, listener);
+  return plan;
+}
+
+}  // namespace
+
+std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks) {
+  StartFinder find(request, listener);
+  std::optional<RunPlan> plan =
+      request.cfg.empty() ? choose_network(request, listener, find, ranks) : use_network(request, listener, find);
+  if (!plan) return plan;
+  plan->download_seconds = find.download_seconds;
+  if (request.minutes > 0) {
+    plan->seconds = 60 * request.minutes;
+    plan->most_steps = kMostSteps;
+  }
+  return plan;
+}
+
+}  // namespace dusknet

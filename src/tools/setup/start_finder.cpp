@@ -1,0 +1,70 @@
+#include "tools/setup/start_finder.h"
+
+#include "engine/core/platform/path.h"
+#include "engine/core/stopwatch.h"
+#include "engine/core/text.h"
+#include "tools/data/layout/folders.h"
+
+namespace dusknet {
+
+const BuiltinModel& choose_model(const RunRequest& request, TaskKind task) {
+  if (!request.model.empty()) return builtin_model(request.model);
+  // Its backbone knows more, which is worth more than the steps that it costs.
+  if (task == TaskKind::classify && request.weights.empty()) return builtin_model("classify-medium");
+  const BuiltinModel* chosen = nullptr;
+  for (const BuiltinModel& model : builtin_models()) {
+    if (model.task == task && (chosen == nullptr || request.weights == model.weights)) chosen = &model;
+  }
+  return *chosen;
+}
+
+Start StartFinder::usual(TaskKind task) {
+  const BuiltinModel& model = choose_model(request_, task);
+  try {
+    if (task == TaskKind::detect && request_.model.empty()) return find(kYoloxNano);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::io || listener_.should_stop()) throw;
+    listener_.warn(formatted("{}. This run starts from {} instead, which learns far less in a short time", error.what(),
+                             model.name));
+    Start start = find(model.weights);
+    start.stands_in_for = kYoloxNano;
+    return start;
+  }
+  return find(model.weights);
+}
+
+Start StartFinder::find(const std::string& weights, const std::string& weights_cfg) {
+  if (weights.empty() || weights == "none") {
+    if (!weights_cfg.empty())
+      fail(ErrorKind::argument, {weights_cfg}, "is named as the weights' cfg, but there are no weights");
+    return {};
+  }
+  Downloader downloader{.note = listener_.note, .warn = listener_.warn};
+  if (listener_.fetch) {
+    downloader.fetch = [&](const Download& download) {
+      const Stopwatch clock;
+      const int status = listener_.fetch(download);
+      download_seconds += clock.seconds();
+      return status;
+    };
+  }
+  Start start{.name = weights};
+  if (is_hub_model(weights)) {
+    start.backbone = fetch_backbone(weights, downloader);
+    start.weights = start.backbone->weights;
+  } else if (!weights_cfg.empty() && is_file(weights)) {
+    start.model = find_model({.path = weights_cfg, .weights = weights});
+  } else if (!is_file(weights) || std::ranges::count(split(".onnx .pt .pth", " "), lower_extension(weights)) > 0) {
+    start.model = find_model({.path = weights, .normalization = request_.normalization}, downloader);
+  } else if (const std::string cfg = Path(weights).replace_filename("model.cfg");
+             is_file(cfg) && weights.ends_with(".weights") &&
+             is_file(Path(weights).replace_filename("classes.names")) &&
+             (Path(weights).stem() == "best" || Path(weights).stem() == "last")) {
+    start.model = find_model({.path = cfg, .weights = weights});  // a run's, named by one of its files
+  } else {
+    start.weights = weights;
+  }
+  return start;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,154 @@
+#include "tools/setup/training_run.h"
+
+#include "engine/network/uneven_layers.h"
+#include "tools/setup/run_plan.h"
+#include "tools/train/report/preview.h"
+#include "tools/train/report/report.h"
+
+namespace dusknet {
+namespace {
+
+// Darknet continues from the weights' image count. Where they are the folder's last, its checkpoint does that exactly.
+void continue_as_darknet(Trainer& trainer, RunWriter& writer, const std::string& weights, std::uint64_t images_seen,
+                         int last_step) {
+  if (same_file(weights, writer.path("last.weights")) && checkpoint_is_at(writer.path("last.ckpt"), images_seen)) {
+    writer.resume(trainer);
+  } else {
+    trainer.state.step = static_cast<int>(std::min<std::uint64_t>(images_seen / trainer.config.batch, last_step));
+    trainer.state.images_seen = images_seen;
+  }
+  if (trainer.state.step < last_step) return;
+  fail(ErrorKind::training, {weights},
+       "has seen {} images, which leaves no steps before max_batches={}; add -clear to start from step 0", images_seen,
+       last_step);
+}
+
+// Scores best.weights once more, for the report and the suggested threshold. False if it was told to stop.
+bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, RunWriter& writer,
+                  const RunListener& listener) {
+  InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
+  load_weights(engine.parameters, best, ignore_warning);
+  keep_uneven_layers_exact(engine.parameters);
+  const bool has_mistakes = data.task() == TaskKind::classify || data.task() == TaskKind::detect;
+  std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
+  if (data.valid.size() > 0)
+    review = (has_mistakes ? review_of_mistakes : review_of_table)(engine, data, run, listener.should_stop);
+  if (!review) return false;
+  writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *review, data, run), review->threshold);
+  if (data.valid.size() == 0) return true;
+  listener.note(formatted("best weights: {}", review->headline));
+  if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty()) listener.note(doubt);
+  listener.note(review->verdict);
+  return true;
+}
+
+std::string flags_for(const DataChoices& choices) {
+  std::string flags;
+  if (choices.holdout > 0) flags += formatted(" --holdout {:g}", choices.holdout);
+  if (choices.format) flags += formatted(" --format {}", kFormatWords[static_cast<size_t>(*choices.format)]);
+  if (choices.unlabelled_are_background)
+    flags += *choices.unlabelled_are_background ? " --background" : " --no-background";
+  return flags;
+}
+
+RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
+  RunRecord record = request.resume ? RunRecord::read(request.out) : RunRecord{.start = plan.start.name};
+  if (!plan.start.stands_in_for.empty())
+    record.start += formatted(", since {} could not be downloaded", plan.start.stands_in_for);
+  record.data = dataset_name(request.data);
+  record.task = plan.data.task();
+  record.choices = request.choices;
+  record.choices.holdout = plan.data.held_out;
+  record.precision = request.hardware.precision;
+  record.threshold.reset();
+  return record;
+}
+
+}  // namespace
+
+RunOutcome run_training(const RunRequest& given, const RunListener& listener, Communicator& ranks) {
+  const Stopwatch clock;
+  const RunRequest request = resolved(given);
+  const std::optional<DarknetRun>& darknet = request.darknet;
+  RunWriter writer(request.out, request.resume, darknet ? std::optional(darknet->naming) : std::nullopt, listener.warn);
+  if (ranks.is_root()) writer.check();
+  std::optional<RunPlan> plan = plan_run(request, listener, ranks);
+  if (ranks.anyone(!plan)) return {};
+
+  Engine engine(std::move(plan->blueprint), request.hardware, Workload::training);
+  LoadedWeights loaded;
+  if (!request.resume && ranks.is_root()) {
+    loaded = start_parameters(engine.parameters, request.seed, plan->start, plan->data, listener.warn, listener.note);
+    keep_uneven_layers_exact(engine.parameters, /*for_training=*/true);
+  }
+  Trainer trainer(engine, plan->data, request.seed, ranks);
+  LoopOptions options = request.loop;
+  options.stop_at = plan->stop_at;
+  TrainingLoop loop(trainer, writer, plan->data, options, listener, ranks);
+  if (ranks.is_root()) {
+    writer.lock();
+    if (request.resume) writer.resume(trainer);
+    if (darknet && !darknet->clear)
+      continue_as_darknet(trainer, writer, request.weights, loaded.images_seen, loop.last_step());
+  }
+  loop.follow_root();
+  const bool has_steps = trainer.state.step < loop.last_step();
+  if (ranks.anyone(ranks.is_root() && !has_steps && RunRecord::read(request.out).reported))
+    return {.step = trainer.state.step, .last_step = loop.last_step(), .did_nothing = true};
+
+  if (plan->seconds > 0) loop.fit_into(plan->seconds - (clock.seconds() - plan->download_seconds), plan->most_steps);
+  if (ranks.is_root())
+    writer.begin(trainer, {.cfg_source = request.cfg,
+                           .names = plan->data.names,
+                           .record = record_of(request, *plan),
+                           .photos = plan->photos});
+  if (request.resume)
+    listener.note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
+  const bool continues = !plan->start.name.empty() && !plan->start.backbone &&
+                         !(plan->start.model && plan->start.model->tensors) && loaded.fresh_layers.empty();
+  std::optional<double> starting_score;
+  if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0)) {
+    loop.consider_start(engine.parameters);
+    if (trainer.state.best_score >= 0) starting_score = trainer.state.best_score;
+  }
+  const auto is_fresh = [&](int layer) { return std::ranges::count(loaded.fresh_layers, layer) > 0; };
+  if (ranks.anyone(ranks.is_root() && !plan->start.name.empty() &&
+                   std::ranges::none_of(engine.blueprint.class_layers(), is_fresh)))
+    trainer.task().convert(engine.parameters, Task::Units::training);
+  if (has_steps) {
+    listener.note(formatted("steps {}{}, of {} images each; {}, threads: {}{}", plan->seconds > 0 ? "from " : "",
+                            plan->seconds > 0 ? std::to_string(trainer.state.step + 1)
+                                              : formatted("{} to {}", trainer.state.step + 1, loop.last_step()),
+                            trainer.config.batch, engine.backend->name(), engine.pool.size(),
+                            ranks.size > 1 ? formatted(", ranks: {}", ranks.size) : ""));
+  }
+  loop.run();
+
+  RunOutcome outcome{
+      .step = trainer.state.step, .last_step = loop.last_step(), .last_weights = writer.path("last.weights")};
+  if (darknet || outcome.step < outcome.last_step) return outcome;
+  if (plan->seconds > 0 && given.cfg.empty())
+    listener.note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
+  if (starting_score == trainer.state.best_score) listener.note("no step scored better than the starting weights");
+  const FinishedRun run{.data = request.datasets(),
+                        .folder = request.out,
+                        .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},
+                        .epochs = static_cast<double>(trainer.state.images_seen) / plan->data.train.size(),
+                        .seconds = clock.seconds(),
+                        .data_flags = flags_for(request.choices),
+                        .training_flags = request.flip ? formatted(" --{}flip", *request.flip ? "" : "no-") : ""};
+  if (!ranks.is_root() || write_report(engine, plan->data, run, writer, listener))
+    outcome.report = writer.path("report.html");
+  return outcome;
+}
+
+void preview_training(const RunRequest& given, const RunListener& listener,
+                      const std::function<void(const Bitmap&, const std::string& name)>& save) {
+  RunRequest request = resolved(given);
+  request.cache_mb = 0;
+  const std::optional<RunPlan> plan = plan_run(request, listener, single_rank());
+  ThreadPool pool(request.hardware.threads);
+  if (plan) draw_samples(plan->data, plan->blueprint, request.seed, pool, save);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,109 @@
+// A box and a class for each object.
+
+#include "tools/data/augment/windows.h"
+#include "engine/formats/json.h"
+#include "tools/tasks/task.h"
+#include "tools/vision/detections.h"
+#include "tools/vision/drawing.h"
+
+namespace dusknet {
+namespace {
+
+struct BoxMeter final : Meter {
+  BoxMeter(int classes, DetectionRules rules, Metric own) : boxes(classes, rules), metric(own) {}
+  void add(const Answer& answer, const Split& split, int example) override {
+    boxes.add(answer.objects, split.examples[example].truths, split.examples[example].ignored);
+    ++images;
+  }
+  Scores scores() const override {
+    const DetectionScores all = boxes.scores();
+    return {.value = metric == Metric::map50_95 ? all.map50_95 : all.map_darknet, .images = images, .detector = all};
+  }
+
+  DetectionMeter boxes;
+  Metric metric;
+  int images = 0;
+};
+
+class Detecting final : public Task {
+ public:
+  using Task::Task;
+  const char* title() const override { return "a detector"; }
+
+  void study(const Split& training) override { windows_.emplace(training); }
+
+  Targets draw_sample(const Split& split, int example, const Augmentation& options, Random random,
+                      const View& canvas) const override {
+    if (windows_ && options.window.width > 0) return {.truths = windows_->draw(example, options, random, canvas)};
+    return {.truths = augment_for_detector(split, example, options, random, canvas)};
+  }
+
+  Answer answer_in(const Targets& sample) const override {
+    Answer answer;
+    for (const auto& [class_id, box] : sample.truths)
+      answer.objects.push_back({.class_id = class_id, .score = kLabelled, .box = box});
+    return answer;
+  }
+
+  Answer read(const NetworkOutput& output, const PredictOptions& options) const override {
+    std::vector<Detection> found;
+    for (size_t i = 0; i < output.layers.size(); ++i) {
+      const HeadLayer& layer = blueprint_.head(blueprint_.heads()[i]);
+      const std::vector<Box> anchors = layer.anchors(output.input, output.layers[i]);
+      decode_head(layer.head(output.layers[i], anchors.data()), output.sample, options.threshold, found);
+    }
+    for (Detection& detection : found) detection.box = output.frame.to_image(detection.box);
+    return {.objects = suppress(std::move(found), last_head().suppression, options.nms_threshold)};
+  }
+
+  // map50 soon stops telling a better model from a worse, but Darknet's recipes are known by it.
+  Metric metric() const override { return last_head().is_darknets() ? Metric::map50_darknet : Metric::map50_95; }
+  std::unique_ptr<Meter> meter(const DetectionRules& rules) const override {
+    return std::make_unique<BoxMeter>(blueprint_.classes(), rules, metric());
+  }
+
+  std::string scores_text(const Scores& all, const Names& names) const override {
+    const DetectionScores scores = all.detector.value_or(DetectionScores());
+    const size_t width = name_width(names);
+    std::string text = formatted("{:<{}}  truths     ap50  ap50_95  precision  recall (at scores above {})\n", "class",
+                                 width, scores.threshold);
+    for (size_t id = 0; id < scores.classes.size(); ++id) {
+      const DetectionScores::OfClass& of = scores.classes[id];
+      if (of.truths > 0)
+        text += formatted("{:<{}} {:>7} {:>8.4f} {:>8.4f} {:>10.4f} {:>7.4f}\n", names[id], width, of.truths, of.ap50,
+                          of.ap50_95, of.precision(), of.recall());
+    }
+    text += formatted("\nmap50          {:.4f}\nmap50_95       {:.4f}\n", scores.map50, scores.map50_95);
+    return last_head().is_darknets() ? text + formatted("map50_darknet  {:.4f}\n", scores.map_darknet) : text;
+  }
+
+  Json scores_json(const Scores& all, const Names& names) const override {
+    const DetectionScores scores = all.detector.value_or(DetectionScores());
+    Json json{{"map50", six_places(scores.map50)},
+              {"map50_95", six_places(scores.map50_95)},
+              {"map50_darknet", six_places(scores.map_darknet)}};
+    for (size_t id = 0; id < scores.classes.size(); ++id) {
+      const DetectionScores::OfClass& of = scores.classes[id];
+      json["classes"].push_back({{"class_id", id},
+                                 {"name", names[id]},
+                                 {"truths", of.truths},
+                                 {"ap50", six_places(of.ap50)},
+                                 {"ap50_95", six_places(of.ap50_95)},
+                                 {"ap50_darknet", six_places(of.ap_darknet)},
+                                 {"precision", six_places(of.precision())},
+                                 {"recall", six_places(of.recall())}});
+    }
+    return json;
+  }
+
+ private:
+  const HeadLayer& last_head() const { return blueprint_.head(blueprint_.heads().back()); }
+
+  std::optional<WindowSampler> windows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> detecting(const Blueprint& blueprint) { return std::make_unique<Detecting>(blueprint); }
+
+}  // namespace dusknet

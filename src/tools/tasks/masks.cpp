@@ -1,0 +1,146 @@
+// A class for each pixel.
+
+#include "tools/data/augment/augment.h"
+#include "tools/tasks/task.h"
+#include "tools/vision/drawing.h"
+#include "tools/vision/mask.h"
+
+namespace dusknet {
+namespace {
+
+// A class's IoU is over the pixels of all images together. The mean leaves out a class that is in no mask of either
+// side.
+struct MaskMeter final : Meter {
+  struct Pixels {
+    double labelled = 0, found = 0, both = 0;
+  };
+
+  void add(const Answer& answer, const Split& split, int example) override {
+    const Mask truth = split.mask(example),
+               found = resized(answer.mask, {.width = truth.width, .height = truth.height});
+    std::int64_t wrong = 0;
+    for (size_t i = 0; i < truth.classes.size(); ++i) {
+      if (truth.classes[i] == kIgnoredPixel) continue;
+      ++classes[truth.classes[i]].labelled;
+      ++classes[found.classes[i]].found;
+      if (truth.classes[i] == found.classes[i]) {
+        ++classes[truth.classes[i]].both;
+      } else {
+        ++wrong;
+      }
+    }
+    misses.push_back(static_cast<double>(wrong) / static_cast<double>(truth.classes.size()));
+  }
+
+  Scores scores() const override {
+    Scores all{.images = static_cast<int>(misses.size()), .columns = {"iou", "precision", "recall"}, .misses = misses};
+    for (int id = 0; id < std::ssize(classes); ++id) {
+      const auto [labelled, found, both] = classes[id];
+      if (labelled + found > 0)
+        all.rows[id] = {both / (labelled + found - both), both / std::max(found, 1.0), both / std::max(labelled, 1.0)};
+    }
+    for (const auto& [id, row] : all.rows) all.value += row[0] / static_cast<double>(all.rows.size());
+    return all;
+  }
+
+  std::array<Pixels, 256> classes;
+  std::vector<double> misses;
+};
+
+// With its classes' shares of it, the largest first.
+Answer answer_of(Mask mask) {
+  std::array<std::int64_t, 256> pixels{};
+  for (const std::uint8_t id : mask.classes) ++pixels[id];
+  Answer answer;
+  for (int id = 0; id < kIgnoredPixel; ++id) {
+    if (pixels[id] > 0)
+      answer.objects.push_back(
+          {.class_id = id, .score = static_cast<float>(pixels[id]) / static_cast<float>(mask.classes.size())});
+  }
+  std::ranges::stable_sort(answer.objects, std::greater(), &Detection::score);
+  answer.mask = std::move(mask);
+  return answer;
+}
+
+class Segmenting final : public Task {
+ public:
+  using Task::Task;
+  const char* title() const override { return "a segmenter"; }
+
+  void study(const Split& /*training*/) override { require_few_classes(); }
+
+  Targets draw_sample(const Split& split, int example, const Augmentation& options, Random random,
+                      const View& canvas) const override {
+    Mask mask{.width = blueprint_.output().w, .height = blueprint_.output().h};
+    augment_as_asked(split, example, options, random, canvas, &mask);
+    return {.masks = std::move(mask.classes)};
+  }
+
+  Answer answer_in(const Targets& sample) const override {
+    return answer_of({.width = blueprint_.output().w, .height = blueprint_.output().h, .classes = sample.masks});
+  }
+
+  // The scores are enlarged to the photo's size before they are compared, which gives smooth edges.
+  Answer read(const NetworkOutput& output, const PredictOptions& options) const override {
+    require_few_classes();
+    const View& scores = output.layers[0];
+    const auto blends = [](int cells, float begin, float length, int pixels) {
+      return linear_blends(cells, begin * static_cast<float>(cells),
+                           length * static_cast<float>(cells) / static_cast<float>(pixels), 0, pixels);
+    };
+    const auto cell = [](int index) { return std::max(index, 0); };
+    const std::vector<Blend> columns = blends(scores.w, output.frame.left, output.frame.width, output.photo.width);
+    Mask mask{.width = output.photo.width, .height = output.photo.height};
+    mask.classes.reserve(columns.size() * mask.height);
+    std::vector<float> line(static_cast<size_t>(scores.w) * scores.c);
+    for (const Blend& row : blends(scores.h, output.frame.top, output.frame.height, output.photo.height)) {
+      for (int x = 0, i = 0; x < scores.w; ++x) {
+        const float *above = scores.row(output.sample, cell(row.low), x),
+                    *below = scores.row(output.sample, cell(row.high), x);
+        for (int c = 0; c < scores.c; ++c) line[i++] = finite(above[c] + row.weight * (below[c] - above[c]));
+      }
+      for (const Blend& column : columns) {
+        const float *left = &line[static_cast<size_t>(cell(column.low)) * scores.c],
+                    *right = &line[static_cast<size_t>(cell(column.high)) * scores.c];
+        float best = scores.c == 1 ? kMaskThreshold : -INFINITY;
+        int winner = 0;
+        for (int c = 0; c < scores.c; ++c) {
+          const float score = left[c] + column.weight * (right[c] - left[c]);
+          if (score > best) winner = scores.c == 1 ? 1 : c;
+          best = std::max(best, score);
+        }
+        mask.classes.push_back(options.keeps(winner) ? winner : 0);
+      }
+    }
+    return answer_of(std::move(mask));
+  }
+
+  const char* score_key() const override { return "share"; }
+
+  void draw(Bitmap& canvas, std::span<const TrackedObject> objects, const Mask& mask,
+            const Names& names) const override {
+    draw_mask(canvas, mask);
+    std::vector<std::pair<std::string, Rgb>> lines;
+    for (const Detection& object : objects) {
+      if (object.class_id > 0) lines.emplace_back(drawn_name(names, object.class_id), class_colour(object.class_id));
+    }
+    draw_legend(canvas, lines);
+  }
+
+  Metric metric() const override { return Metric::mean_iou; }
+  std::unique_ptr<Meter> meter(const DetectionRules& /*rules*/) const override { return std::make_unique<MaskMeter>(); }
+
+ private:
+  void require_few_classes() const {
+    if (blueprint_.classes() <= kIgnoredPixel) return;
+    fail(ErrorKind::cfg, {blueprint_.file()},
+         "gives {}, and a mask has at most {} classes; 'dusknet forward' writes such an output as it is",
+         to_string(blueprint_.output()), kIgnoredPixel);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Task> segmenting(const Blueprint& blueprint) { return std::make_unique<Segmenting>(blueprint); }
+
+}  // namespace dusknet

@@ -1,0 +1,120 @@
+// All that depends on what a network is for: its training samples, its answers, its scores, and how those are shown.
+#pragma once
+
+#include <algorithm>
+#include <nlohmann/json_fwd.hpp>
+
+#include "tools/data/augment/options.h"
+#include "tools/data/dataset.h"
+#include "dusknet/tracker.h"
+#include "engine/network/runner.h"
+#include "tools/vision/resample.h"
+
+namespace dusknet {
+
+struct PredictOptions {
+  float threshold = 0.25F, nms_threshold = 0.45F;
+  std::optional<bool> letterbox;  // by default as the cfg says
+  int most_boxes = 0;             // the best of an image; 0 keeps all
+  int top = 5;                    // a classifier's classes
+  std::vector<int> classes = {};  // the only ones to keep, if any
+  bool agnostic = false;          // a box suppresses those of other classes too
+  std::optional<Size> tile = {};  // in the picture's pixels; 0x0 has them chosen
+
+  bool keeps(int class_id) const { return classes.empty() || std::ranges::count(classes, class_id) > 0; }
+};
+
+// What a picture shows. Only a detector's objects have boxes. A regressor's are its numbers, in order, and a
+// segmenter's are the classes in its mask, with their shares of it; each of those has its value as its score.
+struct Answer {
+  std::vector<Detection> objects = {};  // best first
+  Mask mask = {};
+};
+
+// What a network gave for one picture of a batch.
+struct NetworkOutput {
+  std::span<const View> layers;  // the blueprint's raw outputs
+  int sample;
+  Shape input;
+  Frame frame;
+  Size photo;
+};
+
+// What a run is validated by. Each goes from 0 to 1, and higher is better.
+enum class Metric { top1, map50_darknet, map50_95, skill, mean_iou };
+const char* metric_name(Metric metric);
+inline bool is_of_boxes(Metric metric) { return metric == Metric::map50_darknet || metric == Metric::map50_95; }
+
+struct Scores {
+  double value = 0;  // of the task's metric
+  int images = 0;
+  std::optional<DetectionScores> detector = {};
+  ClassScores classifier = {};
+  // The other tasks': a table with a row for each class that was scored, and how far off each image was.
+  std::vector<std::string> columns = {};
+  std::map<int, std::vector<double>> rows = {};
+  std::vector<double> misses = {};
+};
+
+class Meter {
+ public:
+  virtual ~Meter() = default;
+  virtual void add(const Answer& answer, const Split& split, int example) = 0;
+  virtual Scores scores() const = 0;
+};
+
+using Names = std::vector<std::string>;
+
+// Any number of threads may use one at once.
+class Task {
+ public:
+  explicit Task(const Blueprint& blueprint) : blueprint_(blueprint) {}
+  virtual ~Task() = default;
+  // As in "a classifier".
+  virtual const char* title() const = 0;
+
+  // Before the three calls below. Throws if the network cannot learn that split.
+  virtual void study(const Split& /*training*/) {}
+  // Draws one training sample on `canvas`, from `example` and perhaps others, and returns what the loss needs of it.
+  virtual Targets draw_sample(const Split& split, int example, const Augmentation& options, Random random,
+                              const View& canvas) const = 0;
+  // Those targets, to be looked at.
+  virtual Answer answer_in(const Targets& sample) const = 0;
+  // Training may work in other units than the user's, which all weights files are in.
+  enum class Units { training, users };
+  virtual void convert(Parameters& /*parameters*/, Units /*to*/) const {}
+
+  virtual Answer read(const NetworkOutput& output, const PredictOptions& options) const = 0;
+  // An object's score: its key and its value in JSON and CSV, and as people read it.
+  virtual const char* score_key() const { return "confidence"; }
+  virtual std::string score_cell(float score) const { return formatted("{:.6f}", score); }
+  virtual std::string score_text(float score) const { return formatted("{:5.1f}%", 100 * score); }
+  // On 8-bit RGB.
+  virtual void draw(Bitmap& canvas, std::span<const TrackedObject> objects, const Mask& mask, const Names& names) const;
+
+  virtual Metric metric() const = 0;
+  virtual std::unique_ptr<Meter> meter(const DetectionRules& rules) const = 0;
+  // By default, from the table.
+  virtual std::string scores_text(const Scores& scores, const Names& names) const;
+  virtual nlohmann::ordered_json scores_json(const Scores& scores, const Names& names) const;
+
+ protected:
+  // Of a table's column of names.
+  static size_t name_width(const Names& names);
+  static float finite(float output);
+
+  const Blueprint& blueprint_;
+};
+
+std::unique_ptr<Task> make_task(const Blueprint& blueprint);
+// A file for each, in the order of TaskKind.
+using MakeTask = std::unique_ptr<Task>(const Blueprint&);
+MakeTask classifying, detecting, regressing, segmenting;
+
+// Throws, as in "is a classifier, and `reason`", unless the network has that task.
+void require_task(const Blueprint& blueprint, TaskKind needed, std::string_view reason);
+
+// What a dataset must be like to suit a network.
+DataRequest request_for(const Blueprint& blueprint);
+
+}  // namespace dusknet

@@ -1,0 +1,47 @@
+// Makes minibatches in the background. Each is a pure function of its StepContext, so a resumed run meets the same
+// ones.
+#pragma once
+
+#include "engine/core/thread_pool.h"
+#include "tools/model/train_config.h"
+#include "tools/tasks/task.h"
+
+namespace dusknet {
+
+struct Minibatch {
+  StepContext context;  // images_seen counts those before it
+  Shape shape;
+  std::vector<float> pixels;  // channels last
+  Targets targets;
+};
+
+// The example at `position` of an endless series of epochs, each in an order of its own.
+int example_at(std::uint64_t position, int examples, std::uint64_t seed);
+
+class Loader {
+ public:
+  Loader(const Split& split, const Blueprint& blueprint, const TrainConfig& config, int samples, ThreadPool& pool);
+
+  void start(const StepContext& context);
+  // Waits for the minibatch last started. It lasts until the next start().
+  const Minibatch& take();
+  // Its targets, sample by sample.
+  const std::vector<Targets>& samples() const { return samples_; }
+  // It has studied the split.
+  const Task& task() const { return *task_; }
+
+ private:
+  void make_sample(int sample);
+
+  const Split& split_;
+  const Blueprint& blueprint_;
+  const TrainConfig& config_;
+  ThreadPool& pool_;
+  Augmentation augmentation_;  // of the minibatch under way
+  std::unique_ptr<Task> task_;
+  Minibatch batch_;
+  std::vector<Targets> samples_;
+  std::optional<BackgroundJob> job_;
+};
+
+}  // namespace dusknet

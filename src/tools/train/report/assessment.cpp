@@ -1,0 +1,110 @@
+#include "tools/train/report/assessment.h"
+
+#include <algorithm>
+
+namespace dusknet {
+namespace {
+
+// Each object, best first, takes the free truth that it overlaps most, whatever its class.
+void count_confusions(const std::vector<Detection>& objects, std::vector<Label> truths,
+                      const std::vector<IgnoredBox>& ignored, std::map<std::pair<int, int>, int>& confusions) {
+  constexpr float kLeastOverlap = 0.5F;
+  const auto count = [&](int truth, int predicted) { ++confusions[{truth, predicted}]; };
+  for (const Detection& object : objects) {
+    const auto overlap = [&](const Label& truth) { return iou(object.box, truth.box); };
+    const auto nearest = std::ranges::max_element(truths, {}, overlap);
+    if (nearest != truths.end() && overlap(*nearest) > kLeastOverlap) {
+      count(nearest->class_id, object.class_id);
+      truths.erase(nearest);
+    } else if (overlap_with_ignored(object, ignored) <= kLeastOverlap) {
+      count(kNoObject, object.class_id);
+    }
+  }
+  for (const Label& truth : truths) count(truth.class_id, kNoObject);
+}
+
+void count_sizes(Assessment& assessment, const Example& example, const std::vector<Mistake>& mistakes,
+                 const Blueprint& blueprint) {
+  const double across = 1.0 * blueprint.input().w / example.size.width,
+               down = 1.0 * blueprint.input().h / example.size.height;
+  const double pixels = 1.0 * example.size.width * example.size.height *
+                        (blueprint.letterbox() ? std::pow(std::min(across, down), 2) : across * down);
+  const auto size_of = [&](const Label& truth) -> Assessment::OfSize& {
+    return assessment.sizes[std::ranges::count_if(
+        Assessment::kSizeLimits, [&](int limit) { return area(truth.box) * pixels >= limit * limit; })];
+  };
+  for (const Label& truth : example.truths) {
+    ++size_of(truth).truths;
+    ++size_of(truth).found;
+  }
+  for (const Mistake& mistake : mistakes) {
+    if (mistake.truth) --size_of(*mistake.truth).found;
+  }
+}
+
+}  // namespace
+
+double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& train,
+                         const std::function<bool()>& should_stop) {
+  constexpr int kSampled = 100;
+  Split sample{
+      .channels = train.channels, .needed = train.needed, .pixels = train.pixels, .mask_classes = train.mask_classes};
+  const int step = divide_up(train.size(), train.examples[0].patches.empty() ? kSampled : kSampled / 10);
+  for (int i = 0; i < train.size(); i += step) sample.examples.push_back(train.examples[i]);
+  const Scores scores = evaluate(predictor, pool, sample, {}, [&](const Prediction&) { return !should_stop(); });
+  return scores.detector ? scores.detector->map50 : scores.value;
+}
+
+std::string Assessment::headline() const {
+  if (threshold)
+    return formatted("map50 {:.3f}, map50_95 {:.3f}, suggested threshold {:.2f}", scores.map50, scores.map50_95,
+                     *threshold);
+  return formatted("top1 {:.3f}", score);
+}
+
+std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop) {
+  const bool detector = engine.blueprint.is_detector();
+  const Split& split = data.valid;
+  const auto truths_of = [&](const Example& example) {
+    return detector ? example.truths : std::vector<Label>{{example.class_id, kWholePicture}};
+  };
+
+  Assessment assessment;
+  std::vector<std::vector<Detection>> results;
+  Predictor predictor(engine.parameters);
+  DetectionMeter all(data.classes(), {}), reported(data.classes(), {.score_threshold = 0});
+  predict_examples(predictor, engine.pool, split, 0, split.size(), EvaluationOptions().predict,
+                   [&](Prediction& prediction) {
+                     for (Detection& object : prediction.objects) object.box = detector ? object.box : kWholePicture;
+                     const Example& example = split.examples[prediction.image];
+                     all.add(prediction.objects, truths_of(example), example.ignored);
+                     constexpr size_t kMostKept = 300;
+                     prediction.objects.resize(
+                         std::min(prediction.objects.size(), detector ? kMostKept + example.truths.size() : 1));
+                     results.emplace_back(prediction.objects.begin(), prediction.objects.end());
+                     return !should_stop();
+                   });
+  assessment.training_score = score_on_training(predictor, engine.pool, data.train, should_stop);
+  if (std::ssize(results) < split.size() || should_stop()) return std::nullopt;
+  assessment.scores = all.scores();
+  if (detector) assessment.threshold = assessment.scores.best_threshold;
+
+  for (int index = 0; index < split.size(); ++index) {
+    const Example& example = split.examples[index];
+    std::vector<Detection>& objects = results[index];
+    std::vector<Mistake> mistakes = mistakes_in(split, index, objects, assessment.threshold);
+    if (detector) count_sizes(assessment, example, mistakes, engine.blueprint);
+    if (!detector && !mistakes.empty()) mistakes[0].found->box = {};
+    std::ranges::move(mistakes, std::back_inserter(assessment.mistakes));
+    std::erase_if(objects, [&](const Detection& object) { return object.score <= assessment.threshold.value_or(-1); });
+    reported.add(objects, truths_of(example), example.ignored);
+    count_confusions(objects, truths_of(example), example.ignored, assessment.confusions);
+  }
+  assessment.reported = reported.scores();
+  assessment.score =
+      detector ? assessment.scores.map50 : 1 - static_cast<double>(assessment.mistakes.size()) / split.size();
+  rank(assessment.mistakes);
+  return assessment;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,38 @@
+// How a finished model does on the validation set, and where it goes wrong.
+#pragma once
+
+#include "tools/inference/evaluation.h"
+#include "tools/inference/mistakes.h"
+#include "engine/network/engine.h"
+
+namespace dusknet {
+
+constexpr int kNoObject = -1;  // as a class, in a confusion
+
+struct Assessment {
+  // Objects by the square root of their area, in pixels of the network's input.
+  static constexpr std::array kSizeLimits{16, 32, 96};
+  struct OfSize {
+    int truths = 0, found = 0;
+  };
+
+  // A classifier is scored as a detector of whole pictures, so that both have curves. Precision and recall are those of
+  // what it would report: the boxes above the threshold, or the best class.
+  DetectionScores scores, reported;
+  std::optional<float> threshold;                 // a detector's
+  std::map<std::pair<int, int>, int> confusions;  // (truth, prediction) to a count
+  std::vector<Mistake> mistakes;
+  std::array<OfSize, kSizeLimits.size() + 1> sizes;
+  double score = 0, training_score = 0;  // map50 or top1: on the validation set, and on a sample of the training set
+
+  std::string headline() const;
+};
+
+// map50, or else the task's metric: on photos from all over the training set, but few enough to cost little.
+double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& train,
+                         const std::function<bool()>& should_stop);
+
+// For a detector or a classifier. Nothing if it was told to stop.
+std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop);
+
+}  // namespace dusknet

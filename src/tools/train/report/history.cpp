@@ -1,0 +1,40 @@
+#include "tools/train/report/history.h"
+
+#include <array>
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+
+namespace dusknet {
+
+std::string log_header(Metric metric) {
+  return formatted("step,seconds,rate,loss,{}{}\n", !is_of_boxes(metric) ? "" : "box,objectness,class,",
+                   metric_name(metric));
+}
+
+std::string score_cell(double score) { return formatted("{:.6g}", score); }
+
+std::string log_line(const StepRecord& record) {
+  const Loss& loss = record.loss;
+  return formatted(
+      "{},{:.2f},{:.6g},{:.6g},{}{}\n", record.step, record.seconds, record.rate, loss.total(),
+      !is_of_boxes(record.metric) ? "" : formatted("{:.6g},{:.6g},{:.6g},", loss.box, loss.objectness, loss.classes),
+      record.score ? score_cell(*record.score) : "");
+}
+
+Log read_log(const std::string& path, Metric metric, int last_step) {
+  const bool detector = is_of_boxes(metric);
+  Log log;
+  for (const Line& line : read_lines(path)) {
+    const std::vector<std::string_view> cells = split(line.text, ",");
+    const auto cell = [&](size_t i) { return parse_number(cells[i]).value_or(0); };
+    if (cells.size() != (detector ? 8 : 5) || cell(0) < 1 || cell(0) > last_step) continue;
+    log.records.push_back({static_cast<int>(cell(0)), cell(1), cell(2),
+                           detector ? Loss{cell(4), cell(5), cell(6)} : Loss{0, 0, cell(3)}, parse_number(cells.back()),
+                           metric});
+    log.lines += line.text + '\n';
+  }
+  return log;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,36 @@
+// A network with its optimiser: the arithmetic of a training step, and nothing about data or files.
+#pragma once
+
+#include "tools/train/distributed/all_reduce.h"
+#include "tools/train/loader.h"
+#include "tools/train/optimizer.h"
+
+namespace dusknet {
+
+// Throws the errors that were held back for training, and passes on its warnings.
+void check_trainable(const Blueprint& blueprint, const Warn& warn);
+
+// Of parameters and tensors, for a minibatch at the network's own size; 0 if that is past a limit.
+size_t training_bytes(const Blueprint& blueprint);
+
+class TrainStep {
+ public:
+  // Secures the memory for minibatches up to `largest`.
+  TrainStep(Parameters& parameters, Shape largest, Communicator& ranks = single_rank());
+
+  // Copies it in, for one of the two calls below.
+  void load(const Minibatch& minibatch);
+  // Adds its gradients and its loss.
+  void accumulate();
+  // The same for a step's last minibatch, and then updates the parameters. All ranks together saw `images` in the step.
+  void finish_step(int images, float rate);
+
+  Optimizer optimizer;
+  Runner network;
+
+ private:
+  std::optional<GradientAllReduce> sum_;
+  StepContext context_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,222 @@
+#include "tools/vision/bitmap.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "engine/core/error.h"
+#include "engine/core/file.h"
+#include "engine/core/memory.h"
+#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
+#include "tools/vision/codecs.h"
+#include "tools/vision/exif.h"
+#include "tools/vision/stb.h"
+
+namespace dusknet {
+namespace {
+
+std::string extension(const std::string& path) { return lowered(Path(path).extension().string()); }
+
+void check_channels(int channels) {
+  if (channels > 4) fail(ErrorKind::cfg, {}, "the network takes {} channels, but an image has at most 4", channels);
+}
+
+// EXIF's orientations 2 to 8 are the other seven ways to mirror and transpose.
+Bitmap upright(const Bitmap& stored, int orientation) {
+  const bool transposed = orientation >= 5;
+  const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  Bitmap result = stored;
+  if (transposed) {
+    std::swap(result.width, result.height);
+    std::swap(result.reduced_from.width, result.reduced_from.height);
+  }
+  std::uint8_t* to = result.bytes.data();
+  for (int y = 0; y < result.height; ++y) {
+    for (int x = 0; x < result.width; ++x) {
+      const int across = transposed ? y : x, down = transposed ? x : y;
+      const size_t column = from_right ? stored.width - 1 - across : across,
+                   row = from_bottom ? stored.height - 1 - down : down;
+      to = std::copy_n(&stored.bytes[row * stored.row_bytes() + column * stored.pixel_bytes()], stored.pixel_bytes(),
+                       to);
+    }
+  }
+  return result;
+}
+
+// Where alpha is lost, the picture is blended on white, as a viewer shows it. One that is transparent all over has only
+// padding in that channel, as screen captures do.
+template <class Sample>
+void convert_channels(const Bitmap& from, Bitmap& to) {
+  constexpr std::uint64_t kFull = static_cast<Sample>(-1);
+  const size_t pixels = static_cast<size_t>(from.width) * from.height;
+  const auto read = [&](size_t pixel) {
+    std::array<Sample, 4> in{};
+    std::memcpy(in.data(), &from.bytes[pixel * from.pixel_bytes()], from.pixel_bytes());
+    in[3] = from.channels % 2 == 0 ? in[from.channels - 1] : kFull;
+    if (from.channels < 3) in[1] = in[2] = in[0];
+    return in;
+  };
+  bool blends = false;
+  for (size_t pixel = 0; from.channels % 2 == 0 && to.channels % 2 == 1 && pixel < pixels && !blends; ++pixel)
+    blends = read(pixel)[3] > 0;
+  for (size_t pixel = 0; pixel < pixels; ++pixel) {
+    std::array<Sample, 4> in = read(pixel);
+    for (int c = 0; c < 3 && blends; ++c)
+      in[c] = static_cast<Sample>(kFull - ((kFull - in[c]) * in[3] + kFull / 2) / kFull);
+    const Sample grey[] = {static_cast<Sample>((77 * in[0] + 150 * in[1] + 29 * in[2]) >> 8), in[3]};
+    std::memcpy(&to.bytes[pixel * to.pixel_bytes()], to.channels < 3 ? grey : in.data(), to.pixel_bytes());
+  }
+}
+
+const Decoder& read_header(std::string_view bytes, const std::string& name, Bitmap& bitmap) {
+  if (bytes.empty()) fail(ErrorKind::image, {name}, "is empty");
+  for (const Decoder* decoder : {&kJpegDecoder, &kWebpDecoder, &kPnmDecoder, &kStbDecoder}) {
+    if (bytes.size() <= kMaxImageBytes && decoder->read_header(bytes, bitmap) && bitmap.width > 0 && bitmap.height > 0)
+      return *decoder;
+  }
+  fail(ErrorKind::image, {name},
+       "is damaged, or not a JPEG, PNG, WebP, GIF, uncompressed BMP or binary PNM image; convert it to one of these");
+}
+
+Size upright_size(const Bitmap& stored, int orientation) {
+  return orientation >= 5 ? Size{stored.height, stored.width} : Size{stored.width, stored.height};
+}
+
+// The largest power of two that leaves half as many pixels again as are needed, for zooming and interpolation.
+int reduction_for(Size photo, Size needed) {
+  constexpr int kLargePhoto = 960;  // smaller ones decode quickly, and keep the results that Darknet gives
+  int reduction = 1;
+  while (needed.width > 0 && std::max(photo.width, photo.height) / reduction >= kLargePhoto &&
+         photo.width / reduction >= 3 * needed.width && photo.height / reduction >= 3 * needed.height)
+    reduction *= 2;
+  return reduction;
+}
+
+// Each pixel is the mean of four.
+Bitmap halved(const Bitmap& from) {
+  Bitmap to{from.width / 2, from.height / 2, from.channels};
+  to.bytes.resize(to.row_bytes() * to.height);
+  const size_t channels = from.channels, below = from.row_bytes();
+  std::uint8_t* out = to.bytes.data();
+  for (size_t y = 0; y < static_cast<size_t>(to.height); ++y) {
+    const std::uint8_t* in = &from.bytes[2 * y * below];
+    for (int x = 0; x < to.width; ++x, in += 2 * channels) {
+      for (size_t c = 0; c < channels; ++c)
+        *out++ = (in[c] + in[c + channels] + in[c + below] + in[c + below + channels] + 2) / 4;
+    }
+  }
+  return to;
+}
+
+}  // namespace
+
+Bitmap decode_bitmap(std::string_view bytes, const std::string& name, int channels, Size needed) {
+  check_channels(channels);
+  Bitmap bitmap;
+  const Decoder& decoder = read_header(bytes, name, bitmap);
+  const Size stored{bitmap.width, bitmap.height};
+  if (std::int64_t{stored.width} * stored.height > kMaxImagePixels) {
+    fail(ErrorKind::image, {name}, "has {}x{} pixels, past the limit of 2^28; scale it down or cut it into tiles",
+         stored.width, stored.height);
+  }
+  require_memory(2 * bitmap.row_bytes() / bitmap.channels * std::max(channels, bitmap.channels) * bitmap.height,
+                 name);  // the decoder's copy and ours
+  const int orientation = exif_orientation(bytes),
+            reduction = bitmap.wide ? 1 : reduction_for(upright_size(bitmap, orientation), needed);
+  if (const std::string reason = decoder.read_pixels(bytes, channels, reduction, bitmap); !reason.empty())
+    fail(ErrorKind::image, {name}, "is cut short or damaged ({})", reason);
+  if (channels > 0 && bitmap.channels != channels) bitmap = with_channels(bitmap, channels);
+  while (bitmap.width > divide_up(stored.width, reduction)) bitmap = halved(bitmap);
+  if (reduction > 1) bitmap.reduced_from = stored;
+  return orientation == 1 ? std::move(bitmap) : upright(bitmap, orientation);
+}
+
+Bitmap load_bitmap(const std::string& path, int channels, Size needed) {
+  return decode_bitmap(read_file(path, kMaxImageBytes), path, channels, needed);
+}
+
+ImageHeader read_image_header(const std::string& path) {
+  constexpr size_t kUsualHeader = 80 << 10;  // a JPEG's EXIF block, and its tables
+  std::string bytes = read_start(path, kUsualHeader);
+  Bitmap header;
+  if (!kJpegDecoder.read_header(bytes, header) || header.width == 0)
+    read_header(bytes = read_file(path, kMaxImageBytes), path, header);
+  const int orientation = exif_orientation(bytes);
+  return {.size = upright_size(header, orientation), .orientation = orientation};
+}
+
+bool is_drawing(const std::string& path) {
+  return is_file(path) && read_start(path, 128).find(kDrawn) != std::string::npos;
+}
+
+void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature,
+                 const std::string& palette) {
+  const bool jpeg = extension(path) == ".jpg" || extension(path) == ".jpeg";
+  std::string bytes = stb::encode(bitmap, jpeg ? stb::Encoding::jpeg : stb::Encoding::png);
+  const auto big_endian = [](size_t value) {
+    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16), static_cast<char>(value >> 8),
+                       static_cast<char>(value)};
+  };
+  if (jpeg) {
+    constexpr size_t kAfterJfif = 20, kCommentMarker = 0xFFFE;
+    bytes.insert(kAfterJfif, big_endian(kCommentMarker << 16 | (signature.size() + 2)).append(signature));
+  } else {
+    const auto chunk = [&](const std::string& named) {
+      return big_endian(named.size() - 4) + named +
+             big_endian(crc32(0, reinterpret_cast<const Bytef*>(named.data()), named.size()));
+    };
+    constexpr size_t kSignature = 8, kAfterHeader = 33, kColourType = 25;
+    if (!palette.empty()) bytes[kColourType] = 3;
+    bytes.replace(kSignature, kAfterHeader - kSignature,
+                  chunk(bytes.substr(kSignature + 4, kAfterHeader - kSignature - 8)) +
+                      chunk(std::string("tEXtComment\0", 12).append(signature)) +
+                      (palette.empty() ? "" : chunk("PLTE" + palette)));
+  }
+  write_file(path, bytes);
+}
+
+std::shared_ptr<const Bitmap> reduced(std::shared_ptr<const Bitmap> bitmap, Size needed) {
+  const Size full = bitmap->full_size();
+  for (int reduction = bitmap->wide ? 1 : reduction_for(full, needed); reduction > 1; reduction /= 2) {
+    Bitmap half = halved(*bitmap);
+    half.reduced_from = full;
+    bitmap = std::make_shared<Bitmap>(std::move(half));
+  }
+  return bitmap;
+}
+
+Bitmap cropped(const Bitmap& bitmap, const PixelBox& area) {
+  Bitmap part{area.width, area.height, bitmap.channels, bitmap.wide};
+  part.bytes.resize(part.row_bytes() * part.height);
+  for (int y = 0; y < area.height; ++y)
+    std::copy_n(&bitmap.bytes[(area.top + y) * bitmap.row_bytes() + area.left * bitmap.pixel_bytes()], part.row_bytes(),
+                &part.bytes[y * part.row_bytes()]);
+  return part;
+}
+
+Bitmap with_8_bits(Bitmap bitmap) {
+  if (!std::exchange(bitmap.wide, false)) return bitmap;
+  for (size_t i = 0; 2 * i < bitmap.bytes.size(); ++i) bitmap.bytes[i] = bitmap.bytes[2 * i + 1];
+  bitmap.bytes.resize(bitmap.bytes.size() / 2);
+  return bitmap;
+}
+
+Bitmap with_channels(const Bitmap& bitmap, int channels) {
+  check_channels(channels);
+  Bitmap result{bitmap.width, bitmap.height, channels, bitmap.wide, {}, bitmap.reduced_from};
+  result.bytes.resize(result.row_bytes() * result.height);
+  (bitmap.wide ? convert_channels<std::uint16_t> : convert_channels<std::uint8_t>)(bitmap, result);
+  return result;
+}
+
+bool has_image_extension(const std::string& path) {
+  constexpr std::string_view kEndings[] = {".jpg", ".jpeg", ".jpe",  ".jfif", ".png", ".bmp",  ".ppm", ".pgm",
+                                           ".pnm", ".tif",  ".tiff", ".webp", ".gif", ".heic", ".avif"};
+  return std::ranges::count(kEndings, extension(path)) > 0;
+}
+
+}  // namespace dusknet

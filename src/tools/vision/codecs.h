@@ -1,0 +1,18 @@
+// One decoder for each library, and one for PNM.
+#pragma once
+
+#include "tools/vision/bitmap.h"
+
+namespace dusknet {
+
+struct Decoder {
+  // Fills in everything but the pixels. False if the bytes are not of its formats.
+  bool (*read_header)(std::string_view bytes, Bitmap& bitmap);
+  // After read_header. It may give other channels than those asked for, and a reduction that divides the one asked for.
+  // Returns the reason for a failure, or nothing.
+  std::string (*read_pixels)(std::string_view bytes, int channels, int reduction, Bitmap& bitmap);
+};
+
+extern const Decoder kJpegDecoder, kWebpDecoder, kPnmDecoder, kStbDecoder;
+
+}  // namespace dusknet

@@ -1,0 +1,81 @@
+#include "tools/vision/mask.h"
+
+#include "engine/core/error.h"
+#include "engine/core/file.h"
+#include "tools/vision/drawing.h"
+
+namespace dusknet {
+namespace {
+
+// The decoder gives colours, so each entry of a PNG's palette is made the grey of its own number. Returns the palette
+// as it was. One of greys alone stays: it is a grey picture that some tool has made smaller.
+std::string number_palette(std::string& bytes) {
+  constexpr size_t kSignature = 8, kColourType = 25, kAroundChunk = 12;
+  if (!bytes.starts_with("\x89PNG") || bytes.size() <= kColourType || bytes[kColourType] != 3) return "";
+  for (size_t at = kSignature, length = 0; at + kAroundChunk <= bytes.size(); at += length + kAroundChunk) {
+    length = 0;
+    for (const unsigned char byte : bytes.substr(at, 4)) length = length << 8 | byte;
+    if (bytes.compare(at + 4, 4, "PLTE") != 0) continue;
+    std::string palette = bytes.substr(at + 8, length);
+    bool coloured = false;
+    for (size_t i = 0; i < palette.size(); ++i) coloured |= palette[i] != palette[i - i % 3];
+    if (!coloured) return "";
+    for (size_t i = 0; i < palette.size(); ++i) bytes[at + 8 + i] = static_cast<char>(i / 3);
+    return palette;
+  }
+  return "";
+}
+
+}  // namespace
+
+Mask load_mask(const std::string& path, std::string* palette) {
+  std::string bytes = read_file(path, kMaxImageBytes);
+  const std::string colours = number_palette(bytes);
+  if (palette != nullptr) *palette = colours;
+  Bitmap picture = decode_bitmap(bytes, path, 0);
+  Mask mask{.width = picture.width, .height = picture.height, .classes = std::move(picture.bytes)};
+  if (picture.pixel_bytes() == 1) return mask;
+
+  const size_t pixels = mask.classes.size() / picture.pixel_bytes(), sample = picture.wide ? 2 : 1;
+  const int tint =
+      bytes.starts_with("\xFF\xD8") || bytes.starts_with("RIFF") ? 16 : 0;  // that JPEG and WebP give to grey
+  for (size_t pixel = 0; pixel < pixels; ++pixel) {
+    const std::uint8_t* own = &mask.classes[pixel * picture.pixel_bytes()];  // the low byte first
+    const bool clear = colours.empty() && picture.channels % 2 == 0 && own[(picture.channels - 1) * sample] == 0;
+    if (!clear && picture.channels > 2 &&
+        std::max(std::abs(own[sample] - own[0]), std::abs(own[2 * sample] - own[0])) > tint)
+      fail(ErrorKind::data, {path},
+           "is in colour, so its classes are unknown; save masks as PNGs of class numbers, with a palette, or in black "
+           "and "
+           "white");
+    if (picture.wide && own[1] != 0 && own[1] != own[0])
+      fail(ErrorKind::data, {path}, "has the value {}, but classes go from 0 to 254", own[1] << 8 | own[0]);
+    mask.classes[pixel] = clear ? 0 : own[0];
+  }
+  mask.classes.resize(pixels);
+  return mask;
+}
+
+void save_mask(const Mask& mask, int classes, const std::string& path) {
+  std::string palette(3, '\0');
+  for (int id = 1; id < classes; ++id) {
+    for (const std::uint8_t part : class_colour(id)) palette += static_cast<char>(classes == 2 ? 255 : part);
+  }
+  save_bitmap({.width = mask.width, .height = mask.height, .channels = 1, .bytes = mask.classes}, path, kCopied,
+              palette);
+}
+
+Mask resized(const Mask& mask, Size size) {
+  Mask result{.width = size.width, .height = size.height};
+  result.classes.reserve(static_cast<size_t>(size.width) * size.height);
+  const auto nearest = [](size_t cell, size_t cells, size_t source) { return (2 * cell + 1) * source / (2 * cells); };
+  std::vector<size_t> columns(size.width);
+  for (int x = 0; x < size.width; ++x) columns[x] = nearest(x, size.width, mask.width);
+  for (int y = 0; y < size.height; ++y) {
+    const std::uint8_t* row = &mask.classes[nearest(y, size.height, mask.height) * mask.width];
+    for (const size_t column : columns) result.classes.push_back(row[column]);
+  }
+  return result;
+}
+
+}  // namespace dusknet

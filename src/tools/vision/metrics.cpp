@@ -1,0 +1,164 @@
+#include "tools/vision/metrics.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace dusknet {
+namespace {
+
+constexpr int kCocoLevels = 10, kCocoPoints = 101;
+
+// `hits` says for each detection, best first, whether it is a true positive.
+double average_precision(const std::vector<bool>& hits, int truths, int points, std::vector<float>* curve = nullptr) {
+  if (truths == 0) return 0;
+  std::vector<double> precisions;  // at each true positive, and then the best from there on
+  for (size_t rank = 0; rank < hits.size(); ++rank) {
+    if (hits[rank]) precisions.push_back(static_cast<double>(precisions.size() + 1) / static_cast<double>(rank + 1));
+  }
+  for (size_t i = precisions.size(); i > 1; --i) precisions[i - 2] = std::max(precisions[i - 2], precisions[i - 1]);
+  double sum = 0;
+  if (points == 0) {
+    for (const double precision : precisions) sum += precision;
+    return sum / truths;
+  }
+  size_t i = 0;
+  for (int point = 0; point < points; ++point) {
+    const double recall = point * (1.0 / (points - 1));  // rounded as COCO's tools round it
+    while (i < precisions.size() && static_cast<double>(i + 1) / truths < recall) ++i;
+    if (i < precisions.size()) sum += precisions[i];
+    if (curve != nullptr) curve->push_back(i < precisions.size() ? static_cast<float>(precisions[i]) : 0);
+  }
+  return sum / points;
+}
+
+}  // namespace
+
+float overlap_with_ignored(const Detection& detection, const std::vector<IgnoredBox>& ignored) {
+  const Box box = clipped(detection.box);
+  float most = 0;
+  for (const IgnoredBox& other : ignored) {
+    if (other.class_id != detection.class_id || intersection(box, other.box) == 0) continue;
+    most = std::max(most, other.crowd ? intersection(box, other.box) / area(box) : iou(box, other.box));
+  }
+  return most;
+}
+
+void DetectionMeter::add(const std::vector<Detection>& detections, const std::vector<Label>& truths,
+                         const std::vector<IgnoredBox>& ignored) {
+  for (const Label& truth : truths) ++truths_[truth.class_id];
+  std::vector<bool> claimed(truths.size());
+  std::vector<unsigned> matched(truths.size());
+  std::vector<int> near;  // the truths of a detection's class that it touches
+  for (const Detection& detection : detections) {
+    Outcome outcome{.score = detection.score, .counts_for_darknet = true};
+    const float excused = overlap_with_ignored(detection, ignored);
+    near.clear();
+    for (int i = 0; i < std::ssize(truths); ++i) {
+      if (truths[i].class_id == detection.class_id && intersection(detection.box, truths[i].box) > 0) near.push_back(i);
+    }
+    // The truth that a box overlaps most and by at least `least`, among those that `open` allows.
+    const auto best_truth = [&](const Box& box, float least, auto open) {
+      int best = -1;
+      for (const int i : near) {
+        if (!open(i) || iou(box, truths[i].box) < least) continue;
+        least = iou(box, truths[i].box);
+        best = i;
+      }
+      return best;
+    };
+    // Darknet takes the best truth even if it is claimed; COCO takes the best free one, and boxes cut to the image.
+    const int nearest = best_truth(detection.box, std::nextafter(rules_.darknet_iou, 2.0F), [](int) { return true; });
+    if (nearest >= 0 && !claimed[nearest]) {
+      claimed[nearest] = true;
+      outcome.darknet_iou = iou(detection.box, truths[nearest].box);
+    } else if (excused > rules_.darknet_iou) {
+      outcome.counts_for_darknet = false;
+    }
+    for (int level = 0; level < kCocoLevels; ++level) {
+      const unsigned bit = 1U << level;
+      const float least = 0.5F + 0.05F * static_cast<float>(level);
+      const int free = best_truth(clipped(detection.box), least, [&](int i) { return (matched[i] & bit) == 0; });
+      if (free >= 0 || excused < least) outcome.coco_counts |= bit;
+      if (free < 0) continue;
+      matched[free] |= bit;
+      outcome.coco_hits |= bit;
+    }
+    outcomes_[detection.class_id].push_back(outcome);
+  }
+}
+
+DetectionScores DetectionMeter::scores() const {
+  DetectionScores scores;
+  const double present =
+      std::max(1.0, static_cast<double>(std::ranges::count_if(truths_, [](int count) { return count > 0; })));
+  int positives = 0;
+  for (size_t c = 0; c < truths_.size(); ++c) {
+    std::vector<Outcome> ranked = outcomes_[c];
+    std::ranges::stable_sort(ranked, std::greater(), &Outcome::score);
+    DetectionScores::OfClass result{truths_[c]};
+    std::vector<bool> hits;
+    for (const Outcome& outcome : ranked) {
+      if (!outcome.counts_for_darknet) continue;
+      hits.push_back(outcome.darknet_iou > 0);
+      if (outcome.score <= rules_.score_threshold) continue;
+      result.true_positives += hits.back() ? 1 : 0;
+      result.false_positives += hits.back() ? 0 : 1;
+      ++positives;
+      scores.mean_iou += outcome.darknet_iou;
+    }
+    result.ap_darknet = average_precision(hits, truths_[c], rules_.darknet_points);
+    for (int level = 0; level < kCocoLevels; ++level) {
+      hits.clear();
+      for (const Outcome& outcome : ranked) {
+        if ((outcome.coco_counts >> level & 1) != 0) hits.push_back((outcome.coco_hits >> level & 1) != 0);
+      }
+      const double precision = average_precision(hits, truths_[c], kCocoPoints, level == 0 ? &result.curve : nullptr);
+      if (level == 0) result.ap50 = precision;
+      result.ap50_95 += precision / kCocoLevels;
+    }
+    scores.map50 += result.ap50 / present;
+    scores.map50_95 += result.ap50_95 / present;
+    scores.map_darknet += result.ap_darknet / static_cast<double>(truths_.size());
+    scores.classes.push_back(result);
+  }
+  scores.mean_iou /= std::max(positives, 1);
+  scores.threshold = rules_.score_threshold;
+  scores.best_threshold = best_threshold();
+  return scores;
+}
+
+// F1 = 2 hits / (detections + truths). The threshold lies halfway to the first score that is left out. A model
+// that is mostly wrong at any threshold does best by guessing everywhere, so it suggests nothing.
+float DetectionMeter::best_threshold() const {
+  std::vector<Outcome> ranked;
+  for (const std::vector<Outcome>& own : outcomes_)
+    std::ranges::copy_if(own, std::back_inserter(ranked), &Outcome::counts_for_darknet);
+  std::ranges::sort(ranked, std::greater(), &Outcome::score);
+  const double truths = std::accumulate(truths_.begin(), truths_.end(), 0.0);
+  constexpr double kLeastF1 = 0.3, kLeastThreshold = 0.05;
+  double hits = 0, best = kLeastF1;
+  float threshold = rules_.score_threshold;
+  for (size_t i = 0; i < ranked.size(); ++i) {
+    hits += ranked[i].darknet_iou > 0 ? 1 : 0;
+    const double f1 = 2 * hits / (static_cast<double>(i + 1) + truths);
+    const float next = i + 1 < ranked.size() ? ranked[i + 1].score : 0;
+    if (f1 <= best || next == ranked[i].score || ranked[i].score + next < 2 * kLeastThreshold) continue;
+    best = f1;
+    threshold = (ranked[i].score + next) / 2;
+  }
+  return threshold;
+}
+
+void ClassScores::add(const std::vector<Detection>& ranked, int truth) {
+  ++images;
+  ++classes[truth].images;
+  right_in_top += static_cast<int>(std::ranges::count(ranked, truth, &Detection::class_id));
+  if (ranked[0].class_id == truth) {
+    ++right;
+    ++classes[truth].right;
+  } else {
+    ++confusions[{truth, ranked[0].class_id}];
+  }
+}
+
+}  // namespace dusknet
