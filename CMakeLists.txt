@@ -2,8 +2,10 @@ cmake_minimum_required(VERSION 3.20)
 project(dusknet VERSION 0.1.0 DESCRIPTION "Trains and runs neural networks described by Darknet .cfg files" LANGUAGES CXX)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" dusknet_is_top_level)
-option(DUSKNET_COMMAND "Build the dusknet command" ${dusknet_is_top_level})
-option(DUSKNET_TESTS "Offer the tests and examples as targets" ${dusknet_is_top_level})
+include(CMakeDependentOption)
+option(DUSKNET_TOOLS "Build the whole library, and not only the engine" ON)
+cmake_dependent_option(DUSKNET_COMMAND "Build the dusknet command" ${dusknet_is_top_level} DUSKNET_TOOLS OFF)
+cmake_dependent_option(DUSKNET_TESTS "Offer the tests and examples as targets" ${dusknet_is_top_level} DUSKNET_TOOLS OFF)
 option(DUSKNET_INSTALL "Install the library, its headers and the command" ${dusknet_is_top_level})
 option(DUSKNET_CUDA "Build the CUDA backend" OFF)
 option(DUSKNET_MPI "Let the command train on several processes" OFF)
@@ -31,81 +33,62 @@ function(dusknet_use_internals target)
   target_include_directories(${target} SYSTEM PRIVATE ${dusknet_dependency_includes})
 endfunction()
 
-# The command and the tests use internals, which a shared library hides, so they link these objects directly.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/(cli|cuda|python|darknet)/")
 set(dusknet_other_system platform/windows)
 if(WIN32)
   set(dusknet_other_system platform/posix)
 endif()
-list(FILTER core_sources EXCLUDE REGEX ${dusknet_other_system})
-add_library(dusknet_core OBJECT ${core_sources})
-dusknet_use_internals(dusknet_core)
-include(cmake/builtin_cfgs.cmake)
-target_compile_definitions(dusknet_core PRIVATE DUSKNET_VERSION="${PROJECT_VERSION}")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86|AMD64|amd64|i.86)")
-  # These would add build time but no speed. Every later form of AVX-512 has a lower bit than the first.
-  target_compile_definitions(dusknet_core PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|(HWY_AVX3-1))")
-else()
-  # Every 64-bit Arm has NEON, and choosing it at run time would ask for AES too. SVE's vectors cannot be held in arrays.
-  target_compile_definitions(dusknet_core PRIVATE HWY_COMPILE_ONLY_STATIC
-    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-endif()
-# Most of a build goes on headers and on templates that every file repeats, so each folder is compiled as one file.
-# Kernels include themselves once for each instruction set, and a library's own code stays apart from ours.
-file(GLOB lone_sources src/engine/kernels/*.cpp src/engine/kernels/cpu/*.cpp src/engine/core/error.cpp src/tools/vision/stb.cpp src/tools/vision/lettering.cpp
-     src/*/*/platform/windows.cpp src/tools/data/augment/augment.cpp src/tools/train/whitening.cpp)
-set_source_files_properties(${lone_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(NOT CMAKE_UNITY_BUILD)
-  set_target_properties(dusknet_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(source ${core_sources})
-    string(REGEX REPLACE "^src/[a-z]+/([a-z]+)/.*" "\\1" folder ${source})
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-  endforeach()
-endif()
-if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # GCC aligns this system's stack to 16 bytes only, and yet spills wider vectors with aligned moves.
-  target_compile_options(dusknet_core PRIVATE -Wa,-muse-unaligned-vector-move)
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # Scheduling before registers are given out hoists a tile's six broadcasts, and then its sums no longer fit in 32.
-  target_compile_options(dusknet_core PRIVATE -fno-schedule-insns)
-endif()
-if(NOT WIN32)
-  target_compile_options(dusknet_core PRIVATE -ffunction-sections)  # a shared library drops what only the command calls
-endif()
-# A square root that need not set errno can be vectorised. Results are the same.
-set_source_files_properties(src/engine/kernels/backend.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
-# So can comparisons, where no exception flag is read.
-set_source_files_properties(src/tools/data/augment/augment.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 # Code that has no loops over pixels gains nothing from the slower levels of optimisation.
 set(dusknet_quick_to_compile $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(src/engine/core/error.cpp PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
-foreach(folder api bindings formats layers model onnx setup train)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/dusknet_core.dir/Unity/unity_${folder}_cxx.cxx
-                              PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
-endforeach()
-set(dusknet_libraries ${dusknet_compiled_dependencies} ZLIB::ZLIB Threads::Threads)
 
-file(GLOB dusknet_cuda_sources CONFIGURE_DEPENDS src/engine/kernels/cuda/*.cu)
-if(DUSKNET_CUDA)
-  include(cmake/cuda.cmake)
-else()
-  add_library(dusknet_device OBJECT src/engine/kernels/cuda/absent.cpp)
-  dusknet_use_internals(dusknet_device)
-endif()
-set(dusknet_objects $<TARGET_OBJECTS:dusknet_core> $<TARGET_OBJECTS:dusknet_device>)
+# The command and the tests use internals, which a shared library hides, so they link these objects directly.
+# Most of a build goes on headers and on templates that every file repeats, so each folder is compiled as one file.
+function(dusknet_add_objects target)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "SOURCES;QUICK_FOLDERS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${given_SOURCES})
+  list(FILTER sources EXCLUDE REGEX "/(cuda|python|darknet)/|${dusknet_other_system}")
+  add_library(${target} OBJECT ${sources})
+  dusknet_use_internals(${target})
+  if(NOT CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    foreach(source ${sources})
+      string(REGEX REPLACE "^src/[a-z]+/([a-z]+)/.*" "\\1" folder ${source})
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    endforeach()
+  endif()
+  foreach(folder ${given_QUICK_FOLDERS})
+    set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${folder}_cxx.cxx
+                                PROPERTIES COMPILE_OPTIONS "${dusknet_quick_to_compile}")
+  endforeach()
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC aligns this system's stack to 16 bytes only, and yet spills wider vectors with aligned moves.
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+  if(NOT WIN32)
+    target_compile_options(${target} PRIVATE -ffunction-sections)  # a shared library drops what only the command calls
+  endif()
+endfunction()
 
-add_library(dusknet ${dusknet_objects})
-add_library(dusknet::dusknet ALIAS dusknet)
-add_custom_target(dusknet_library DEPENDS dusknet)  # to Ninja, the bare name is the command's file
-target_compile_features(dusknet INTERFACE cxx_std_20)
-target_include_directories(dusknet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(dusknet PRIVATE ${dusknet_libraries})
-set_target_properties(dusknet PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-if(BUILD_SHARED_LIBS AND NOT APPLE)
-  target_link_options(dusknet PRIVATE LINKER:--gc-sections,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# A public library, dusknet::<name>.
+function(dusknet_add_library target name)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "OBJECTS;LINKS")
+  add_library(${target} ${given_OBJECTS})
+  add_library(dusknet::${name} ALIAS ${target})
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE ${given_LINKS})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  if(BUILD_SHARED_LIBS AND NOT APPLE)
+    target_link_options(${target} PRIVATE LINKER:--gc-sections,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  endif()
+  if(DUSKNET_INSTALL)
+    install(TARGETS ${target} EXPORT dusknet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  endif()
+endfunction()
+
+include(cmake/engine.cmake)
+if(DUSKNET_TOOLS)
+  include(cmake/tools.cmake)
 endif()
 
 if(DUSKNET_COMMAND)
@@ -130,7 +113,7 @@ if(DUSKNET_COMMAND)
   endif()
 endif()
 
-if(dusknet_is_top_level)
+if(dusknet_is_top_level AND DUSKNET_TOOLS)
   add_subdirectory(src/fronts/bindings/darknet)
 endif()
 if(DUSKNET_PYTHON)

@@ -22,7 +22,7 @@ define build
 	@cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 endef
 
-.PHONY: all darknet wheel examples test test-arm test-newest windows test-windows check-gpu pack-gpu-check demo demo-detect bench deb clean
+.PHONY: all darknet wheel examples test test-arm test-newest windows test-windows check-gpu pack-gpu-check demo demo-detect bench size deb clean
 
 all:
 	$(call build,dusknet_command dusknet_library)
@@ -97,6 +97,9 @@ bench:
 	test -d $(BUILD)/peers || python3 -m venv $(BUILD)/peers
 	$(BUILD)/peers/bin/pip install --quiet --requirement bench/requirements.txt
 	$(BUILD)/peers/bin/python bench/compare.py $(DUSKNET) $(CFGS) $(BENCH_FLAGS)
+
+size:
+	@scripts/count-lines
 
 wheel:
 	@scripts/install-packages $(PACKAGES) python3-venv python3-dev

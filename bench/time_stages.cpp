@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "engine/core/stopwatch.h"
-#include "tools/data/augment/augment.h"
 #include "dusknet/dusknet.h"
-#include "tools/inference/predictor.h"
-#include "tools/model/train_config.h"
+#include "engine/core/stopwatch.h"
 #include "engine/network/engine.h"
+#include "engine/network/train_config.h"
 #include "engine/network/weights_file.h"
+#include "tools/data/augment/augment.h"
+#include "tools/inference/predictor.h"
 
 namespace dusknet {
 namespace {

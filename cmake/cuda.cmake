@@ -27,4 +27,4 @@ set(CMAKE_CUDA_STANDARD_DEFAULT "")
 target_compile_options(dusknet_device PRIVATE -std=c++20 $<$<BOOL:${DUSKNET_WERROR}>:-Werror=all-warnings>)
 target_compile_definitions(dusknet_device PRIVATE FMT_USE_CONSTEXPR=1)  # fmt 9 turns it off for nvcc, and then needs it
 target_compile_definitions(dusknet_device PRIVATE DUSKNET_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
-list(APPEND dusknet_libraries CUDA::cudart_static ${CMAKE_DL_LIBS})
+list(APPEND dusknet_engine_libraries CUDA::cudart_static ${CMAKE_DL_LIBS})

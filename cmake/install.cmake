@@ -3,7 +3,6 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dusknet)
 
-install(TARGETS dusknet EXPORT dusknet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(DUSKNET_COMMAND)
   install(TARGETS dusknet_command)
 endif()
@@ -16,6 +15,10 @@ configure_file(cmake/dusknet-config.cmake.in dusknet-config.cmake @ONLY)
 write_basic_package_version_file(dusknet-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/dusknet-config.cmake ${PROJECT_BINARY_DIR}/dusknet-config-version.cmake
         DESTINATION ${package_folder})
+
+if(NOT DUSKNET_TOOLS)
+  return()
+endif()
 
 # A static library's users must link its dependencies too.
 if(NOT BUILD_SHARED_LIBS)

@@ -38,7 +38,8 @@ add_library(dusknet_darknet_test OBJECT bindings/darknet_test.cpp ${darknet_sour
 configure_tests(dusknet_darknet_test)
 add_executable(dusknet_tests ${test_sources})
 configure_tests(dusknet_tests)
-target_link_libraries(dusknet_tests PRIVATE dusknet_test_support dusknet_core dusknet_stand_in dusknet_darknet_test
+target_link_libraries(dusknet_tests PRIVATE dusknet_test_support dusknet_engine_objects dusknet_tools_objects
+                      dusknet_stand_in dusknet_darknet_test
                        ${dusknet_libraries})
 if(DUSKNET_COMMAND)
   add_dependencies(dusknet_tests dusknet_command)

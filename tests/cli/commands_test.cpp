@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/formats/npy.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/npy.h"
 
 namespace dusknet {
 namespace {

@@ -11,10 +11,10 @@
 #include <thread>
 
 #include "engine/core/file.h"
-#include "engine/formats/npy.h"
 #include "engine/formats/safetensors.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/npy.h"
 #include "tools/train/report/history.h"
 
 namespace dusknet {

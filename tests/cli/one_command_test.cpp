@@ -4,10 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "dusknet/dusknet.h"
-#include "tools/model/builtin_models.h"
-#include "tools/setup/choices.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/escaping.h"
+#include "tools/model/builtin_models.h"
+#include "tools/setup/choices.h"
 #include "tools/train/time_budget.h"
 
 namespace dusknet {

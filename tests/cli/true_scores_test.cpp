@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/file.h"
-#include "engine/core/sha256.h"
-#include "tools/model/download.h"
 #include "support/folder.h"
+#include "tools/formats/sha256.h"
+#include "tools/model/download.h"
 #include "tools/train/time_budget.h"
 #include "tools/vision/metrics.h"
 

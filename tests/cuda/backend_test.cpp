@@ -4,9 +4,9 @@
 
 #include "dusknet/dusknet.h"
 #include "engine/formats/safetensors.h"
-#include "tools/model/builtin_models.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/model/builtin_models.h"
 
 namespace dusknet {
 namespace {

@@ -1,12 +1,12 @@
 #include <set>
 
+#include "support/folder.h"
+#include "support/rig.h"
 #include "tools/data/anchors.h"
 #include "tools/data/augment/augment.h"
 #include "tools/data/image_cache.h"
 #include "tools/data/readers/class_matcher.h"
 #include "tools/inference/evaluation.h"
-#include "support/folder.h"
-#include "support/rig.h"
 #include "tools/train/loader.h"
 #include "tools/train/scales.h"
 

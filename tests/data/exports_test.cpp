@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "support/folder.h"
 #include "tools/data/holdout.h"
 #include "tools/data/image_cache.h"
-#include "support/folder.h"
 
 namespace dusknet {
 namespace {

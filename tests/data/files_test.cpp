@@ -1,14 +1,14 @@
 #include <zlib.h>
 
 #include "engine/core/file.h"
+#include "engine/formats/safetensors.h"
+#include "support/folder.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/paths.h"
 #include "tools/data/names.h"
 #include "tools/data/readers/idx.h"
 #include "tools/data/readers/yolo_text.h"
-#include "engine/formats/npy.h"
-#include "engine/formats/safetensors.h"
-#include "support/folder.h"
+#include "tools/formats/npy.h"
 
 namespace dusknet {
 namespace {

@@ -1,9 +1,9 @@
 // Datasets that could be read wrongly in silence, and ordinary ones that must not be refused.
 
+#include "support/folder.h"
 #include "tools/data/class_names.h"
 #include "tools/data/holdout.h"
 #include "tools/data/image_cache.h"
-#include "support/folder.h"
 
 namespace dusknet {
 namespace {

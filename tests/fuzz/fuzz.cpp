@@ -6,6 +6,8 @@
 
 #include <map>
 
+#include "engine/network/engine.h"
+#include "engine/network/weights_file.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/data_yaml.h"
 #include "tools/data/names.h"
@@ -14,11 +16,9 @@
 #include "tools/data/readers/number_table.h"
 #include "tools/data/readers/voc.h"
 #include "tools/data/readers/yolo_text.h"
-#include "engine/formats/npy.h"
+#include "tools/formats/npy.h"
 #include "tools/inference/predictor.h"
 #include "tools/model/open_model.h"
-#include "engine/network/engine.h"
-#include "engine/network/weights_file.h"
 #include "tools/onnx/export.h"
 #include "tools/onnx/import.h"
 #include "tools/train/checkpoint.h"

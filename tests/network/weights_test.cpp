@@ -1,5 +1,5 @@
-#include "engine/core/file.h"
 #include "dusknet/dusknet.h"
+#include "engine/core/file.h"
 #include "engine/formats/safetensors.h"
 #include "engine/network/weights_file.h"
 #include "support/folder.h"

@@ -1,9 +1,9 @@
 // The release's flags, JSON and run folders.
 
 #include "engine/core/text.h"
-#include "engine/formats/npy.h"
 #include "release/recorded.h"
 #include "support/rig.h"
+#include "tools/formats/npy.h"
 
 namespace dusknet {
 namespace {

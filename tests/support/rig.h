@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/core/thread_pool.h"
-#include "tools/model/train_config.h"
 #include "engine/network/runner.h"
+#include "engine/network/train_config.h"
 #include "support/checks.h"
 
 namespace dusknet {

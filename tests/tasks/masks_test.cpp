@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "dusknet/dusknet.h"
-#include "engine/formats/json.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/json.h"
 #include "tools/train/loader.h"
 #include "tools/vision/mask.h"
 

@@ -2,9 +2,9 @@
 
 #include "dusknet/c.h"
 #include "dusknet/dusknet.h"
-#include "engine/formats/json.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/json.h"
 #include "tools/train/loader.h"
 
 namespace dusknet {

@@ -1,4 +1,4 @@
-#include "tools/train/whitening.h"
+#include "engine/network/whitening.h"
 
 #include "support/rig.h"
 

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "engine/core/portable.h"
 #include "dusknet/results.h"
+#include "engine/core/portable.h"
 
 namespace dusknet {
 

@@ -22,10 +22,6 @@ std::string lowered(std::string_view text);
 // Keeps empty pieces.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-// For HTML and SVG.
-std::string html_escaped(std::string_view text);
-std::string base64(std::string_view bytes);
-
 // The whole text as a finite number.
 std::optional<double> parse_number(std::string_view text);
 

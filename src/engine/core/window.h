@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "engine/core/portable.h"
 #include "dusknet/pooling.h"
+#include "engine/core/portable.h"
 
 namespace dusknet {
 

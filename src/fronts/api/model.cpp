@@ -1,7 +1,7 @@
+#include "dusknet/dusknet.h"
 #include "fronts/api/model_state.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/names.h"
-#include "dusknet/dusknet.h"
 #include "tools/onnx/export.h"
 #include "tools/vision/detections.h"
 #include "tools/vision/drawing.h"
@@ -218,7 +218,5 @@ std::vector<std::string> load_data_names(const std::string& data_file) {
   names.resize(classes);
   return names;
 }
-
-const char* version() noexcept { return DUSKNET_VERSION; }
 
 }  // namespace dusknet

@@ -1,10 +1,10 @@
 // What a Model's copies share.
 #pragma once
 
-#include "fronts/api/arguments.h"
-#include "engine/core/file.h"
-#include "engine/core/object_pool.h"
 #include "dusknet/model.h"
+#include "engine/core/file.h"
+#include "fronts/api/requests.h"
+#include "tools/inference/object_pool.h"
 #include "tools/inference/pipeline.h"
 #include "tools/model/open_model.h"
 

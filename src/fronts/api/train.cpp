@@ -1,6 +1,6 @@
 #include "dusknet/train.h"
 
-#include "fronts/api/arguments.h"
+#include "fronts/api/requests.h"
 #include "tools/setup/training_run.h"
 
 namespace dusknet {

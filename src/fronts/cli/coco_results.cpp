@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "fronts/cli/console.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "fronts/cli/console.h"
 
 namespace dusknet {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/core/file.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 #include "tools/inference/evaluation.h"
 
 namespace dusknet {

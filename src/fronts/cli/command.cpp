@@ -2,10 +2,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "fronts/cli/console.h"
+#include "dusknet/dusknet.h"
 #include "engine/core/text.h"
 #include "engine/core/window.h"
-#include "dusknet/dusknet.h"
+#include "fronts/cli/console.h"
 
 namespace dusknet {
 

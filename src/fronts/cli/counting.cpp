@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "fronts/cli/console.h"
-#include "fronts/cli/outputs.h"
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "engine/formats/csv.h"
+#include "fronts/cli/console.h"
+#include "fronts/cli/outputs.h"
+#include "tools/formats/csv.h"
 #include "tools/vision/drawing.h"
 
 namespace dusknet {

@@ -1,7 +1,7 @@
 #include "fronts/cli/datasets.h"
 
-#include "fronts/cli/console.h"
 #include "engine/core/file.h"
+#include "fronts/cli/console.h"
 #include "tools/data/holdout.h"
 #include "tools/data/image_cache.h"
 #include "tools/data/layout/folders.h"

@@ -1,9 +1,9 @@
 #include "fronts/cli/download.h"
 
+#include "engine/core/text.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/platform/process.h"
 #include "fronts/cli/platform/system.h"
-#include "engine/core/text.h"
 
 namespace dusknet {
 namespace {

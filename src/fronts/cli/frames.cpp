@@ -1,8 +1,8 @@
 #include "fronts/cli/frames.h"
 
 #include "fronts/cli/console.h"
-#include "engine/formats/csv.h"
-#include "engine/formats/json.h"
+#include "tools/formats/csv.h"
+#include "tools/formats/json.h"
 #include "tools/vision/drawing.h"
 
 namespace dusknet {

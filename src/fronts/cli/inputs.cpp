@@ -5,12 +5,12 @@
 #include <set>
 #include <utility>
 
-#include "fronts/cli/console.h"
-#include "fronts/cli/outputs.h"
-#include "fronts/cli/video/writer.h"
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "fronts/cli/console.h"
+#include "fronts/cli/outputs.h"
+#include "fronts/cli/video/writer.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/layout/paths.h"
 

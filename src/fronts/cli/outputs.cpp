@@ -1,10 +1,10 @@
 #include "fronts/cli/outputs.h"
 
-#include "fronts/cli/console.h"
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "engine/formats/npy.h"
+#include "fronts/cli/console.h"
+#include "tools/formats/npy.h"
 #include "tools/train/report/mistake_crops.h"
 
 namespace dusknet {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "fronts/cli/outputs.h"
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
+#include "fronts/cli/outputs.h"
 #include "tools/data/layout/folders.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 
 namespace dusknet {
 namespace {

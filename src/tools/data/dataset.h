@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/core/augmentation.h"
 #include "engine/core/error.h"
 #include "tools/data/readers/idx.h"
 #include "tools/vision/bitmap.h"
@@ -24,8 +25,6 @@ enum class SplitName { train, valid, test };
 inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
 
 TaskKind task_of(Format format);
-// A value for each of the network's outputs, as numbers and masks are.
-inline bool has_dense_targets(TaskKind task) { return task == TaskKind::regress || task == TaskKind::segment; }
 // As in "Pascal VOC"; and "training".
 const char* title_of(Format format);
 const char* title_of(SplitName split);

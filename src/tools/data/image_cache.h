@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/core/augmentation.h"
 #include "engine/core/thread_pool.h"
-#include "tools/data/augment/options.h"
 #include "tools/data/dataset.h"
 
 namespace dusknet {

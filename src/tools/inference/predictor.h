@@ -1,7 +1,7 @@
 // From images to a network's answers.
 #pragma once
 
-#include "engine/core/object_pool.h"
+#include "tools/inference/object_pool.h"
 #include "tools/tasks/task.h"
 
 namespace dusknet {

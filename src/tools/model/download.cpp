@@ -10,8 +10,9 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/platform/system.h"
-#include "engine/core/sha256.h"
 #include "engine/core/text.h"
+#include "tools/formats/escaping.h"
+#include "tools/formats/sha256.h"
 
 namespace dusknet {
 namespace {

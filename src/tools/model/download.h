@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "engine/core/error.h"
 #include "dusknet/options.h"
+#include "engine/core/error.h"
 
 namespace dusknet {
 

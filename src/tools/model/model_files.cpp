@@ -4,10 +4,10 @@
 
 #include "engine/core/file.h"
 #include "engine/core/text.h"
+#include "engine/formats/cfg.h"
 #include "tools/data/class_names.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/names.h"
-#include "engine/formats/cfg.h"
 #include "tools/onnx/import.h"
 
 namespace dusknet {

@@ -2,11 +2,11 @@
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "tools/data/class_names.h"
-#include "tools/data/names.h"
-#include "tools/model/train_config.h"
+#include "engine/network/train_config.h"
 #include "engine/network/uneven_layers.h"
 #include "engine/network/weights_file.h"
+#include "tools/data/class_names.h"
+#include "tools/data/names.h"
 
 namespace dusknet {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/core/file.h"
-#include "tools/model/model_files.h"
 #include "engine/network/engine.h"
+#include "tools/model/model_files.h"
 #include "tools/onnx/export.h"
 
 namespace dusknet {

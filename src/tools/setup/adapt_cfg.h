@@ -1,8 +1,8 @@
 // Rewrites a cfg for a dataset.
 #pragma once
 
+#include "engine/network/train_config.h"
 #include "tools/data/anchors.h"
-#include "tools/model/train_config.h"
 
 namespace dusknet {
 

@@ -1,8 +1,8 @@
 // What is chosen for the data and the time, when the request leaves it open. docs/training.md gives the rules.
 #pragma once
 
-#include "tools/data/dataset.h"
 #include "engine/network/engine.h"
+#include "tools/data/dataset.h"
 
 namespace dusknet {
 

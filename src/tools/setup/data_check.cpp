@@ -1,9 +1,9 @@
 #include "tools/setup/data_check.h"
 
+#include "engine/network/train_config.h"
 #include "tools/data/holdout.h"
 #include "tools/inference/evaluation.h"
 #include "tools/model/open_model.h"
-#include "tools/model/train_config.h"
 #include "tools/train/train_step.h"
 
 namespace dusknet {

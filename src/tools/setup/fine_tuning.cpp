@@ -5,8 +5,8 @@
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "tools/data/anchors.h"
 #include "engine/kernels/portable/matched_loss.h"
+#include "tools/data/anchors.h"
 #include "tools/train/loader.h"
 
 namespace dusknet {

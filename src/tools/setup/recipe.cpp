@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/core/platform/resources.h"
-#include "tools/model/train_config.h"
 #include "engine/network/plan.h"
+#include "engine/network/train_config.h"
 
 namespace dusknet {
 namespace {

@@ -1,9 +1,9 @@
 // The modern recipe, as cfg keys. docs/training.md gives the reasons for it.
 #pragma once
 
-#include "tools/data/dataset.h"
 #include "engine/formats/cfg_editor.h"
 #include "engine/network/blueprint.h"
+#include "tools/data/dataset.h"
 
 namespace dusknet {
 

@@ -2,8 +2,8 @@
 
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
+#include "engine/network/train_config.h"
 #include "tools/model/run_record.h"
-#include "tools/model/train_config.h"
 
 namespace dusknet {
 namespace {

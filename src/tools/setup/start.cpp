@@ -2,10 +2,10 @@
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "engine/network/state_dict.h"
 #include "tools/data/class_names.h"
 #include "tools/data/names.h"
 #include "tools/model/open_model.h"
-#include "engine/network/state_dict.h"
 
 namespace dusknet {
 namespace {

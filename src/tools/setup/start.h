@@ -1,9 +1,9 @@
 // The weights that a run starts from.
 #pragma once
 
+#include "engine/network/weights_file.h"
 #include "tools/model/backbone.h"
 #include "tools/model/model_files.h"
-#include "engine/network/weights_file.h"
 
 namespace dusknet {
 

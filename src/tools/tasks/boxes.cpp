@@ -1,7 +1,7 @@
 // A box and a class for each object.
 
 #include "tools/data/augment/windows.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 #include "tools/tasks/task.h"
 #include "tools/vision/detections.h"
 #include "tools/vision/drawing.h"

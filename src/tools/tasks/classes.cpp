@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tools/data/augment/augment.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 #include "tools/tasks/task.h"
 
 namespace dusknet {

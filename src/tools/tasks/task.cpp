@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 #include "tools/vision/drawing.h"
 
 namespace dusknet {

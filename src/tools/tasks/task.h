@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <nlohmann/json_fwd.hpp>
 
-#include "tools/data/augment/options.h"
-#include "tools/data/dataset.h"
 #include "dusknet/tracker.h"
+#include "engine/core/augmentation.h"
 #include "engine/network/runner.h"
+#include "tools/data/dataset.h"
 #include "tools/vision/resample.h"
 
 namespace dusknet {

@@ -1,7 +1,7 @@
 // All that a run needs to continue exactly, in one safetensors file. docs/training.md gives the format.
 #pragma once
 
-#include "tools/train/optimizer.h"
+#include "engine/network/optimizer.h"
 
 namespace dusknet {
 

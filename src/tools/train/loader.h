@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/core/thread_pool.h"
-#include "tools/model/train_config.h"
+#include "engine/network/train_config.h"
 #include "tools/tasks/task.h"
 
 namespace dusknet {

@@ -5,8 +5,8 @@
 #include "engine/core/platform/path.h"
 #include "engine/core/platform/system.h"
 #include "engine/core/text.h"
-#include "tools/data/names.h"
 #include "engine/network/weights_file.h"
+#include "tools/data/names.h"
 #include "tools/train/report/chart.h"
 
 namespace dusknet {

@@ -1,7 +1,7 @@
 // The shape of a training minibatch, which changes every 10 steps when a detector's last head sets `random`.
 #pragma once
 
-#include "tools/model/train_config.h"
+#include "engine/network/train_config.h"
 
 namespace dusknet {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/core/stopwatch.h"
-#include "tools/model/train_config.h"
+#include "engine/network/train_config.h"
 
 namespace dusknet {
 

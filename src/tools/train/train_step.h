@@ -1,9 +1,9 @@
 // A network with its optimiser: the arithmetic of a training step, and nothing about data or files.
 #pragma once
 
+#include "engine/network/optimizer.h"
 #include "tools/train/distributed/all_reduce.h"
 #include "tools/train/loader.h"
-#include "tools/train/optimizer.h"
 
 namespace dusknet {
 

@@ -3,8 +3,8 @@
 
 #include <exception>
 
-#include "tools/inference/evaluation.h"
 #include "engine/network/engine.h"
+#include "tools/inference/evaluation.h"
 #include "tools/train/checkpoint.h"
 #include "tools/train/report/history.h"
 #include "tools/train/snapshot.h"

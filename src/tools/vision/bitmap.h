@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/core/tensor.h"
 #include "dusknet/results.h"
+#include "engine/core/tensor.h"
 
 namespace dusknet {
 

@@ -1,9 +1,9 @@
 // Pictures for people to look at.
 #pragma once
 
-#include "engine/core/tensor.h"
 #include "dusknet/counter.h"
 #include "dusknet/results.h"
+#include "engine/core/tensor.h"
 #include "tools/vision/bitmap.h"
 
 namespace dusknet {

@@ -13,7 +13,7 @@
 #include <mutex>
 
 #include "engine/core/file.h"
-#include "engine/core/platform/fonts.h"
+#include "tools/vision/fonts.h"
 
 namespace dusknet {
 namespace {

@@ -1,6 +1,7 @@
 // Masks as pictures.
 #pragma once
 
+#include "engine/core/mask.h"
 #include "tools/vision/bitmap.h"
 
 namespace dusknet {
@@ -11,8 +12,5 @@ Mask load_mask(const std::string& path, std::string* palette = nullptr);
 
 // A PNG whose palette's indices are the classes. Class 0 is black, and class 1 is white if there are no more.
 void save_mask(const Mask& mask, int classes, const std::string& path);
-
-// Each pixel takes the class that lies under its centre.
-Mask resized(const Mask& mask, Size size);
 
 }  // namespace dusknet

@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "dusknet/results.h"
 #include "engine/core/preparation.h"
 #include "engine/core/tensor.h"
-#include "dusknet/results.h"
 #include "tools/vision/bitmap.h"
 
 namespace dusknet {

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "engine/core/tensor.h"
 #include "dusknet/results.h"
+#include "engine/core/tensor.h"
 #include "engine/kernels/portable/costs.h"
 
 namespace dusknet {

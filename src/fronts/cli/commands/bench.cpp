@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "engine/network/uneven_layers.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/model_arguments.h"
-#include "engine/formats/json.h"
-#include "engine/network/uneven_layers.h"
+#include "tools/formats/json.h"
 #include "tools/train/train_step.h"
 
 namespace dusknet {

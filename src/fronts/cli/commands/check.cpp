@@ -1,6 +1,6 @@
 #include "fronts/cli/console.h"
 #include "fronts/cli/datasets.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 #include "tools/setup/data_check.h"
 #include "tools/train/train_step.h"
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/core/file.h"
+#include "engine/core/platform/path.h"
 #include "fronts/cli/coco_results.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/datasets.h"
 #include "fronts/cli/outputs.h"
-#include "engine/core/file.h"
-#include "engine/core/platform/path.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 #include "tools/train/report/mistake_crops.h"
 
 namespace dusknet {

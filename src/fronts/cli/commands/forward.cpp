@@ -1,7 +1,7 @@
+#include "engine/core/file.h"
 #include "fronts/cli/model_arguments.h"
 #include "fronts/cli/outputs.h"
-#include "engine/core/file.h"
-#include "engine/formats/npy.h"
+#include "tools/formats/npy.h"
 
 namespace dusknet {
 namespace {

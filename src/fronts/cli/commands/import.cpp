@@ -1,7 +1,7 @@
+#include "engine/network/weights_file.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/model_arguments.h"
 #include "tools/data/layout/folders.h"
-#include "engine/network/weights_file.h"
 
 namespace dusknet {
 namespace {

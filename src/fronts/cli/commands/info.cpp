@@ -1,7 +1,7 @@
+#include "engine/network/plan.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/model_arguments.h"
-#include "engine/formats/json.h"
-#include "engine/network/plan.h"
+#include "tools/formats/json.h"
 #include "tools/train/train_step.h"
 
 namespace dusknet {

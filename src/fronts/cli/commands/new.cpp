@@ -1,8 +1,8 @@
 #include <filesystem>
 
+#include "engine/core/file.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/datasets.h"
-#include "engine/core/file.h"
 #include "tools/setup/adapt_cfg.h"
 
 namespace dusknet {

@@ -1,8 +1,8 @@
+#include "engine/core/file.h"
+#include "engine/network/weights_file.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/model_arguments.h"
 #include "fronts/cli/outputs.h"
-#include "engine/core/file.h"
-#include "engine/network/weights_file.h"
 
 namespace dusknet {
 namespace {

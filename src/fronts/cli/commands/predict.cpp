@@ -1,5 +1,8 @@
 #include <algorithm>
 
+#include "engine/core/file.h"
+#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/counting.h"
 #include "fronts/cli/frames.h"
@@ -10,9 +13,6 @@
 #include "fronts/cli/proposed_labels.h"
 #include "fronts/cli/video/video_run.h"
 #include "fronts/cli/video/writer.h"
-#include "engine/core/file.h"
-#include "engine/core/platform/path.h"
-#include "engine/core/text.h"
 #include "tools/vision/mask.h"
 
 namespace dusknet {

@@ -1,5 +1,6 @@
 #include "fronts/cli/commands/train.h"
 
+#include "engine/core/platform/path.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/datasets.h"
 #include "fronts/cli/download.h"
@@ -7,7 +8,6 @@
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"
 #include "fronts/cli/ranks/ranks.h"
-#include "engine/core/platform/path.h"
 #include "tools/model/builtin_models.h"
 
 namespace dusknet {

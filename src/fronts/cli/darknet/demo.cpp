@@ -2,13 +2,13 @@
 
 #include "fronts/cli/console.h"
 
+#include "engine/core/file.h"
 #include "fronts/cli/darknet/output.h"
 #include "fronts/cli/frames.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"
 #include "fronts/cli/video/video_run.h"
 #include "fronts/cli/video/writer.h"
-#include "engine/core/file.h"
 
 namespace dusknet {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <iostream>
 
+#include "engine/core/file.h"
+#include "engine/core/text.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/frames.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/video/ffmpeg.h"
-#include "engine/core/file.h"
-#include "engine/core/text.h"
 #include "tools/data/anchors.h"
 
 namespace dusknet {

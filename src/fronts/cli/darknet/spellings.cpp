@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/core/file.h"
+#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
 #include "fronts/cli/commands/train.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/darknet/output.h"
 #include "fronts/cli/video/ffmpeg.h"
-#include "engine/core/file.h"
-#include "engine/core/platform/path.h"
-#include "engine/core/text.h"
 #include "tools/data/layout/darknet_data.h"
 
 namespace dusknet {

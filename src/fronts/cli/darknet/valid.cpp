@@ -1,11 +1,11 @@
 // `detector valid`: detections in the files that the VOC and COCO challenges take.
 
+#include "engine/core/file.h"
+#include "engine/core/platform/path.h"
 #include "fronts/cli/coco_results.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/darknet/output.h"
 #include "fronts/cli/outputs.h"
-#include "engine/core/file.h"
-#include "engine/core/platform/path.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/paths.h"
 

@@ -11,8 +11,8 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "fronts/cli/platform/system.h"
 #include "engine/core/error.h"
+#include "fronts/cli/platform/system.h"
 
 namespace dusknet {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 #include <utility>
 
-#include "fronts/cli/platform/system.h"
 #include "engine/core/error.h"
+#include "fronts/cli/platform/system.h"
 
 namespace dusknet {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "fronts/cli/platform/system.h"
 #include "engine/core/error.h"
+#include "fronts/cli/platform/system.h"
 
 // The shells here leave *.jpg to the program, and this has the C runtime expand it.
 extern "C" {

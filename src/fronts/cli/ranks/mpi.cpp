@@ -4,9 +4,9 @@
 
 #include <thread>
 
+#include "engine/core/platform/resources.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/ranks/ranks.h"
-#include "engine/core/platform/resources.h"
 
 namespace dusknet {
 namespace {

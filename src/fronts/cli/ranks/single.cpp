@@ -1,8 +1,8 @@
 #include <cstdlib>
 
+#include "engine/core/text.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/ranks/ranks.h"
-#include "engine/core/text.h"
 
 namespace dusknet {
 

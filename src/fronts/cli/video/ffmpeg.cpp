@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "fronts/cli/addresses.h"
 #include "engine/core/error.h"
 #include "engine/core/file.h"
 #include "engine/core/stopwatch.h"
 #include "engine/core/text.h"
+#include "fronts/cli/addresses.h"
 #include "tools/data/layout/folders.h"
-#include "engine/formats/json.h"
+#include "tools/formats/json.h"
 
 namespace dusknet {
 namespace {

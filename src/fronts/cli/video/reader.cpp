@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "fronts/cli/console.h"
 #include "engine/core/file.h"
 #include "engine/core/text.h"
+#include "fronts/cli/console.h"
 
 namespace dusknet {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <optional>
 
-#include "fronts/cli/video/ffmpeg.h"
 #include "engine/core/stopwatch.h"
+#include "fronts/cli/video/ffmpeg.h"
 #include "tools/vision/bitmap.h"
 
 namespace dusknet {

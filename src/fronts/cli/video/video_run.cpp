@@ -1,8 +1,8 @@
 #include "fronts/cli/video/video_run.h"
 
+#include "engine/core/file.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/platform/system.h"
-#include "engine/core/file.h"
 
 namespace dusknet {
 

@@ -2,11 +2,11 @@
 
 #include "fronts/cli/video/writer.h"
 
-#include "fronts/cli/console.h"
-#include "fronts/cli/outputs.h"
 #include "engine/core/error.h"
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
+#include "fronts/cli/console.h"
+#include "fronts/cli/outputs.h"
 #include "tools/data/layout/folders.h"
 
 namespace dusknet {

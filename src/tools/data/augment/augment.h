@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
+#include "engine/core/augmentation.h"
 #include "engine/core/random.h"
-#include "tools/data/augment/options.h"
 #include "tools/data/dataset.h"
 
 namespace dusknet {

@@ -1,8 +1,8 @@
 // Darknet's .data files.
 #pragma once
 
-#include "tools/data/layout/layout.h"
 #include "engine/formats/cfg.h"
+#include "tools/data/layout/layout.h"
 
 namespace dusknet {
 

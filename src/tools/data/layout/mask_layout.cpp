@@ -6,7 +6,7 @@
 #include "tools/data/layout/folder_layout.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/names.h"
-#include "engine/formats/csv.h"
+#include "tools/formats/csv.h"
 
 namespace dusknet {
 

@@ -6,7 +6,7 @@
 #include "tools/data/class_names.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/readers/yolo_text.h"
-#include "engine/formats/csv.h"
+#include "tools/formats/csv.h"
 
 namespace dusknet {
 namespace {

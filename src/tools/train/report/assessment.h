@@ -1,9 +1,9 @@
 // How a finished model does on the validation set, and where it goes wrong.
 #pragma once
 
+#include "engine/network/engine.h"
 #include "tools/inference/evaluation.h"
 #include "tools/inference/mistakes.h"
-#include "engine/network/engine.h"
 
 namespace dusknet {
 

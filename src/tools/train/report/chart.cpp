@@ -5,6 +5,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
+#include "tools/formats/escaping.h"
 
 namespace dusknet {
 namespace {

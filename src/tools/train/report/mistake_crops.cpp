@@ -4,7 +4,8 @@
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "engine/formats/csv.h"
+#include "tools/formats/csv.h"
+#include "tools/formats/escaping.h"
 #include "tools/vision/drawing.h"
 #include "tools/vision/resample.h"
 #include "tools/vision/stb.h"

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/core/text.h"
+#include "tools/formats/escaping.h"
 #include "tools/train/report/chart.h"
 #include "tools/train/report/mistake_crops.h"
 

@@ -2,6 +2,7 @@
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "tools/formats/escaping.h"
 #include "tools/train/report/preview.h"
 #include "tools/train/report/report.h"
 #include "tools/vision/drawing.h"

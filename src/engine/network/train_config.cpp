@@ -1,9 +1,7 @@
-#include "tools/model/train_config.h"
+#include "engine/network/train_config.h"
 
 #include <cmath>
 #include <numbers>
-
-#include "tools/data/dataset.h"
 
 namespace dusknet {
 namespace {

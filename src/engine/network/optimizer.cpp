@@ -1,4 +1,4 @@
-#include "tools/train/optimizer.h"
+#include "engine/network/optimizer.h"
 
 namespace dusknet {
 

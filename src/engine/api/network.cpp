@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "fronts/api/arguments.h"
+#include "dusknet/dusknet.h"
+#include "engine/api/arguments.h"
+#include "engine/core/mask.h"
+#include "engine/network/optimizer.h"
 #include "engine/network/state_dict.h"
-#include "tools/train/optimizer.h"
-#include "tools/vision/mask.h"
 
 namespace dusknet {
 namespace {
@@ -230,7 +231,8 @@ double Network::backward_from_labels(const std::vector<std::vector<Label>>& labe
 
 double Network::backward_from_masks(const std::vector<Mask>& masks) {
   const Blueprint& blueprint = state().engine.blueprint;
-  require_task(blueprint, TaskKind::segment, "learns from no masks");
+  if (blueprint.task() != TaskKind::segment)
+    fail(ErrorKind::argument, {blueprint.file()}, "is not a segmenter, and learns from no masks");
   require_count("the masks", masks.size(), state().input.n);
   const Shape output = state().infos.back().output;
   Targets targets;
@@ -277,5 +279,7 @@ void Network::set_parameter(const std::string& name, TensorView values) {
 }
 
 Tensor Network::gradient(const std::string& name) const { return state().read(name, state().trained().gradients()); }
+
+const char* version() noexcept { return DUSKNET_VERSION; }
 
 }  // namespace dusknet

@@ -1,9 +1,9 @@
 // SGD, Adam or AdamW, with gradient clipping, whitening and averaged weights, as the cfg says.
 #pragma once
 
-#include "tools/model/train_config.h"
 #include "engine/network/parameters.h"
-#include "tools/train/whitening.h"
+#include "engine/network/train_config.h"
+#include "engine/network/whitening.h"
 
 namespace dusknet {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dusknet/results.h"
 #include "engine/core/preparation.h"
 #include "engine/core/tensor.h"
 
@@ -20,5 +21,8 @@ struct Augmentation {
   Size window;  // of a sample, if that is a part of the network's input; or else 0x0
   Size input;   // that a photo is fitted to in prediction
 };
+
+// A value for each of the network's outputs, as numbers and masks are.
+inline bool has_dense_targets(TaskKind task) { return task == TaskKind::regress || task == TaskKind::segment; }
 
 }  // namespace dusknet

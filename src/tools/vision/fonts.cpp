@@ -1,4 +1,4 @@
-#include "engine/core/platform/fonts.h"
+#include "tools/vision/fonts.h"
 
 #include <algorithm>
 #include <fstream>

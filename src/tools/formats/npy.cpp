@@ -1,4 +1,4 @@
-#include "engine/formats/npy.h"
+#include "tools/formats/npy.h"
 
 #include <array>
 

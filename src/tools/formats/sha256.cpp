@@ -1,4 +1,4 @@
-#include "engine/core/sha256.h"
+#include "tools/formats/sha256.h"
 
 #include <array>
 #include <bit>

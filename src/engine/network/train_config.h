@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "tools/data/augment/options.h"
+#include "engine/core/augmentation.h"
 #include "engine/network/blueprint.h"
 
 namespace dusknet {
