@@ -34,7 +34,7 @@ double augmentation_ms(const Bitmap& bitmap, const Blueprint& blueprint) {
                     .examples = {{.truths = std::vector<Label>(15, {0, {0.5F, 0.5F, 0.2F, 0.2F}}),
                                   .cached = std::make_shared<Bitmap>(bitmap)}}};
   std::vector<float> canvas(blueprint.input().count());
-  const Augmentation options = train_config(blueprint).augmentation;
+  const Augmentation options = blueprint.training().augmentation;
   const Stopwatch stopwatch;
   for (int i = 0; i < kSamples; ++i)
     augment_for_detector(split, 0, options, Random(0, 0, i, Purpose::augment),
@@ -43,7 +43,7 @@ double augmentation_ms(const Bitmap& bitmap, const Blueprint& blueprint) {
 }
 
 std::string time_stages(const char* cfg, const char* weights, const char* path) {
-  Engine engine(Blueprint::load(cfg, ignore_warning), {.threads = 1});
+  Engine engine(Blueprint::load(cfg), {.threads = 1});
   InputFile file(weights);
   load_weights(engine.parameters, file, ignore_warning);
   const Bitmap bitmap = load_bitmap(path, 3);

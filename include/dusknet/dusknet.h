@@ -7,6 +7,7 @@
 #include "dusknet/model.h"
 #include "dusknet/network.h"
 #include "dusknet/pooling.h"
+#include "dusknet/spec.h"
 #include "dusknet/tracker.h"
 #include "dusknet/train.h"
 

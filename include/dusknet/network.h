@@ -9,6 +9,7 @@
 #include "dusknet/api.h"
 #include "dusknet/options.h"
 #include "dusknet/results.h"
+#include "dusknet/spec.h"
 #include "dusknet/tensor.h"
 
 namespace dusknet {
@@ -24,6 +25,9 @@ class DUSKNET_API Network {
   static Network from_file(const std::string& cfg_path, const Options& options = {}, std::uint64_t seed = 0);
   static Network from_text(std::string_view cfg, const Options& options = {}, std::uint64_t seed = 0);
 
+  /// The tensors that `spec` has are taken, and the rest are fresh.
+  static Network from_spec(const NetworkSpec& spec, const Options& options = {}, std::uint64_t seed = 0);
+
   Network(Network&& other) noexcept;
   Network& operator=(Network&& other) noexcept;
   ~Network();
@@ -34,6 +38,8 @@ class DUSKNET_API Network {
   std::vector<int> load_weights(const std::string& path, const std::string& weights_cfg = {});
   void save_weights(const std::string& path) const;
 
+  /// Its description, with the latest parameters.
+  NetworkSpec spec() const;
   int layers() const;
   /// Changes the shapes below, and secures the memory. forward() does this by itself.
   void resize(int batch, int width, int height, Mode mode = Mode::inference);

@@ -19,7 +19,7 @@ Values flat(const std::vector<Detection>& found) {
 struct Detector {
   Detector() {
     folder.add_detector();
-    const TestNetwork net(Blueprint::load(folder / "net.cfg", ignore_warning), {}, cpu_backend, 1);
+    const TestNetwork net(Blueprint::load(folder / "net.cfg"), {}, cpu_backend, 1);
     save_weights(net.parameters, folder / "w", 0, net.blueprint.size());
     folder.write("a.png", pixels);
   }

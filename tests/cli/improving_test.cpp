@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/file.h"
+#include "engine/core/text.h"
 #include "support/folder.h"
 #include "support/rig.h"
 #include "tools/train/report/verdict.h"

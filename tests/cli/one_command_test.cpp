@@ -115,7 +115,8 @@ TEST_CASE("the size follows the photos' shape, the objects and the time, and the
 TEST_CASE("each built-in network is trainable as it stands, and has only Darknet's sections") {
   for (const BuiltinModel& model : builtin_models()) {
     Warnings warnings;
-    const Blueprint blueprint = parse_network(model.cfg, model.name, warnings.collect());
+    const Blueprint blueprint =
+        Blueprint(NetworkSpec::parse(model.cfg, model.name, warnings.collect()), {.on_warning = warnings.collect()});
     CHECK((warnings.text.empty() && blueprint.training_notes().errors.empty() &&
            blueprint.is_detector() == (model.task == TaskKind::detect)));
     for (int i = 0; i < blueprint.size(); ++i)

@@ -55,8 +55,7 @@ TEST_CASE("the built-in models on the GPU") {
   for (const BuiltinModel& model : builtin_models()) {
     INFO(model.name);
     const auto outputs = [&](MakeBackend make) {
-      TestNetwork net(Blueprint(std::string(model.cfg), std::string(model.name), ignore_warning), {1, 3, 32, 32}, make,
-                      1);
+      TestNetwork net(Blueprint(model.spec()), {1, 3, 32, 32}, make, 1);
       return net.predict(net.random_input());
     };
     CHECK(difference(outputs(gpu), outputs(cpu_backend)) < 1e-3);
@@ -136,7 +135,7 @@ std::string yolov4_tiny() {
 
 // Each layer's gradients after one pass of a network's own losses.
 std::vector<Values> gradients_of(const std::string& cfg, Shape input, MakeBackend make) {
-  TestNetwork net(Blueprint(cfg, "net.cfg", ignore_warning), input, make, 0);
+  TestNetwork net(parsed(cfg), input, make, 0);
   // With random weights, and half of every layer's values cut off, a deep network is chaotic: any rounding grows until
   // it is as large as a fault. Here few are cut off.
   for (const ParameterTensor& tensor : net.parameters.tensors()) {

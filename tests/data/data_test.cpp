@@ -31,7 +31,7 @@ TEST_CASE("labels are found beside images or under labels/, and missing ones are
   folder.write("set/labels/empty.txt", "");
   folder.write("set/train.txt", "images/a b.JPG\nimages/beside.jpeg\nimages/empty.PNG\nimages/missing.png");
   for (const std::string& path : {folder / "set", folder.write("set/a.data", "classes=2\ntrain=train.txt")}) {
-    const Dataset data = read_datasets(path, {}, request_for(Blueprint::load(folder / "net.cfg", ignore_warning)));
+    const Dataset data = read_datasets(path, {}, request_for(Blueprint::load(folder / "net.cfg")));
     CHECK(data.errors.empty());
     CHECK(data.train.size() == 4);
     CHECK(data.train.class_counts(2, TaskKind::detect) == std::vector{1, 2});
@@ -42,7 +42,7 @@ TEST_CASE("labels are found beside images or under labels/, and missing ones are
 TEST_CASE("the image cache keeps to its budget") {
   const Folder folder;
   folder.add_detector();
-  Dataset data = read_dataset(folder / "data", request_for(Blueprint::load(folder / "net.cfg", ignore_warning)));
+  Dataset data = read_dataset(folder / "data", request_for(Blueprint::load(folder / "net.cfg")));
   ThreadPool pool(2);
   decode_all(data, 5 * 40 * 40 * 3 + 1, pool, [](int, int) { return true; });
   CHECK(std::ranges::count(data.train.examples, nullptr, &Example::cached) == 27);
@@ -68,14 +68,14 @@ TEST_CASE("boxes follow their objects through every augmentation") {
        {"flip=1", "mosaic=1", "letter_box=1 width=96", "mosaic=1 letter_box=1 exposure=1.2 saturation=1.2"}) {
     INFO(keys);
     folder.add_detector(formatted("{} width=64 height=64", keys), "jitter=.3 resize=1.5");
-    const Blueprint blueprint = Blueprint::load(folder / "net.cfg", ignore_warning);
+    const Blueprint blueprint = Blueprint::load(folder / "net.cfg");
     const Dataset data = read_dataset(folder / "data", request_for(blueprint));
     Values pixels(blueprint.input().count());
     const View canvas = dense_view(blueprint.input(), pixels.data());
     int boxes = 0;
     for (int i = 0; i < 32; ++i) {
       for (const auto& [class_id, box] :
-           augment_for_detector(data.train, i, train_config(blueprint).augmentation, seeded(i), canvas)) {
+           augment_for_detector(data.train, i, blueprint.training().augmentation, seeded(i), canvas)) {
         if (box.width < 0.12 || box.height < 0.12) continue;
         ++boxes;
         for (const float side : {-0.3F, 0.3F}) {
@@ -115,7 +115,7 @@ TEST_CASE("a mixed sample's target is each class's share of its pixels") {
     int mixed = 0;
     for (int i = 0; i < 30; ++i) {
       Values pixels(400), target(2);
-      augment_for_classifier(split, i % 2, train_config(blueprint).augmentation, seeded(i),
+      augment_for_classifier(split, i % 2, blueprint.training().augmentation, seeded(i),
                              dense_view(blueprint.input(), pixels.data()), target);
       CHECK(target[0] + target[1] == doctest::Approx(1));
       CHECK(target[1] == doctest::Approx(dot(pixels, Values(400, 1)) / 400).epsilon(1e-3));
@@ -130,8 +130,8 @@ TEST_CASE("random= varies the size, within the memory secured at the start") {
       blueprint_of("[net] width=416 height=320 channels=6 [yolo] classes=1 anchors=1,1 random=1");
   std::set<int> widths;
   for (int step = 1; step < 2000; step += 10) {
-    const Shape shape = shape_at(blueprint.input(), train_config(blueprint), 1, step),
-                largest = largest_shape(blueprint, train_config(blueprint), 1);
+    const Shape shape = shape_at(blueprint.input(), blueprint.training(), 1, step),
+                largest = largest_shape(blueprint, blueprint.training(), 1);
     CHECK((shape.w % 32 == 0 && shape.w <= largest.w && shape.h <= largest.h));
     widths.insert(shape.w);
   }

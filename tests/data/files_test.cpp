@@ -78,7 +78,7 @@ TEST_CASE("lists, names and .data files") {
   for (const char* yaml : {"nc: 2\nnames: ['cat', \"hot dog\"]", "names:\n  - cat\n  - hot dog\nnc: 2",
                            "names:\n  0: cat\n  1: hot dog # 1"})
     CHECK(read_names(folder.write("a.yaml", yaml)) == names);
-  const Section data =
+  const DataFile data =
       read_data_file(folder.write("a.data", "classes = 2 # two\r\ntrain = my set/#1.txt\r\n"), ignore_warning);
   CHECK(data_number(data, "classes", 0) == 2);
   CHECK(data.find("train")->value == "my set/#1.txt");

@@ -4,7 +4,7 @@ namespace dusknet {
 namespace {
 
 std::string meaning(const std::string& text, Warnings& warnings) {
-  const Blueprint blueprint(text, "net.cfg", warnings.collect());
+  const Blueprint blueprint = parsed(text, warnings.collect());
   std::string words = to_string(blueprint.input());
   for (int i = 0; i < blueprint.size(); ++i) words += " " + blueprint.layer(i).description();
   return words;
@@ -41,7 +41,7 @@ TEST_CASE("where Darknet would read otherwise, the evident meaning holds, with a
 }
 
 TEST_CASE("mistakes are errors with the line and the fix") {
-  const auto read = [](const std::string& layers) { Blueprint(net() + layers, "net.cfg", ignore_warning); };
+  const auto read = [](const std::string& layers) { parsed(net() + layers); };
   CHECK_FAILS(read("[conv]\nactivation=leeky"),
               "net.cfg:6: layer 0, [conv]: activation=leeky is not supported; did you mean 'leaky'?");
   CHECK_FAILS(read("[convolutonal]"),
@@ -52,8 +52,8 @@ TEST_CASE("mistakes are errors with the line and the fix") {
   CHECK_FAILS(read("[route]\nlayers=4"), "only those before it");
   CHECK_FAILS(read("[yolo]\nnum=2\nanchors=1,1\nmask=1"), "mask uses anchor 1, which is missing");
   CHECK_FAILS(read(""), "no layers");
-  CHECK_FAILS(Blueprint("", "net.cfg", ignore_warning), "is empty");
-  CHECK_FAILS(Blueprint(std::string("\xFF\xFE[\0n\0", 6), "net.cfg", ignore_warning), "UTF-16; save it as UTF-8");
+  CHECK_FAILS(parsed(""), "is empty");
+  CHECK_FAILS(parsed(std::string("\xFF\xFE[\0n\0", 6)), "UTF-16; save it as UTF-8");
 }
 
 TEST_CASE("features that are not implemented are refused by name") {

@@ -37,9 +37,7 @@ std::string as_file(std::string_view bytes) {
   return formatted("/proc/self/fd/{}", descriptor);
 }
 
-Engine fixture_engine() {
-  return {Blueprint::load(DUSKNET_SOURCE "/tests/fixtures/net.cfg", ignore_warning), {.threads = 1}};
-}
+Engine fixture_engine() { return {Blueprint::load(DUSKNET_SOURCE "/tests/fixtures/net.cfg"), {.threads = 1}}; }
 
 bool is_quick(const Blueprint& blueprint) {
   constexpr double kMost = 20000;
@@ -51,7 +49,9 @@ bool is_quick(const Blueprint& blueprint) {
 
 // Networks that are small enough also predict, learn and are exported.
 void fuzz_cfg(std::string_view text) {
-  Blueprint network = parse_network(text, "net.cfg", ignore_warning);
+  const NetworkSpec spec = NetworkSpec::parse(text);
+  Blueprint network(spec);
+  if (fingerprint(NetworkSpec::parse(spec.text())) != fingerprint(spec)) std::abort();
   make_plan(network, network.input(), {.training = true});
 
   if (!is_quick(network)) return;
@@ -69,7 +69,7 @@ void fuzz_cfg(std::string_view text) {
                    blueprint.input(),
                    pixels,
                    {std::vector<float>(blueprint.output().count()), {{0, {0.5F, 0.5F, 0.3F, 0.2F}}}, {0, 1}}});
-  train_step.finish_step(1, train_config(blueprint).schedule.rate(1));
+  train_step.finish_step(1, blueprint.training().schedule.rate(1));
 }
 
 void fuzz_weights(std::string_view bytes) {
@@ -110,7 +110,7 @@ void fuzz_onnx(std::string_view bytes) {
     if (OnnxArray::count(sides) > 1 << 16) return;
   }
   ImportedModel model = import_onnx(file, "a.onnx");
-  const ModelFiles files{.cfg = model.cfg, .tensors = std::move(model.tensors)};
+  const ModelFiles files{.spec = std::move(model.spec), .has_tensors = true};
   if (is_quick(read_blueprint(files, {}, ignore_warning))) OpenModel(files, {}, {.threads = 1}, ignore_warning);
 }
 

@@ -89,7 +89,7 @@ TEST_CASE("the heads' gradients match those recorded from Darknet" * doctest::sk
     }
     // The cfg max-pools 32x32 blocks into the head, so each value goes in, and comes back, at its block's corner.
     const Shape grid{sides[0], sides[1], sides[2], sides[3]}, input{grid.n, grid.c, 32 * grid.h, 32 * grid.w};
-    TestNetwork net(Blueprint(record["cfg"].get<std::string>(), "", ignore_warning), input, cpu_backend, 2);
+    TestNetwork net(parsed(record["cfg"].get<std::string>()), input, cpu_backend, 2);
     const auto corner = [&](size_t i) { return (i / grid.w * input.w + i % grid.w) * 32; };
     Values x(input.count(), -1e9F), delta(raw.size());
     for (size_t i = 0; i < raw.size(); ++i) x[corner(i)] = raw[i];

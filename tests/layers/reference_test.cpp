@@ -21,17 +21,17 @@ TEST_CASE("the reference has exactly the keys that each section reads") {
   kinds.emplace_back("net");
   for (const std::string_view kind : kinds) {
     INFO(std::string(kind));
-    const Section section{std::string(kind), {}, {{"from", "0"}, {"layers", "0"}}};
-    std::vector<std::string_view> asked;
-    TrainingNotes notes;
-    const Warn warn = ignore_warning;
-    const Keys keys(section, asked, notes, warn);
+    const Section section{.name = std::string(kind), .inputs = {0, 0}};
+    KeyLog log;
+    std::vector<std::string>& asked = log.asked;
+    const std::string file;
+    const Keys keys(section, file, log);
     if (kind == "net") {
       read_train_config(keys, 1);
       asked.insert(asked.end(), {"width", "height", "channels", "inputs", "letter_box", "letter_box_fill",
                                  "letter_box_place", "center_crop", "interpolation", "task"});
     } else {
-      make_layer(section, {keys, 1});
+      make_layer({section, keys, 1});
     }
     CHECK(listed(documented_keys(kind, KeyUse::any)) == listed({asked.begin(), asked.end()}));
   }

@@ -119,7 +119,7 @@ TEST_CASE("each rate policy") {
   const auto rate = [](const char* keys, int step) {
     const std::string text =
         formatted("[net] width=1 height=1 channels=1 learning_rate=1 max_batches=100 {} [empty]", keys);
-    return doctest::Approx(train_config(blueprint_of(text)).schedule.rate(step));
+    return doctest::Approx(blueprint_of(text).training().schedule.rate(step));
   };
   CHECK(rate("policy=constant", 50) == 1);
   CHECK(rate("burn_in=10 power=2", 5) == 0.25);

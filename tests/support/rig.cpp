@@ -9,9 +9,7 @@ std::string cfg_text(std::string words) {
   return words;
 }
 
-Blueprint blueprint_of(const std::string& words, const Warn& warn) {
-  return parse_network(cfg_text(words), "net.cfg", warn);
-}
+Blueprint blueprint_of(const std::string& words, const Warn& warn) { return parsed(cfg_text(words), warn); }
 
 TestNetwork::TestNetwork(const Case& tested, MakeBackend make, int threads)
     : TestNetwork(blueprint_of(formatted("[net] width={} height={} channels={} {}", tested.input.w, tested.input.h,
@@ -109,7 +107,7 @@ void check_whole_networks(MakeBackend tested, MakeBackend reference) {
   for (const std::string_view path : split(whole_networks(), ":")) {
     INFO(std::string(path));
     const auto run = [&](MakeBackend backend, int batch) {
-      Blueprint blueprint = Blueprint::load(std::string(path), ignore_warning);
+      Blueprint blueprint = Blueprint::load(std::string(path));
       const Shape input = blueprint.input(batch);
       TestNetwork net(std::move(blueprint), input, backend, 0);
       Runner network(net.parameters, {net.blueprint.raw_outputs()});

@@ -11,6 +11,9 @@ namespace dusknet {
 // Every space becomes a line break.
 std::string cfg_text(std::string words);
 
+inline Blueprint parsed(std::string_view cfg, const Warn& warn = ignore_warning) {
+  return Blueprint(NetworkSpec::parse(cfg, "net.cfg", warn), {.on_warning = warn});
+}
 Blueprint blueprint_of(const std::string& words, const Warn& warn = ignore_warning);
 
 // Layers on an input, and the batch to run.

@@ -49,7 +49,7 @@ TEST_CASE("the average starts at the first step's weights, and then follows") {
 
 TEST_CASE("mosaics stop near the end") {
   const TrainConfig config =
-      train_config(blueprint_of("[net] inputs=1 max_batches=100 mosaic=1 mosaic_until=.75 [empty]"));
+      blueprint_of("[net] inputs=1 max_batches=100 mosaic=1 mosaic_until=.75 [empty]").training();
   CHECK((config.augmentation_at(75).mosaic && !config.augmentation_at(76).mosaic));
 }
 

@@ -11,26 +11,8 @@
 
 namespace dusknet {
 
-inline Warn warner(const Options& options) { return options.on_warning ? options.on_warning : ignore_warning; }
-
 inline Hardware hardware(const Options& options) {
   return {.device = options.device, .threads = options.threads, .precision = options.precision};
-}
-
-inline Size input_size(const Options& options) {
-  if (options.width < 0 || options.height < 0 || (options.width == 0) != (options.height == 0)) {
-    fail(ErrorKind::argument, {}, "width and height must both be positive or both be 0, not {}x{}", options.width,
-         options.height);
-  }
-  return {options.width, options.height};
-}
-
-inline Blueprint blueprint_from_file(const std::string& path, const Options& options) {
-  return load_network(path, warner(options), input_size(options));
-}
-
-inline Blueprint blueprint_from_text(std::string_view cfg, const Options& options) {
-  return parse_network(cfg, "<cfg in memory>", warner(options), input_size(options));
 }
 
 inline void require_count(const char* what, size_t given, size_t needed) {

@@ -30,9 +30,10 @@ std::vector<int> loss_inputs(const Blueprint& blueprint) {
 }  // namespace
 
 struct Network::State {
-  State(Blueprint network, const Options& options, std::uint64_t own_seed)
-      : engine(std::move(network), hardware(options)), outputs(loss_inputs(engine.blueprint)), seed(own_seed) {
+  State(const NetworkSpec& spec, const Options& options, std::uint64_t own_seed)
+      : engine(Blueprint(spec, options), hardware(options)), outputs(loss_inputs(engine.blueprint)), seed(own_seed) {
     engine.parameters.initialize(seed);
+    engine.parameters.load(spec);
     reshape(engine.blueprint.input());
   }
 
@@ -101,7 +102,6 @@ struct Network::State {
   }
 
   Engine engine;
-  Schedule schedule = train_config(engine.blueprint).schedule;
   std::vector<int> outputs;
   std::uint64_t seed, images_seen = 0;
   int images = 0, steps = 0;  // since the last update; and the updates so far
@@ -124,17 +124,23 @@ Network::State& Network::state() const {
 }
 
 Network Network::from_file(const std::string& cfg_path, const Options& options, std::uint64_t seed) {
-  return Network(std::make_unique<State>(blueprint_from_file(cfg_path, options), options, seed));
+  return from_spec(NetworkSpec::load(cfg_path, options.on_warning), options, seed);
 }
 
 Network Network::from_text(std::string_view cfg, const Options& options, std::uint64_t seed) {
-  return Network(std::make_unique<State>(blueprint_from_text(cfg, options), options, seed));
+  return from_spec(NetworkSpec::parse(cfg, "<cfg in memory>", options.on_warning), options, seed);
 }
+
+Network Network::from_spec(const NetworkSpec& spec, const Options& options, std::uint64_t seed) {
+  return Network(std::make_unique<State>(spec, options, seed));
+}
+
+NetworkSpec Network::spec() const { return state().engine.parameters.spec(); }
 
 std::vector<int> Network::load_weights(const std::string& path, const std::string& weights_cfg) {
   Engine& engine = state().engine;
   std::optional<Blueprint> other;
-  if (!weights_cfg.empty()) other = Blueprint::load(weights_cfg, ignore_warning);
+  if (!weights_cfg.empty()) other = Blueprint::load(weights_cfg);
   const Warn refuse = [&](const std::string&) {
     fail(ErrorKind::weights, {path},
          "does not end at a layer of this network; if it was trained with another cfg, name that as weights_cfg");
@@ -252,7 +258,7 @@ float Network::update(std::optional<float> learning_rate) {
   State& own = state();
   if (own.images == 0) fail(ErrorKind::argument, {}, "update needs a backward before it");
   if (!own.optimizer) own.optimizer.emplace(own.engine.parameters);
-  const float rate = learning_rate.value_or(own.schedule.rate(++own.steps));
+  const float rate = learning_rate.value_or(own.engine.blueprint.training().schedule.rate(++own.steps));
   own.optimizer->update(own.trained().gradients(), rate, own.images);
   own.images_seen += std::exchange(own.images, 0);
   own.awaits_backward = false;

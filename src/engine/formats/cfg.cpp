@@ -1,10 +1,11 @@
-#include "engine/formats/cfg.h"
+// The syntax of .cfg files: text to a NetworkSpec, and back.
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <utility>
 
+#include "engine/core/file.h"
 #include "engine/core/text.h"
+#include "engine/formats/keys.h"
 
 namespace dusknet {
 namespace {
@@ -24,196 +25,206 @@ bool has_gap_within_item(std::string_view value) {
   });
 }
 
-Section begin_section(const std::string& header, bool commented, const Place& place, const Warn& warn) {
+std::string section_name(const std::string& header, bool commented, const Place& place, const Warn& warn) {
   if (header.find(']') != header.size() - 1) {
     fail(ErrorKind::cfg, place, "'{}' is not a section name; write it alone on its line, as in [convolutional]",
          header);
   }
-  const std::string name = header.substr(1, header.size() - 2);
+  std::string name = header.substr(1, header.size() - 2);
   if (commented)
     warn(located(place, formatted("read as [{}]; Darknet would not know it with a comment after it", name)));
-  return {name, place, {}};
+  return name;
 }
 
-void add_option(Section& section, std::string_view code, bool commented, const Place& place, const Warn& warn) {
+// Nothing if the line is ignored.
+std::optional<Key> parse_key(const Section& section, std::string_view code, bool commented, const Place& place,
+                             const Warn& warn) {
   const auto note = [&](const std::string& message) { warn(located(place, message)); };
   const size_t equals = code.find('=');
   if (equals == std::string_view::npos) {
     fail(ErrorKind::cfg, place, "'{}' is neither key=value nor a [section]; mend it, or start the line with #", code);
   }
-  Option option{without_spaces(code.substr(0, equals)), without_spaces(code.substr(equals + 1)), place.line};
-  if (option.value.empty()) return note(formatted("'{}' has no value and is ignored", option.key));
-  if (const Option* first = section.find(option.key)) {
-    return note(
-        formatted("'{}' is given twice; the first, {} on line {}, wins", option.key, first->value, first->line));
+  Key key(without_spaces(code.substr(0, equals)), without_spaces(code.substr(equals + 1)));
+  if (key.value.empty()) {
+    note(formatted("'{}' has no value and is ignored", key.name));
+    return std::nullopt;
   }
-  if (has_gap_within_item(code.substr(equals + 1))) {
-    note(
-        formatted("read as {}={}, without its spaces, as Darknet does; is a comma missing?", option.key, option.value));
+  if (const Key* first = section.find(key.name)) {
+    note(formatted("'{}' is given twice; the first, {} on line {}, wins", key.name, first->value, first->origin.line));
+    return std::nullopt;
   }
-  if (option.value.ends_with(',')) {
-    option.value.pop_back();
-    note(formatted("the comma after '{}' is ignored; Darknet would add a 0 to a list", option.value));
+  if (has_gap_within_item(code.substr(equals + 1)))
+    note(formatted("read as {}={}, without its spaces, as Darknet does; is a comma missing?", key.name, key.value));
+  if (key.value.ends_with(',')) {
+    key.value.pop_back();
+    note(formatted("the comma after '{}' is ignored; Darknet would add a 0 to a list", key.value));
   }
-  if (commented && !parse_number(split(option.value, ",").back())) {
-    note(formatted("read as {}={}; Darknet would take the comment for part of the name and use a default", option.key,
-                   option.value));
+  if (commented && !parse_number(split(key.value, ",").back())) {
+    note(formatted("read as {}={}; Darknet would take the comment for part of the name and use a default", key.name,
+                   key.value));
   }
-  if (section.options.size() == kMaxKeys) fail(ErrorKind::cfg, place, "a section may have at most {} keys", kMaxKeys);
-  section.options.push_back(std::move(option));
+  if (section.keys.size() == kMaxKeys) fail(ErrorKind::cfg, place, "a section may have at most {} keys", kMaxKeys);
+  return key;
+}
+
+bool is_route(const Section& layer) { return lowered(layer.name) == "route"; }
+
+// A [route] names all its inputs. Any other layer reads the one before it, and names the rest.
+const char* inputs_key(const Section& layer) { return is_route(layer) ? "layers" : "from"; }
+
+// Layers that are near are named by their distance, as people write them.
+std::string inputs_value(const Section& layer, int number) {
+  constexpr int kNear = 9;
+  std::string list;
+  for (size_t i = is_route(layer) ? 0 : 1; i < layer.inputs.size(); ++i) {
+    const int source = layer.inputs[i];
+    list += formatted("{}{}", list.empty() ? "" : ",", number - source <= kNear ? source - number : source);
+  }
+  return list;
+}
+
+// Whether the layer's layers= or from= names exactly its inputs.
+bool key_names_inputs(const Section& layer, int number) {
+  std::vector<int> named;
+  if (!is_route(layer)) named.push_back(number - 1);
+  if (const Key* key = layer.find(inputs_key(layer))) {
+    for (const std::string_view item : split(key->value, ",")) {
+      const auto written = static_cast<int>(std::clamp(parse_number(item).value_or(number), -1e9, 1e9));
+      named.push_back(written < 0 ? number + written : written);
+    }
+  }
+  return named == layer.inputs;
+}
+
+void print_line(std::string& text, const std::string& code, const NetworkSpec::Origin& origin) {
+  if (code.find_first_of("#;\r\n") != std::string::npos)
+    fail(ErrorKind::cfg, {}, "'{}' cannot be written to a cfg, since it has a #, a ; or a line break", code);
+  text += formatted("{}{}{}{}\n", origin.above, code, origin.comment.empty() ? "" : " ", origin.comment);
+}
+
+void print_section(std::string& text, const Section& section) {
+  print_line(text, formatted("[{}]", section.name), section.origin);
+  for (const Key& key : section.keys) print_line(text, formatted("{}={}", key.name, key.value), key.origin);
 }
 
 }  // namespace
 
-const Option* Section::find(std::string_view key) const {
-  const auto found = std::ranges::find(options, key, &Option::key);
-  return found == options.end() ? nullptr : &*found;
+NetworkSpec::Key::Key(std::string key, float number) : Key(std::move(key), formatted("{}", number)) {}
+NetworkSpec::Key::Key(std::string key, double number) : Key(std::move(key), formatted("{}", number)) {}
+
+const Key* NetworkSpec::Section::find(std::string_view key) const {
+  const auto found = std::ranges::find(keys, key, &Key::name);
+  return found == keys.end() ? nullptr : &*found;
 }
 
-std::vector<Section> parse_cfg(std::string_view text, const std::string& file, const Warn& warn) {
+void NetworkSpec::Section::set(const std::vector<Key>& changed) {
+  for (const Key& key : changed) {
+    const auto found = std::ranges::find(keys, key.name, &Key::name);
+    (found == keys.end() ? keys.emplace_back(key) : *found).value = key.value;
+  }
+}
+
+NetworkSpec NetworkSpec::parse(std::string_view cfg, const std::string& file, const OnWarning& on_warning) {
+  const Warn warn = on_warning ? on_warning : ignore_warning;
   std::vector<Section> sections;
-  for (const Line& line : split_lines(text, file)) {
+  std::string above;
+  for (int previous = 0; const Line& line : split_lines(cfg, file)) {
+    if (line.number > std::exchange(previous, line.number) + 1) above += '\n';
     const Place place{file, line.number};
-    const size_t comment = line.text.find_first_of("#;");
-    const std::string_view code = trimmed(std::string_view(line.text).substr(0, comment));
-    if (code.empty()) continue;
-    if (code.front() == '[') {
+    const size_t end = std::min(line.text.find_first_of("#;"), line.text.size());
+    const std::string_view code = trimmed(std::string_view(line.text).substr(0, end));
+    const bool commented = end < line.text.size();
+    const auto origin = [&] {
+      return Origin{.line = line.number, .above = std::exchange(above, {}), .comment = line.text.substr(end)};
+    };
+    if (code.empty()) {
+      above += line.text + '\n';
+    } else if (code.front() == '[') {
       if (sections.size() == kMaxSections)
         fail(ErrorKind::cfg, place, "a cfg may have at most {} sections", kMaxSections);
-      sections.push_back(begin_section(without_spaces(code), comment != std::string::npos, place, warn));
+      sections.push_back({.name = section_name(without_spaces(code), commented, place, warn), .origin = origin()});
     } else if (sections.empty()) {
       fail(ErrorKind::cfg, place, "a cfg must begin with [net], not with '{}'; is this the right file?",
            code.substr(0, 60));
+    } else if (const std::optional<Key> key = parse_key(sections.back(), code, commented, place, warn)) {
+      sections.back().keys.emplace_back(*key).origin = origin();
     } else {
-      add_option(sections.back(), code, comment != std::string::npos, place, warn);
+      above += formatted("# {}\n", line.text);
     }
   }
   if (sections.empty()) fail(ErrorKind::cfg, {file}, "is empty; a cfg begins with [net]");
-  return sections;
+  NetworkSpec spec{.net = sections[0], .file = file, .last_comments = above};
+  for (size_t i = 1; i < sections.size(); ++i) spec.add(std::move(sections[i]));
+  return spec;
 }
 
-Keys Keys::training() const {
-  Keys keys = *this;
-  keys.training_ = true;
-  return keys;
+NetworkSpec NetworkSpec::load(const std::string& cfg_path, const OnWarning& on_warning) {
+  return parse(read_file(cfg_path, kMaxCfgBytes), cfg_path, on_warning);
 }
 
-const Option* Keys::find(std::string_view key) const {
-  asked_.push_back(key);
-  return section_.find(key);
-}
-
-Place Keys::place(std::string_view key) const {
-  const Option* option = section_.find(key);
-  return {section_.place.file, option != nullptr ? option->line : section_.place.line};
-}
-
-void Keys::reject(std::string_view key, const std::string& message) const {
-  const Place at = place(key);
-  if (!training_) throw Error(ErrorKind::cfg, message, at.file, at.line);
-  notes_.errors.emplace_back(ErrorKind::cfg, message, at.file, at.line);
-}
-
-void Keys::warn(std::string_view key, const std::string& message) const {
-  if (training_) {
-    notes_.warnings.push_back(located(place(key), message));
-  } else {
-    warn_(located(place(key), message));
+int NetworkSpec::add(Section layer) {
+  const auto number = static_cast<int>(layers.size());
+  if (layer.inputs.empty()) {
+    KeyLog log;
+    const Keys keys(layer, file, log);
+    if (!is_route(layer)) layer.inputs.push_back(number - 1);
+    for (const int written : keys.integers(inputs_key(layer)))
+      layer.inputs.push_back(keys.earlier_layer(inputs_key(layer), written, number));
+  } else if (!is_route(layer) && layer.inputs[0] != number - 1) {
+    layer.inputs[0] = add({.name = "route", .inputs = {layer.inputs[0]}});
   }
+  layers.push_back(std::move(layer));
+  return static_cast<int>(layers.size()) - 1;
 }
 
-std::optional<double> Keys::number(const Option& option, std::string_view text, Range range, bool whole) const {
-  if (whole) range = {std::max(range.low, -2147483647.0), std::min(range.high, 2147483647.0)};
-  const std::optional<double> value = parse_number(text);
-  // Darknet reads a whole number only up to its first other character, so 1e3 was 1 there.
-  if (!value || (whole && (*value != std::trunc(*value) || text.find_first_of("eE") != std::string_view::npos))) {
-    reject(option.key,
-           formatted("{}: '{}' is not a {}", option.key, text,
-                     whole ? "whole number; write one in plain digits, such as 32" : "number; write one such as 0.5"));
-  } else if (*value < range.low || *value > range.high) {
-    reject(option.key, formatted("{}: {} is out of range; it must be at {} {}", option.key, text,
-                                 *value < range.low ? "least" : "most", *value < range.low ? range.low : range.high));
-  } else {
-    return value;
-  }
-  return std::nullopt;
-}
-
-int Keys::integer(std::string_view key, int fallback, Range range) const {
-  const Option* option = find(key);
-  return option == nullptr ? fallback
-                           : static_cast<int>(number(*option, option->value, range, true).value_or(fallback));
-}
-
-float Keys::real(std::string_view key, float fallback, Range range) const {
-  const Option* option = find(key);
-  return option == nullptr ? fallback
-                           : static_cast<float>(number(*option, option->value, range, false).value_or(fallback));
-}
-
-template <class T>
-std::vector<T> Keys::list(std::string_view key, Range range) const {
-  std::vector<T> values;
-  if (const Option* option = find(key)) {
-    for (const std::string_view item : split(option->value, ",")) {
-      values.push_back(static_cast<T>(number(*option, item, range, std::is_integral_v<T>).value_or(0)));
+std::string NetworkSpec::text() const {
+  std::string cfg;
+  print_section(cfg, net);
+  for (int number = 0; number < std::ssize(layers); ++number) {
+    require_cfg_order(*this, number);
+    Section layer = without_tensors(layers[number]);
+    if (!key_names_inputs(layer, number)) {
+      std::erase_if(layer.keys, [&](const Key& key) { return key.name == inputs_key(layer); });
+      if (const std::string list = inputs_value(layer, number); !list.empty())
+        layer.keys.insert(layer.keys.begin(), {inputs_key(layer), list});
     }
+    if (layer.origin.line == 0) cfg += formatted("\n# {}\n", number);
+    print_section(cfg, layer);
   }
-  return values;
+  return cfg + last_comments;
 }
 
-std::vector<int> Keys::integers(std::string_view key, Range range) const { return list<int>(key, range); }
-std::vector<float> Keys::reals(std::string_view key, Range range) const { return list<float>(key, range); }
-
-std::vector<std::string> Keys::words(std::string_view key) const {
-  const Option* option = find(key);
-  const std::vector<std::string_view> items =
-      option != nullptr ? split(option->value, ",") : std::vector<std::string_view>();
-  return {items.begin(), items.end()};
-}
-
-int Keys::choose(std::string_view key, int fallback, const std::vector<std::string_view>& names) const {
-  const Option* option = find(key);
-  if (option == nullptr) return fallback;
-  const auto found = std::ranges::find(names, option->value);
-  if (found != names.end()) return static_cast<int>(found - names.begin());
-  std::string hint = suggestion(option->value, names);
-  if (hint.empty()) {
-    for (const std::string_view name : names) hint += formatted("{}{}", hint.empty() ? "; use one of " : ", ", name);
+void require_cfg_order(const NetworkSpec& spec, int number) {
+  const Section& layer = spec.layers[number];
+  const Place place{spec.file, layer.origin.line};
+  if (!is_route(layer) && (layer.inputs.empty() || layer.inputs[0] != number - 1))
+    fail(ErrorKind::cfg, place,
+         "layer {} must have the layer before it as its first input; NetworkSpec::add sees to that", number);
+  for (size_t i = is_route(layer) ? 0 : 1; i < layer.inputs.size(); ++i) {
+    if (layer.inputs[i] < 0 || layer.inputs[i] >= number)
+      fail(ErrorKind::cfg, place,
+           "layer {} reads layer {}, but can use only the layers before it, counted from 0; to read the input again, "
+           "begin with an [empty] layer",
+           number, layer.inputs[i]);
   }
-  reject(key, formatted("{}={} is not supported{}", key, option->value, hint));
-  return fallback;
 }
 
-void Keys::refuse(const std::vector<std::string_view>& keys) const {
-  for (const std::string_view key : keys) {
-    const Option* option = find(key);
-    if (option != nullptr && parse_number(option->value) != 0 && option->value != "none") {
-      reject(key, formatted("{}={} is not supported, and the results would be wrong without it", key, option->value));
+Section without_tensors(const Section& layer) {
+  return {.name = layer.name, .keys = layer.keys, .inputs = layer.inputs, .origin = layer.origin};
+}
+
+size_t fingerprint(const NetworkSpec& spec) {
+  std::string content;
+  const auto add = [&](const Section& section) {
+    content += formatted("\n{}", lowered(section.name));
+    for (const int source : section.inputs) content += formatted(" {}", source);
+    for (const Key& key : section.keys) {
+      if (key.name != inputs_key(section)) content += formatted(" {}={}", key.name, without_spaces(key.value));
     }
-  }
-}
-
-void Keys::warn_if_set(const std::vector<std::string_view>& keys, double neutral) const {
-  for (const std::string_view key : keys) {
-    const Option* option = find(key);
-    if (option == nullptr || parse_number(option->value) == neutral || std::ranges::count(notes_.ignored_keys, key) > 0)
-      continue;
-    notes_.ignored_keys.emplace_back(key);
-    training().warn(key, formatted("{} is not implemented; training goes on without it", key));
-  }
-}
-
-void Keys::accept_unused(const std::vector<std::string_view>& keys) const {
-  asked_.insert(asked_.end(), keys.begin(), keys.end());
-}
-
-void Keys::warn_of_unknown_keys() const {
-  for (const Option& option : section_.options) {
-    if (std::ranges::count(asked_, option.key) > 0) continue;
-    warn(option.key, formatted("[{}] has no key '{}', so it is ignored{}", section_.name, option.key,
-                               suggestion(option.key, asked_)));
-  }
+  };
+  add(spec.net);
+  std::ranges::for_each(spec.layers, add);
+  return std::hash<std::string>()(content);
 }
 
 }  // namespace dusknet

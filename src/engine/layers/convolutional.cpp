@@ -13,7 +13,8 @@ class Convolutional final : public ConvolutionBase {
     keys.refuse({"binary", "xnor", "bin_output", "antialiasing", "coordconv", "sway", "rotate", "stretch",
                  "stretch_sway", "assisted_excitation", "deform"});
     flipped = keys.flag("flipped");
-    if (keys.has("share_index")) weights_owner = source.reference("share_index", keys.integer("share_index", 0));
+    if (keys.has("share_index"))
+      weights_owner = keys.earlier_layer("share_index", keys.integer("share_index", 0), source.number);
     if (options_.filters % options_.groups != 0)
       keys.reject("groups", formatted("groups={} must divide filters={}", options_.groups, options_.filters));
 

@@ -12,9 +12,8 @@ class Gate final : public Layer {
  public:
   Gate(const LayerSource& source, Per per)
       : Layer(source), per_(per), activation_(source.activation(Activation::linear)) {
-    const std::vector<int> from = source.references("from");
-    if (from.size() > 1) source.keys.reject("from", "'from' takes one layer here");
-    inputs.push_back(from[0]);
+    inputs = source.inputs("from");
+    if (inputs.size() > 2) source.keys.reject("from", "'from' takes one layer here");
   }
 
   LayerInfo infer_shape(std::span<const Shape> x, bool training) const override {

@@ -16,22 +16,11 @@ const std::vector<std::string_view>& activation_names() {
 
 std::string_view activation_name(Activation activation) { return activation_names()[static_cast<size_t>(activation)]; }
 
-int LayerSource::reference(std::string_view key, int written) const {
-  const int layer = written < 0 ? number + written : written;
-  if (layer < 0 || layer >= number) {
-    keys.reject(key,
-                formatted("{}={} names layer {}, but this is layer {} and can use only those before it, counted from 0",
-                          key, written, layer, number));
-  }
-  return layer;
-}
-
-std::vector<int> LayerSource::references(std::string_view key) const {
-  std::vector<int> layers = keys.integers(key);
-  if (layers.empty())
+const std::vector<int>& LayerSource::inputs(std::string_view key) const {
+  keys.accept_unused({key});
+  if (section.inputs.size() < (key == "from" ? 2U : 1U))
     keys.reject(key, formatted("the key '{}' is missing; it names earlier layers, as in {}=-2", key, key));
-  for (int& layer : layers) layer = reference(key, layer);
-  return layers;
+  return section.inputs;
 }
 
 Activation LayerSource::activation(Activation fallback) const {

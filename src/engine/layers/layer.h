@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/formats/cfg.h"
+#include "engine/formats/keys.h"
 #include "engine/kernels/backend.h"
 #include "engine/layers/options.h"
 
@@ -108,13 +108,13 @@ struct Pass {
 
 // A layer's section of the cfg, and its place in the list.
 struct LayerSource {
+  const Section& section;
   const Keys& keys;
   int number;
   std::string next_section = {};  // its name in lower case; empty after the last
 
-  // An earlier layer: absolute, or relative when negative.
-  int reference(std::string_view key, int written) const;
-  std::vector<int> references(std::string_view key) const;
+  // All the section's, for a layer that must name some by `key`.
+  const std::vector<int>& inputs(std::string_view key) const;
   Activation activation(Activation fallback) const;
 };
 
@@ -156,7 +156,9 @@ class Layer {
 
 // The sections' names, without their aliases.
 std::vector<std::string_view> layer_kinds();
-std::unique_ptr<Layer> make_layer(const Section& section, const LayerSource& source);
+std::unique_ptr<Layer> make_layer(const LayerSource& source);
+// One that is in no network, to be asked for its options and shapes.
+std::unique_ptr<Layer> make_lone_layer(const Section& section);
 
 std::string_view activation_name(Activation activation);
 // Copies the three axes' tables to the backend, and points state.index at them.

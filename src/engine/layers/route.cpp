@@ -10,7 +10,7 @@ class Route final : public Layer {
       : Layer(source),
         groups_(source.keys.integer("groups", 1, kPositive)),
         group_(source.keys.integer("group_id", 0, {0, groups_ - 1.0})) {
-    inputs = source.references("layers");
+    inputs = source.inputs("layers");
   }
 
   LayerInfo infer_shape(std::span<const Shape> x, bool /*training*/) const override {

@@ -16,7 +16,7 @@ class Shortcut final : public Layer {
         beta_(source.keys.real("beta", 1)) {
     source.keys.refuse({"weights_type"});
     source.keys.accept_unused({"weights_normalization"});
-    for (const int layer : source.references("from")) inputs.push_back(layer);
+    inputs = source.inputs("from");
     if (alpha_ == 1 && beta_ == 1) return;
     if (inputs.size() > 2) source.keys.reject("from", "alpha and beta work with only one layer in 'from'");
     source.keys.warn(alpha_ != 1 ? "alpha" : "beta",

@@ -54,19 +54,25 @@ std::vector<std::string_view> layer_kinds() {
   return names;
 }
 
-std::unique_ptr<Layer> make_layer(const Section& section, const LayerSource& source) {
-  const std::string name = lowered(section.name);
+std::unique_ptr<Layer> make_lone_layer(const Section& section) {
+  KeyLog log;
+  const std::string no_file;
+  return make_layer({.section = section, .keys = Keys(section, no_file, log), .number = 0});
+}
+
+std::unique_ptr<Layer> make_layer(const LayerSource& source) {
+  const std::string name = lowered(source.section.name);
+  const Place place = source.keys.place("");
   for (const Entry& entry : kTable) {
     if (name.empty() || (name != entry.name && name != entry.alias)) continue;
     std::unique_ptr<Layer> layer = entry.make(source);
     layer->kind = entry.name;
-    layer->place = section.place;
+    layer->place = place;
     return layer;
   }
-  if (std::ranges::count(kUnsupported, name) > 0)
-    fail(ErrorKind::cfg, section.place, "this kind of layer is not supported");
-  if (name == "net" || name == "network") fail(ErrorKind::cfg, section.place, "it may stand only once, at the top");
-  fail(ErrorKind::cfg, section.place, "there is no such section{}", suggestion(name, layer_kinds()));
+  if (std::ranges::count(kUnsupported, name) > 0) fail(ErrorKind::cfg, place, "this kind of layer is not supported");
+  if (name == "net" || name == "network") fail(ErrorKind::cfg, place, "it may stand only once, at the top");
+  fail(ErrorKind::cfg, place, "there is no such section{}", suggestion(name, layer_kinds()));
 }
 
 }  // namespace dusknet

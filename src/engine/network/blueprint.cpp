@@ -15,46 +15,56 @@ namespace {
   fail(error.kind(), place, "{}{}{}", before, error.what() + located(place, "").size(), after);
 }
 
+void warn_of_spelling(const Section& section, const Keys& keys) {
+  const std::string name = lowered(section.name), spelling = name == "gaussian_yolo" ? "Gaussian_yolo" : name;
+  if (spelling != section.name)
+    keys.warn("", formatted("read as [{}]; Darknet would not know [{}]", spelling, section.name));
+}
+
 }  // namespace
 
-Blueprint::Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size,
-                     ReadOtherKeys read_other_keys)
-    : file_(file), text_(text), sections_(parse_cfg(text, file, warn)) {
-  for (const Section& section : sections_) {
-    const std::string name = lowered(section.name);
-    std::string content = formatted("{} {}", fingerprint_, name);
-    for (const Option& option : section.options) content += formatted(" {}={}", option.key, option.value);
-    fingerprint_ = std::hash<std::string>()(content);
-    std::vector<std::string_view> asked;
-    const Keys keys(section, asked, notes_, warn);
-    if (&section != sections_.data()) {
-      const int number = this->size();
-      try {
-        layers_.push_back(
-            make_layer(section, {keys, number, &section == &sections_.back() ? "" : lowered((&section)[1].name)}));
-      } catch (const Error& error) {
-        fail_with(formatted("layer {}, [{}]: ", number, section.name), error, "");
-      }
-    } else if (name == "net" || name == "network") {
-      read_net(keys, size, read_other_keys);
-    } else {
-      fail(ErrorKind::cfg, section.place, "a cfg must begin with [net], not with [{}]", section.name);
-    }
-    if (const std::string spelling = name == "gaussian_yolo" ? "Gaussian_yolo" : name; spelling != section.name)
-      warn(located(section.place, formatted("read as [{}]; Darknet would not know [{}]", spelling, section.name)));
-    if (!layers_.empty()) keys.warn_of_unknown_keys();
+Size input_size(const Options& options) {
+  if (options.width < 0 || options.height < 0 || (options.width == 0) != (options.height == 0)) {
+    fail(ErrorKind::argument, {}, "width and height must both be positive or both be 0, not {}x{}", options.width,
+         options.height);
   }
-  if (layers_.empty())
-    fail(ErrorKind::cfg, sections_[0].place, "there are no layers after [net]; is the file cut short?");
+  return {options.width, options.height};
+}
+
+Blueprint::Blueprint(const NetworkSpec& spec, const Options& options)
+    : spec_{.net = spec.net, .file = spec.file, .last_comments = spec.last_comments} {
+  for (const Section& layer : spec.layers) spec_.layers.push_back(without_tensors(layer));
+  KeyLog log{.warn = warner(options)};
+  read_net(Keys(spec_.net, file(), log), input_size(options));
+  if (spec_.layers.empty())
+    fail(ErrorKind::cfg, {file(), spec_.net.origin.line}, "there are no layers after [net]; is the file cut short?");
+  for (int number = 0; number < std::ssize(spec_.layers); ++number) read_layer(number, log);
+  notes_ = std::move(log.notes);
   link_layers();
-  settle_shapes(size);
+  settle_shapes(input_size(options));
+  settle_task();
+  settle_training();
 }
 
-Blueprint Blueprint::load(const std::string& path, const Warn& warn, Size size, ReadOtherKeys read_other_keys) {
-  return {read_file(path, kMaxCfgBytes), path, warn, size, read_other_keys};
+void Blueprint::read_layer(int number, KeyLog& log) {
+  require_cfg_order(spec_, number);
+  const Section& section = spec_.layers[number];
+  const Keys keys(section, file(), log);
+  const std::string next = number + 1 < std::ssize(spec_.layers) ? lowered(spec_.layers[number + 1].name) : "";
+  try {
+    layers_.push_back(make_layer({.section = section, .keys = keys, .number = number, .next_section = next}));
+    if (layers_.back()->inputs != section.inputs && !section.has("from")) keys.reject("", "it takes one input");
+  } catch (const Error& error) {
+    fail_with(formatted("layer {}, [{}]: ", number, section.name), error, "");
+  }
+  warn_of_spelling(section, keys);
+  keys.warn_of_unknown_keys();
 }
 
-void Blueprint::read_net(const Keys& keys, Size size, ReadOtherKeys read_other_keys) {
+void Blueprint::read_net(const Keys& keys, Size size) {
+  if (const std::string name = lowered(spec_.net.name); name != "net" && name != "network")
+    keys.reject("", formatted("a cfg must begin with [net], not with [{}]", spec_.net.name));
+  warn_of_spelling(spec_.net, keys);
   input_ = {1, keys.integer("channels", 0, kPositive), keys.integer("height", size.height, kPositive),
             keys.integer("width", size.width, kPositive)};
   const int flat = keys.integer("inputs", 0, {1});
@@ -65,13 +75,10 @@ void Blueprint::read_net(const Keys& keys, Size size, ReadOtherKeys read_other_k
                   .crop_share = keys.real("center_crop", 1, {0, 1})};
   if (preparation_.crop_share > 0 && preparation_.crop_share < 0.1F)
     keys.reject("center_crop", "center_crop must be 0, for the whole picture, or from 0.1 to 1");
-  asks_for_crop_ = keys.has("center_crop");
   if (keys.has("task")) stated_task_ = keys.choice("task", TaskKind::classify, kTaskWords);
   if (input_.c == 0 && flat > 0) input_ = {1, flat, 1, 1};
-  if (read_other_keys != nullptr) {
-    read_other_keys(keys.training());
-    keys.warn_of_unknown_keys();
-  }
+  training_ = read_train_config(keys.training(), std::max(input_.w, 1));
+  keys.warn_of_unknown_keys();
   if (input_.c == 0 || input_.h == 0 || input_.w == 0)
     keys.reject("", "[net] needs width, height and channels, as in width=416");
 }
@@ -80,18 +87,11 @@ Preparation Blueprint::preparation(std::optional<bool> letterbox) const {
   Preparation chosen = preparation_;
   if (letterbox.value_or(letterbox_)) {
     chosen.fit = Fit::letterbox;
-  } else if (chosen.crop_share > 0 && (task_ == TaskKind::classify || (task_ == TaskKind::regress && asks_for_crop_))) {
+  } else if (chosen.crop_share > 0 &&
+             (task_ == TaskKind::classify || (task_ == TaskKind::regress && spec_.net.has("center_crop")))) {
     chosen.fit = Fit::centre_crop;
   }
   return chosen;
-}
-
-CfgEditor Blueprint::editor() const {
-  CfgEditor editor(text_, sections_);
-  if (!resized_) return editor;
-  editor.set(kNet, "width", input_.w);
-  editor.set(kNet, "height", input_.h);
-  return editor;
 }
 
 void Blueprint::link_layers() {
@@ -99,7 +99,7 @@ void Blueprint::link_layers() {
     Layer& current = *layers_[number];
     current.weights_owner = owner(current.weights_owner);  // which may itself share
     const auto refuse_training = [&](const std::string& reason) {
-      notes_.errors.emplace_back(ErrorKind::cfg, reason, file_, current.place.line);
+      notes_.errors.emplace_back(ErrorKind::cfg, reason, file(), current.place.line);
     };
     for (const int source : current.inputs) {
       if (std::ranges::binary_search(heads_, source))
@@ -129,10 +129,9 @@ void Blueprint::settle_shapes(Size size) {
   if (weights_.empty()) {
     for (const LayerInfo& info : infer_shapes(fits(input_) ? input_ : asked)) weights_.push_back(info.weights);
   }
-  resized_ = size.width > 0;
+  if (size.width > 0) spec_.net.set({{"width", size.width}, {"height", size.height}});
   input_ = asked;
   output_ = infer_shapes(input_)[outputs().back()].output;
-  settle_task();
 }
 
 void Blueprint::settle_task() {
@@ -151,8 +150,37 @@ void Blueprint::settle_task() {
   if (flat && bare_cost && (squashing_ == Squashing::none || output_.c == 1)) task_ = TaskKind::regress;
   task_ = is_detector() ? TaskKind::detect : stated_task_.value_or(task_);
   if (stated_task_ && (stated_task_ == TaskKind::detect) != is_detector())
-    fail(ErrorKind::cfg, sections_[0].place,
+    fail(ErrorKind::cfg, {file(), spec_.net.origin.line},
          "a network is a detector if, and only if, it has a head such as [yolo]; remove task=");
+}
+
+void Blueprint::settle_training() {
+  Augmentation& augmentation = training_.augmentation;
+  augmentation.preparation = preparation();
+  augmentation.input = {.width = input_.w, .height = input_.h};
+  if (has_dense_targets(task_)) {
+    // Darknet's defaults, a mirror and a zoom, could change the answer.
+    if (!spec_.net.has("flip")) augmentation.flip = false;
+    if (!spec_.net.has("max_crop") && !spec_.net.has("max_ratio"))
+      augmentation.max_crop = std::max(augmentation.min_crop, 1.0F);
+  }
+  if (is_detector()) {
+    const HeadAugmentation& of_head = head(heads_.back()).augmentation;
+    augmentation.jitter = of_head.jitter;
+    augmentation.resize = of_head.resize;
+    training_.random = of_head.random;
+  } else {
+    augmentation.window = {};
+  }
+  const auto [width, height] = augmentation.window;
+  training_.sample = width > 0 && height > 0 ? Shape{.n = 1, .c = input_.c, .h = height, .w = width} : input_;
+}
+
+Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task) {
+  if (!blueprint.task_is_open() || !task || task == blueprint.task() || task == TaskKind::detect) return blueprint;
+  NetworkSpec spec = blueprint.spec();
+  spec.net.set({{"task", kTaskWords[static_cast<size_t>(*task)]}});
+  return blueprint.rebuilt(spec);
 }
 
 int Blueprint::classes() const {
@@ -161,7 +189,7 @@ int Blueprint::classes() const {
 }
 
 std::vector<LayerInfo> Blueprint::infer_each(Shape input, int first_training) const {
-  if (input.c != input_.c) fail(ErrorKind::cfg, {file_}, "the network takes {} channels, not {}", input_.c, input.c);
+  if (input.c != input_.c) fail(ErrorKind::cfg, {file()}, "the network takes {} channels, not {}", input_.c, input.c);
   if (std::max(input.w, input.h) > kMaxSide) fail(ErrorKind::argument, {}, "a side may be at most {} pixels", kMaxSide);
   checked_shape(input.n, input.c, input.h, input.w);
   std::vector<LayerInfo> infos;

@@ -1,37 +1,39 @@
-// A cfg, understood: the layers' options and every shape that follows from them. It allocates no tensors.
+// A NetworkSpec, understood: the layers' options and every shape that follows from them. It allocates no tensors.
 #pragma once
 
+#include "dusknet/options.h"
 #include "engine/core/preparation.h"
-#include "engine/formats/cfg_editor.h"
 #include "engine/layers/common/head.h"
+#include "engine/network/train_config.h"
 
 namespace dusknet {
 
-// Reads the keys of [net] that the engine does not know. Without one, no key there is called unknown.
-using ReadOtherKeys = void (*)(const Keys&);
+// The size in `options`, checked; 0x0 if it has none.
+Size input_size(const Options& options);
+inline Warn warner(const Options& options) { return options.on_warning ? options.on_warning : ignore_warning; }
 
 // As cfgs and run.json spell each TaskKind.
 inline const std::vector<std::string_view> kTaskWords{"classify", "detect", "regress", "segment"};
 
 class Blueprint {
  public:
-  // `size` replaces the cfg's unless it is 0x0. `file` is for messages.
-  Blueprint(std::string_view text, const std::string& file, const Warn& warn, Size size = {},
-            ReadOtherKeys read_other_keys = nullptr);
-  static Blueprint load(const std::string& path, const Warn& warn, Size size = {},
-                        ReadOtherKeys read_other_keys = nullptr);
+  // Of the options, it heeds the size and on_warning.
+  explicit Blueprint(const NetworkSpec& spec, const Options& options = {});
+  static Blueprint load(const std::string& path, const Options& options = {}) {
+    return Blueprint(NetworkSpec::load(path, options.on_warning), options);
+  }
+  // From a changed copy of spec(), with no warnings again.
+  Blueprint rebuilt(const NetworkSpec& edited) const { return Blueprint(edited); }
 
   // Every layer at one input shape; those from `first_training` on as in training.
   // If the shape does not work, the error names the layer and the nearest sizes that do.
   std::vector<LayerInfo> infer_shapes(Shape input, int first_training) const;
   std::vector<LayerInfo> infer_shapes(Shape input) const { return infer_shapes(input, size()); }
   bool fits(Shape input) const;
-  // As if it had been made with that size.
-  void resize(Size size) { settle_shapes(size); }
 
-  const std::string& file() const { return file_; }
-  // Of the sections and their keys, without comments or layout.
-  size_t fingerprint() const { return fingerprint_; }
+  // At this blueprint's size, and without tensors.
+  const NetworkSpec& spec() const { return spec_; }
+  const std::string& file() const { return spec_.file; }
   Shape input(int batch = 1) const { return {batch, input_.c, input_.h, input_.w}; }
   int size() const { return static_cast<int>(layers_.size()); }
   const Layer& layer(int number) const { return *layers_[number]; }
@@ -65,28 +67,24 @@ class Blueprint {
   bool letterbox() const { return letterbox_; }
   // `letterbox` overrides the cfg's letter_box.
   Preparation preparation(std::optional<bool> letterbox = std::nullopt) const;
-  // The cfg as it was written, and as it was parsed: [net], and then a section for each layer.
-  const std::string& text() const { return text_; }
-  const std::vector<Section>& sections() const { return sections_; }
-  // On that text, at this blueprint's size.
-  CfgEditor editor() const;
+  const TrainConfig& training() const { return training_; }
   const TrainingNotes& training_notes() const { return notes_; }
 
  private:
-  void read_net(const Keys& keys, Size size, ReadOtherKeys read_other_keys);
+  void read_net(const Keys& keys, Size size);
+  void read_layer(int number, KeyLog& log);
   void link_layers();
   void settle_shapes(Size size);
   void settle_task();
+  void settle_training();
   std::vector<LayerInfo> infer_each(Shape input, int first_training) const;
   std::string sizes_that_work(Shape input) const;
 
-  std::string file_, text_;
-  std::vector<Section> sections_;
-  size_t fingerprint_ = 0;
+  NetworkSpec spec_;
   Shape input_;
-  bool letterbox_ = false, resized_ = false;
+  bool letterbox_ = false;
   Preparation preparation_;  // but for its fit
-  bool asks_for_crop_ = false;
+  TrainConfig training_;
   std::optional<TaskKind> stated_task_;
   TaskKind task_ = TaskKind::classify;
   bool task_is_open_ = false;
@@ -97,5 +95,8 @@ class Blueprint {
   std::vector<WeightShape> weights_;
   std::vector<int> heads_;
 };
+
+// Writes the task in, where the cfg leaves it open and would be taken for another.
+Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task);
 
 }  // namespace dusknet

@@ -3,7 +3,7 @@
 namespace dusknet {
 
 Optimizer::Optimizer(Parameters& parameters)
-    : parameters_(parameters), options_(train_config(parameters.blueprint()).optimizer) {
+    : parameters_(parameters), options_(parameters.blueprint().training().optimizer) {
   const Backend& backend = parameters.backend();
   first_.reserve(backend, parameters.floats());
   if (options_.kind != OptimizerKind::sgd) second_.reserve(backend, parameters.floats());

@@ -41,9 +41,9 @@ std::vector<float> starting_values(const Blueprint& blueprint, const ParameterTe
 
 }  // namespace
 
-std::string ParameterTensor::name() const {
+std::string ParameterTensor::part_name() const {
   constexpr const char* kParts[] = {"bias", "gamma", "rolling_mean", "rolling_variance", "weights"};
-  return formatted("layers.{}.{}", layer, kParts[static_cast<size_t>(part)]);
+  return kParts[static_cast<size_t>(part)];
 }
 
 std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int layer) {
@@ -138,6 +138,27 @@ void Parameters::set(const ParameterTensor& tensor, float* block, std::span<cons
     backend_.upload(block + tensor.offset + shape.index(first), panel.data(), panel.size() * sizeof(float));
     first += part.count;
   }
+}
+
+void Parameters::load(const NetworkSpec& spec) {
+  for (int layer = 0; layer < blueprint_.size(); ++layer) {
+    for (const auto& [name, given] : spec.layers[layer].tensors) {
+      const std::span own = tensors(layer);
+      const auto tensor = std::ranges::find(own, name, &ParameterTensor::part_name);
+      if (tensor == own.end() || given.size() != tensor->count() ||
+          !std::ranges::all_of(given, [](float value) { return std::isfinite(value); }))
+        fail(ErrorKind::weights, {spec.file}, "layers.{}.{} does not fit its layer, or is not finite", layer, name);
+      set(*tensor, values(), given);
+      if (!tensor->learned()) batches_averaged[layer] = kSettled;
+    }
+  }
+}
+
+NetworkSpec Parameters::spec() const {
+  NetworkSpec whole = blueprint_.spec();
+  for (const ParameterTensor& tensor : tensors_)
+    whole.layers[tensor.layer].tensors[tensor.part_name()] = get(tensor, values());
+  return whole;
 }
 
 void Parameters::initialize(int layer, std::uint64_t seed) {

@@ -26,7 +26,9 @@ struct ParameterTensor {
     return part == Part::filters ? std::vector{filters.count, filters.channels, filters.height, filters.width}
                                  : std::vector{filters.count};
   }
-  std::string name() const;
+  // As in "weights"; and "layers.0.weights".
+  std::string part_name() const;
+  std::string name() const { return formatted("layers.{}.{}", layer, part_name()); }
 };
 
 // The tensors of one layer in the order of a .weights file, without offsets.
@@ -56,6 +58,11 @@ class Parameters {
   // Darknet's starting values, unless the cfg gives others; for one layer or all.
   void initialize(int layer, std::uint64_t seed);
   void initialize(std::uint64_t seed);
+
+  // Sets the tensors that `spec` has. Throws for one that does not fit its layer, or is not finite.
+  void load(const NetworkSpec& spec);
+  // The blueprint's, with every tensor.
+  NetworkSpec spec() const;
 
   struct ConvolutionUse {
     bool with_epilogue = false;  // the layer's bias or stored batch norm, and its activation; or else the bare sums

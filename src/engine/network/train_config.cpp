@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/core/window.h"
+
 namespace dusknet {
 namespace {
 
@@ -69,15 +71,13 @@ Augmentation read_augmentation(const Keys& keys, int width) {
                                   .min_crop = crop("min_crop", "min_ratio", 1),
                                   .max_crop = crop("max_crop", "max_ratio", 2),
                                   .min_visible = keys.real("min_visible", 0, {0, 1}),
-                                  .window = {.width = keys.integer("window_width", 0, kNotNegative),
-                                             .height = keys.integer("window_height", 0, kNotNegative)}};
+                                  .window = {.width = keys.integer("window_width", 0, {0, kMaxSide}),
+                                             .height = keys.integer("window_height", 0, {0, kMaxSide})}};
   if ((augmentation.window.width == 0) != (augmentation.window.height == 0))
     keys.reject("window_width", "give both window_width and window_height");
   keys.accept_unused({"mosaic_bound"});  // boxes are always cut to their own tile
   return augmentation;
 }
-
-void check_training_keys(const Keys& keys) { read_train_config(keys, 1); }
 
 }  // namespace
 
@@ -100,52 +100,6 @@ TrainConfig read_train_config(const Keys& keys, int width) {
                       "contrastive_color", "seen", "max_epochs", "max_chart_loss", "optimized_memory",
                       "workspace_size_limit_MB", "use_cuda_graph", "cudnn_half"});
   return config;
-}
-
-Blueprint parse_network(std::string_view text, const std::string& file, const Warn& warn, Size size) {
-  return {text, file, warn, size, check_training_keys};
-}
-
-Blueprint load_network(const std::string& path, const Warn& warn, Size size) {
-  return Blueprint::load(path, warn, size, check_training_keys);
-}
-
-Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task) {
-  if (!blueprint.task_is_open() || !task || task == blueprint.task() || task == TaskKind::detect) return blueprint;
-  CfgEditor cfg = blueprint.editor();
-  cfg.set(kNet, "task", kTaskWords[static_cast<size_t>(*task)]);
-  return parse_network(cfg.text(), blueprint.file(), ignore_warning);
-}
-
-TrainConfig train_config(const Blueprint& blueprint) {
-  std::vector<std::string_view> asked;
-  TrainingNotes known;
-  const Warn quiet = ignore_warning;
-  const Keys keys = Keys(blueprint.sections()[0], asked, known, quiet).training();
-  TrainConfig config = read_train_config(keys, keys.integer("width", blueprint.input().w, kPositive));
-  config.augmentation.preparation = blueprint.preparation();
-  config.augmentation.input = {.width = blueprint.input().w, .height = blueprint.input().h};
-  if (has_dense_targets(blueprint.task())) {
-    // Darknet's defaults, a mirror and a zoom, could change the answer.
-    if (!keys.has("flip")) config.augmentation.flip = false;
-    if (!keys.has("max_crop") && !keys.has("max_ratio"))
-      config.augmentation.max_crop = std::max(config.augmentation.min_crop, 1.0F);
-  }
-  if (!blueprint.is_detector()) {
-    config.augmentation.window = {};
-    return config;
-  }
-  const HeadAugmentation& head = blueprint.head(blueprint.heads().back()).augmentation;
-  config.augmentation.jitter = head.jitter;
-  config.augmentation.resize = head.resize;
-  config.random = head.random;
-  return config;
-}
-
-Shape TrainConfig::samples(const Blueprint& blueprint, int count) const {
-  const Size window = augmentation.window;
-  if (window.width == 0 || window.height == 0) return blueprint.input(count);
-  return {.n = count, .c = blueprint.input().c, .h = window.height, .w = window.width};
 }
 
 Augmentation TrainConfig::augmentation_at(int step) const {

@@ -1,10 +1,10 @@
-// How a cfg says to train: the keys of [net] that the engine does not read.
+// How a cfg says to train: the keys of [net] that prediction does not read.
 #pragma once
 
 #include <vector>
 
 #include "engine/core/augmentation.h"
-#include "engine/network/blueprint.h"
+#include "engine/formats/keys.h"
 
 namespace dusknet {
 
@@ -40,21 +40,14 @@ struct TrainConfig {
   int resize_step;
   float random;  // the largest factor of multi-scale training, or 0
 
+  Shape sample;  // before any `random`: the window, or else the network's input
+
   Augmentation augmentation_at(int step) const;
-  // Of that many training samples, before any `random`.
-  Shape samples(const Blueprint& blueprint, int count) const;
+  Shape samples(int count) const { return {count, sample.c, sample.h, sample.w}; }
   int minibatch() const { return batch / subdivisions; }
 };
 
-// Blueprints whose [net] is checked whole. What is wrong with the training keys goes to their TrainingNotes.
-Blueprint parse_network(std::string_view text, const std::string& file, const Warn& warn, Size size = {});
-Blueprint load_network(const std::string& path, const Warn& warn, Size size = {});
-
-// Writes the task in, where the cfg leaves it open and would be taken for another.
-Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task);
-
-TrainConfig train_config(const Blueprint& blueprint);
-// Only what [net] says. `width` is the cfg's own.
+// Only what [net] says; Blueprint fills in what follows from the layers. `width` is the cfg's own.
 TrainConfig read_train_config(const Keys& keys, int width);
 
 }  // namespace dusknet

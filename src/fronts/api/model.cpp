@@ -51,7 +51,7 @@ Model Model::load(const std::string& cfg_path, const std::string& weights_path, 
 Model Model::load(const std::string& model, const Options& options) { return load(model, "", options); }
 
 Model Model::from_memory(std::string_view cfg, std::span<const std::byte> weights, const Options& options) {
-  ModelFiles files{.cfg = std::string(cfg), .cfg_name = "<cfg in memory>"};
+  ModelFiles files{.spec = NetworkSpec::parse(cfg, "<cfg in memory>", options.on_warning)};
   if (!options.names.empty()) files.name(read_names(options.names), options.names);
   if (!options.class_names.empty()) files.name(options.class_names);
   return Model(std::make_shared<State>(files, input_size(options), hardware(options), warner(options),
@@ -206,7 +206,7 @@ void Model::export_onnx(const std::string& path, bool raw) const {
 std::vector<std::string> load_names(const std::string& path) { return read_names(path); }
 
 std::vector<std::string> load_data_names(const std::string& data_file) {
-  const Section data = read_data_file(data_file, ignore_warning);
+  const DataFile data = read_data_file(data_file, ignore_warning);
   Findings findings;
   const std::string path = data_path(data, data.find("names") != nullptr ? "names" : "labels", findings);
   if (path.empty()) fail(ErrorKind::data, {data_file}, "names no classes; add a line such as names=obj.names");

@@ -32,6 +32,6 @@ int fetch_with_curl(const Download& download) {
 
 }  // namespace
 
-Downloader curl_downloader() { return {.fetch = fetch_with_curl, .note = note, .warn = note}; }
+Downloader curl_downloader() { return {.fetch = fetch_with_curl, .note = note, .warn = warn}; }
 
 }  // namespace dusknet

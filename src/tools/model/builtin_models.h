@@ -1,6 +1,7 @@
 // The networks of cfg/ that are built into the library, and where their backbones' weights come from.
 #pragma once
 
+#include "dusknet/spec.h"
 #include "tools/data/dataset.h"
 
 namespace dusknet {
@@ -10,6 +11,8 @@ struct BuiltinModel {
   TaskKind task;
   const char* weights;  // as --weights takes them
   std::string_view cfg;
+
+  NetworkSpec spec() const { return NetworkSpec::parse(cfg, name); }
 };
 
 // Each task's usual one comes first.

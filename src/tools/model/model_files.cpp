@@ -4,7 +4,7 @@
 
 #include "engine/core/file.h"
 #include "engine/core/text.h"
-#include "engine/formats/cfg.h"
+#include "engine/formats/keys.h"
 #include "tools/data/class_names.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/names.h"
@@ -51,12 +51,12 @@ std::string file_in(const std::string& folder, std::initializer_list<const char*
   return files.empty() ? "" : files[0].string();
 }
 
-ModelFiles model_in(const std::string& folder) {
+ModelFiles model_in(const std::string& folder, const Warn& warn) {
+  const std::string cfg = file_in(folder, {"model.cfg"}, ".cfg");
   // A run that was stopped before any validation has no best.
-  ModelFiles model{.cfg_name = file_in(folder, {"model.cfg"}, ".cfg"),
-                   .weights = file_in(folder, {"best.weights", "last.weights"}, ".weights")};
+  ModelFiles model{.weights = file_in(folder, {"best.weights", "last.weights"}, ".weights")};
   if (model.weights.empty()) fail(ErrorKind::io, {folder}, "is a folder with no .weights file, and {}", kModelForms);
-  if (model.cfg_name.empty())
+  if (cfg.empty())
     fail(ErrorKind::io, {folder}, "has no cfg; name the one that it was trained with, and then {}", model.weights);
   const std::vector<std::string> names_files = names_files_in({folder});
   if (!names_files.empty()) {
@@ -65,6 +65,7 @@ ModelFiles model_in(const std::string& folder) {
     model.names = read_names(model.names_source);
   }
   model.run = RunRecord::read(folder);
+  model.spec = NetworkSpec::load(cfg, warn);
   return model;
 }
 
@@ -83,9 +84,9 @@ ModelFiles imported(const ModelRequest& request, const Downloader& downloader) {
   const std::string path = pretrained ? yolox_nano(downloader) : request.path;
   ImportedModel model = import_onnx(read_onnx(path), path, request.normalization);
   if (!model.assumed.empty() && !pretrained) downloader.warn(located({path}, model.assumed));
-  return {.cfg = std::move(model.cfg),
-          .cfg_name = request.path,
-          .tensors = std::move(model.tensors),
+  model.spec.file = request.path;
+  return {.spec = std::move(model.spec),
+          .has_tensors = true,
           .names = tidied_names(model.names),
           .names_source = path,
           .run = {.threshold = model.threshold}};
@@ -108,15 +109,16 @@ bool is_cfg_file(const std::string& path) {
 }
 
 ModelFiles find_model(const ModelRequest& request, const Downloader& downloader) {
-  ModelFiles model{.cfg_name = request.path, .weights = request.weights};
-  if (!is_cfg_file(request.path)) {
+  ModelFiles model{.weights = request.weights};
+  if (is_cfg_file(request.path)) {
+    model.spec = NetworkSpec::load(request.path, downloader.warn);
+  } else {
     if (!request.weights.empty())
       fail(ErrorKind::argument, {request.path}, "is a whole model, so name no weights after it");
-    model = is_folder(request.path) ? model_in(request.path) : imported(request, downloader);
+    model = is_folder(request.path) ? model_in(request.path, downloader.warn) : imported(request, downloader);
   }
-  if (!model.tensors && !request.normalization.empty())
+  if (!model.has_tensors && !request.normalization.empty())
     fail(ErrorKind::argument, {request.path}, "is no .onnx file, so it has no use for a normalization");
-  if (!model.tensors) model.cfg = read_file(model.cfg_name, kMaxCfgBytes);
   if (const Path weights = Path(".") / model.weights;
       weights.filename() == "best.weights" || weights.filename() == "last.weights")
     model.run_folder = weights.parent_path();

@@ -1,9 +1,9 @@
 // What a word that names a model stands for. A model is a cfg, weights and names, wherever they came from.
 #pragma once
 
+#include "engine/formats/keys.h"
 #include "tools/model/download.h"
 #include "tools/model/run_record.h"
-#include "tools/onnx/draft.h"
 
 namespace dusknet {
 
@@ -19,10 +19,10 @@ struct ModelRequest {
 };
 
 struct ModelFiles {
-  std::string cfg, cfg_name;                 // the text, and its name for messages
-  std::string weights = {};                  // a file
-  std::optional<NamedTensors> tensors = {};  // or else the parameters themselves
-  std::vector<std::string> names = {};       // that must fit the cfg, if there are any
+  NetworkSpec spec;
+  std::string weights = {};             // a file
+  bool has_tensors = false;             // or else the spec has the parameters, as from an .onnx file
+  std::vector<std::string> names = {};  // that must fit the cfg, if there are any
   std::string names_source = {};
   bool named_by_user = false;
   RunRecord run = {};

@@ -32,21 +32,12 @@ std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blue
 }  // namespace
 
 Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn) {
-  return with_task(parse_network(files.cfg, files.cfg_name, warn, size), files.task);
+  return with_task(Blueprint(files.spec, {.width = size.width, .height = size.height, .on_warning = warn}), files.task);
 }
 
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {
-  if (files.tensors) {
-    // An export leaves out the layers that no output needs, so those stay at zero.
-    for (const ParameterTensor& tensor : parameters.tensors()) {
-      const auto found = files.tensors->find(tensor.name());
-      if (found == files.tensors->end()) continue;
-      if (found->second.size() != tensor.count() ||
-          !std::ranges::all_of(found->second, [](float value) { return std::isfinite(value); }))
-        fail(ErrorKind::weights, {files.cfg_name}, "is damaged: {} does not fit its layer, or is not finite",
-             tensor.name());
-      parameters.set(tensor, parameters.values(), found->second);
-    }
+  if (files.has_tensors) {
+    parameters.load(files.spec);  // an export leaves out the layers that no output needs, so those stay at zero
     return true;
   }
   if (files.weights.empty()) return false;
@@ -64,7 +55,7 @@ OpenModel::OpenModel(const ModelFiles& files, Size size, const Hardware& hardwar
   if (weights && weights->size() > 0) {
     load_weights(engine.parameters, *weights, warn);
   } else if (!load_weights(engine.parameters, files, warn) && engine.parameters.floats() > 0) {
-    fail(ErrorKind::weights, {files.cfg_name}, "has parameters, so name a weights file after it");
+    fail(ErrorKind::weights, {files.spec.file}, "has parameters, so name a weights file after it");
   }
   keep_uneven_layers_exact(engine.parameters);
   names = names_of(files, engine.blueprint, warn);

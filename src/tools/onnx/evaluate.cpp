@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "engine/core/error.h"
 #include "engine/kernels/portable/activation.h"

@@ -35,9 +35,8 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
     return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   };
   const Preparation preparation = blueprint.preparation();
-  CfgEditor cfg = blueprint.editor();
-  cfg.set(kNet, "width", input.w);
-  cfg.set(kNet, "height", input.h);
+  NetworkSpec cfg = blueprint.spec();
+  cfg.net.set({{"width", input.w}, {"height", input.h}});
   std::map<std::string, std::string> metadata{
       {"input", "float32 [batch, channels, height, width], RGB from 0 to 1"},
       {"letter_box", preparation.fit == Fit::letterbox ? "1" : "0"},

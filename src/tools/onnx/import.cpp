@@ -94,63 +94,75 @@ Shape input_of(const OnnxFile& file) {
 
 // No graph says what its input's values mean. A first layer that takes bytes has far smaller weights than one that
 // takes values near 1, which is all that tells YOLOX's two generations apart.
-std::string usual_normalization(const OnnxFile& file, const Draft& draft, bool is_yolox) {
-  const DraftLayer& first = draft[draft.readers(0).at(0)];
+std::string usual_normalization(const OnnxFile& file, const NetworkSpec& spec, Shape input, bool is_yolox) {
+  const auto& tensors = spec.layers[0].tensors;
+  const std::vector<float> weights = tensors.contains("weights") ? tensors.at("weights") : std::vector<float>();
   double squares = 0;
-  for (const float weight : first.weights) squares += weight * weight;
-  const bool takes_bytes = std::sqrt(squares / static_cast<double>(first.weights.size())) < 0.1;
-  if (file.producer == "dusknet" || file.metadata.contains("cfg") || file.metadata.contains("stride") ||
-      draft[0].output.c != 3)
+  for (const float weight : weights) squares += weight * weight;
+  const bool takes_bytes = std::sqrt(squares / static_cast<double>(weights.size())) < 0.1;
+
+  if (file.producer == "dusknet" || file.metadata.contains("cfg") || file.metadata.contains("stride") || input.c != 3)
     return "unit";
-  if (first.weights.size() == 3) return takes_bytes ? "rgb255" : "unit";  // the graph normalises for itself
+  if (weights.size() == 3) return takes_bytes ? "rgb255" : "unit";  // the graph normalises for itself
   if (is_yolox) return takes_bytes ? "bgr255" : "imagenet";
-  return draft.back().section == "anchor_free" ? "unit" : "imagenet";
+  return spec.layers.back().name == "anchor_free" ? "unit" : "imagenet";
 }
 
 // A factor and an order of channels fold into the first convolution exactly. A mean would not, under its padding.
-void normalize_input(Draft& draft, const Normalization& how) {
-  const Shape input = draft[0].output;
-  const std::vector<int> readers = draft.readers(0);
-  DraftLayer& first = draft[readers.at(0)];
+void normalize_input(NetworkSpec& spec, Shape input, const Normalization& how) {
   if (how.deviation[0] == 1) return;
   if (input.c != 3) fail(ErrorKind::weights, {}, "takes {} channels, so its input can only be from 0 to 1", input.c);
-  if (how.mean[0] == 0 && readers.size() == 1 && first.section == "convolutional" &&
-      first.keys.find("groups") == std::string::npos) {
-    const size_t taps = first.weights.size() / first.bias.size() / 3;
-    for (float& weight : first.weights) weight /= how.deviation[0];
-    for (size_t i = 0; i < first.weights.size() && how.blue_first; i += 3 * taps)
-      std::swap_ranges(&first.weights[i], &first.weights[i + taps], &first.weights[i + 2 * taps]);
+  if (Section& first = spec.layers[0];
+      how.mean[0] == 0 && input_readers(spec) == 1 && first.name == "convolutional" && !first.has("groups")) {
+    std::vector<float>& weights = first.tensors["weights"];
+    const size_t taps = weights.size() / first.tensors["bias"].size() / 3;
+    for (float& weight : weights) weight /= how.deviation[0];
+    for (size_t i = 0; i < weights.size() && how.blue_first; i += 3 * taps)
+      std::swap_ranges(&weights[i], &weights[i + taps], &weights[i + 2 * taps]);
     return;
   }
-  DraftLayer layer{.section = "convolutional",
-                   .inputs = {0},
-                   .output = input,
-                   .keys = formatted("# To {}.\nfilters=3\nsize=1\n", how.meaning),
-                   .weights = std::vector<float>(9)};
+
+  std::vector<float> weights(9), bias;
   for (size_t c = 0; c < 3; ++c) {
-    layer.weights[3 * c + (how.blue_first ? 2 - c : c)] = 1 / how.deviation[c];
-    layer.bias.push_back(-how.mean[c] / how.deviation[c]);
+    weights[3 * c + (how.blue_first ? 2 - c : c)] = 1 / how.deviation[c];
+    bias.push_back(-how.mean[c] / how.deviation[c]);
   }
-  for (DraftLayer& later : draft) {
-    for (int& source : later.inputs) ++source;
-  }
-  draft.insert(draft.begin() + 1, std::move(layer));
+  Section layer{.name = "convolutional",
+                .keys = {{"filters", 3}, {"size", 1}, {"activation", "linear"}},
+                .tensors = {{"weights", weights}, {"bias", bias}}};
+  layer.keys[0].origin.above = formatted("# To {}.\n", how.meaning);
+  insert_after(spec, kNetworkInput, std::move(layer));
 }
 
 // As each family's makers prepare a picture.
-std::string preparation_keys(const OnnxFile& file, const ImportedHeads& heads, bool anchor_free) {
+std::vector<Key> preparation_keys(const OnnxFile& file, const ImportedHeads& heads, bool anchor_free) {
   if (file.metadata.contains("cfg")) {
-    std::string keys;
-    for (const char* key : {"letter_box", "letter_box_fill", "letter_box_place", "center_crop", "interpolation"})
-      keys += formatted("{}={}\n", key, split(entry(file, key), "\r\n")[0]);
+    std::vector<Key> keys;
+    for (const char* key : {"letter_box", "letter_box_fill", "letter_box_place", "center_crop", "interpolation"}) {
+      if (file.metadata.contains(key)) keys.emplace_back(key, entry(file, key));
+    }
     return keys;
   }
-  if (file.producer == "dusknet") return "";
+  if (file.producer == "dusknet") return {};
   if (heads.layers.empty())
-    return formatted("interpolation=linear\ncenter_crop={}\n", entry(file, "task") == "classify" ? 1 : 0.875);
-  if (!anchor_free) return "";
-  return formatted("interpolation=linear\nletter_box=1\nletter_box_fill=114\nletter_box_place={}\n",
-                   heads.has_objectness ? "top_left" : "center");
+    return {{"interpolation", "linear"}, {"center_crop", entry(file, "task") == "classify" ? 1 : 0.875}};
+  if (!anchor_free) return {};
+  return {{"interpolation", "linear"},
+          {"letter_box", 1},
+          {"letter_box_fill", 114},
+          {"letter_box_place", heads.has_objectness ? "top_left" : "center"}};
+}
+
+// One of our exports that nothing has edited is its cfg, with the parameters under their own names.
+NetworkSpec own_export(const OnnxFile& file, const std::string& path) {
+  NetworkSpec spec = NetworkSpec::parse(entry(file, "cfg"), path);
+  for (const auto& [name, array] : file.constants) {
+    const std::vector<std::string_view> parts = split(name, ".");
+    const double layer = parts.size() == 3 && parts[0] == "layers" ? parse_number(parts[1]).value_or(-1) : -1;
+    if (layer >= 0 && layer < static_cast<double>(spec.layers.size()))
+      spec.layers[static_cast<size_t>(layer)].tensors[std::string(parts[2])] = array.values;
+  }
+  return spec;
 }
 
 void import_graph(const OnnxFile& file, const std::string& given_normalization, ImportedModel& model) {
@@ -158,9 +170,10 @@ void import_graph(const OnnxFile& file, const std::string& given_normalization, 
   if (file.opset < kLeastOpset) fail(ErrorKind::weights, {}, "has opset {}, from before {}", file.opset, kLeastOpset);
   const Shape input = input_of(file);
   ImportedLayers imported = import_layers(file, input);
-  Draft& draft = imported.draft;
-  const ImportedHeads heads = imported.scores > 0 ? ImportedHeads() : import_heads(imported);
-  if (imported.scores <= 0 && heads.layers.empty()) {
+  NetworkSpec& spec = imported.spec;
+  if (imported.scores == kNetworkInput) imported.scores.reset();
+  const ImportedHeads heads = imported.scores ? ImportedHeads() : import_heads(imported);
+  if (!imported.scores && heads.layers.empty()) {
     const auto last =
         std::ranges::find_if(file.nodes, [&](const OnnxNode& node) { return node.outputs[0] == file.outputs.back(); });
     fail(ErrorKind::weights, {}, "its output '{}'{} is neither a row of scores nor boxes that we can decode",
@@ -168,20 +181,21 @@ void import_graph(const OnnxFile& file, const std::string& given_normalization, 
          last != file.nodes.end() ? formatted(", from node '{}', a {},", last->name, last->op) : "");
   }
   // A classifier that ends in logits gets a softmax, so that its scores are shares.
-  if (const DraftLayer& last = draft[std::max(imported.scores, 0)]; heads.layers.empty() && last.section != "softmax" &&
-                                                                    last.activation != Activation::logistic &&
-                                                                    last.output.c > 1 && file.producer != "dusknet")
-    imported.scores = draft.add({.section = "softmax", .inputs = {imported.scores}, .output = last.output});
-  draft.simplify(heads.layers.empty() ? std::vector{imported.scores} : heads.layers);
+  int scores = imported.scores.value_or(0);
+  if (const Section& last = spec.layers[scores]; imported.scores && last.name != "softmax" &&
+                                                 activation_of(last) != Activation::logistic &&
+                                                 imported.shapes[scores].c > 1 && file.producer != "dusknet")
+    scores = imported.add({.name = "softmax", .inputs = {scores}});
+  simplify(spec, imported.scores ? std::vector{scores} : heads.layers);
 
-  const bool anchor_free = draft.back().section == "anchor_free", is_yolox = anchor_free && heads.has_objectness;
+  const bool anchor_free = spec.layers.back().name == "anchor_free", is_yolox = anchor_free && heads.has_objectness;
   const std::string name =
-      given_normalization.empty() ? usual_normalization(file, draft, is_yolox) : given_normalization;
+      given_normalization.empty() ? usual_normalization(file, spec, input, is_yolox) : given_normalization;
   const auto known = std::ranges::find(kNormalizations, name);
   if (known == std::end(kNormalizations))
     fail(ErrorKind::argument, {}, "'{}' is not a normalization; use imagenet, unit, signed, rgb255 or bgr255", name);
   const Normalization& how = kMeanings[known - kNormalizations];
-  normalize_input(draft, how);
+  normalize_input(spec, input, how);
   if (given_normalization.empty() && !file.metadata.contains("cfg") && !file.metadata.contains("stride"))
     model.assumed = formatted("is taken to expect {} (--normalization {})", how.meaning, name);
   if (const std::vector<std::string_view> coco = split(kCocoNames, ",");
@@ -189,12 +203,11 @@ void import_graph(const OnnxFile& file, const std::string& given_normalization, 
     model.names = {coco.begin(), coco.end()};
     if (!model.assumed.empty()) model.assumed += ", and to have COCO's classes";
   }
-  std::vector<int> numbers;
-  model.cfg = formatted(
-      "# Imported from ONNX. The graph took {}; this network takes RGB from 0 to "
-      "1.\n\n[net]\nwidth={}\nheight={}\nchannels={}\n{}{}",
-      how.meaning, input.w, input.h, input.c, preparation_keys(file, heads, anchor_free),
-      draft.sections(model.tensors, numbers));
+  spec.net.origin.above =
+      formatted("# Imported from ONNX. The graph took {}; this network takes RGB from 0 to 1.\n\n", how.meaning);
+  spec.net.set({{"width", input.w}, {"height", input.h}, {"channels", input.c}});
+  spec.net.set(preparation_keys(file, heads, anchor_free));
+  model.spec = routed(std::move(spec));
 }
 
 }  // namespace
@@ -205,11 +218,9 @@ ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const s
     model.names = listed(file, "names");
     if (const std::optional<double> threshold = parse_number(entry(file, "threshold")))
       model.threshold = static_cast<float>(clamped(*threshold, 0.0, 1.0));
-    // One of ours that nothing has edited is its cfg, with the parameters under their own names.
     if (entry(file, "graph_checksum") == file.graph_checksum && file.metadata.contains("cfg") &&
         normalization.empty()) {
-      model.cfg = entry(file, "cfg");
-      for (const auto& [name, array] : file.constants) model.tensors[name] = array.values;
+      model.spec = own_export(file, path);
     } else {
       import_graph(file, normalization, model);
     }

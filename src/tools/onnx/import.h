@@ -3,14 +3,13 @@
 
 #include <optional>
 
-#include "tools/onnx/draft.h"
 #include "tools/onnx/model_file.h"
+#include "tools/onnx/rewrite.h"
 
 namespace dusknet {
 
 struct ImportedModel {
-  std::string cfg;
-  NamedTensors tensors;
+  NetworkSpec spec;  // with its tensors
   std::vector<std::string> names = {};
   std::optional<float> threshold = {};
   std::string assumed = {};  // what the file does not say, for the user to hear

@@ -96,7 +96,7 @@ std::vector<Exit> by_grid(const std::vector<Exit>& exits) {
 }
 
 // Each of these gives the head that has the outputs' values from slot `first` on, if there is one.
-std::optional<DraftLayer> anchor_free_head(Exit exit, const Outputs& outputs, size_t first, Shape /*input*/) {
+std::optional<Section> anchor_free_head(Exit exit, const Outputs& outputs, size_t first, Shape /*input*/) {
   const Box cell{.width = 1 / static_cast<float>(exit.shape.w), .height = 1 / static_cast<float>(exit.shape.h)};
   const int others = exit.shape.c - outputs.classes();
   const Head head{.classes = outputs.classes(),
@@ -107,14 +107,12 @@ std::optional<DraftLayer> anchor_free_head(Exit exit, const Outputs& outputs, si
                   .has_objectness = others % 4 == 1,
                   .bins = others >= 8 ? others / 4 : 0};
   if (head.entries() != exit.shape.c || !outputs.agree(head, first)) return std::nullopt;
-  return DraftLayer{
-      .section = "anchor_free",
-      .output = exit.shape,
-      .keys = formatted("classes={}\nobjectness={:d}\nbins={}\n", head.classes, head.has_objectness, head.bins)};
+  return Section{.name = "anchor_free",
+                 .keys = {{"classes", head.classes}, {"objectness", head.has_objectness}, {"bins", head.bins}}};
 }
 
 // The anchors, and the stretch of the offsets, are read off the first cell.
-std::optional<DraftLayer> anchored_head(Exit exit, const Outputs& outputs, size_t first, Shape input) {
+std::optional<Section> anchored_head(Exit exit, const Outputs& outputs, size_t first, Shape input) {
   const int slots = exit.shape.c / (kFirstClass + outputs.classes());
   if (slots * (kFirstClass + outputs.classes()) != exit.shape.c ||
       static_cast<std::int64_t>(first) + slots > outputs.slots())
@@ -141,12 +139,11 @@ std::optional<DraftLayer> anchored_head(Exit exit, const Outputs& outputs, size_
                          anchors[i].height * static_cast<float>(unit.h));
     }
     if (!outputs.agree(head, first)) continue;
-    return DraftLayer{
-        .section = region ? "region" : "yolo",
-        .output = exit.shape,
-        .keys = formatted(
-            "classes={}\nnum={}\nanchors={}\n{}", head.classes, slots, sizes,
-            region ? "softmax=1\n" : formatted("scale_x_y={:.4g}\nnew_coords={:d}\n", head.scale_x_y, squashed))};
+    Section layer{.name = region ? "region" : "yolo",
+                  .keys = {{"classes", head.classes}, {"num", slots}, {"anchors", sizes}}};
+    if (region) layer.set({{"softmax", 1}});
+    if (!region) layer.set({{"scale_x_y", formatted("{:.4g}", head.scale_x_y)}, {"new_coords", squashed}});
+    return layer;
   }
   return std::nullopt;
 }
@@ -155,16 +152,15 @@ std::optional<DraftLayer> anchored_head(Exit exit, const Outputs& outputs, size_
 
 ImportedHeads import_heads(ImportedLayers& imported) {
   using enum Outputs::Form;
-  Draft& draft = imported.draft;
-  const Shape input = draft[0].output;
+  const Shape input = imported.shapes[kNetworkInput];
   for (const auto& [form, anchored] :
        {std::pair(raw_rows, false), {rows, false}, {columns, false}, {apart, false}, {apart, true}}) {
     const Outputs outputs(imported.outputs, form, input);
     const std::vector<Exit> levels = anchored ? imported.exits : by_grid(imported.exits);
-    std::vector<DraftLayer> heads;
+    std::vector<Section> heads;
     size_t slots = 0;
     for (const Exit& level : outputs.classes() > 0 ? levels : std::vector<Exit>()) {
-      std::optional<DraftLayer> head =
+      std::optional<Section> head =
           anchored ? anchored_head(level, outputs, slots, input) : anchor_free_head(level, outputs, slots, input);
       if (!head) break;
       heads.push_back(std::move(*head));
@@ -173,12 +169,10 @@ ImportedHeads import_heads(ImportedLayers& imported) {
     }
     if (heads.empty() || heads.size() != levels.size() || static_cast<std::int64_t>(slots) != outputs.slots()) continue;
     ImportedHeads found{.classes = outputs.classes(),
-                        .has_objectness = heads[0].keys.find("objectness=0") == std::string::npos};
+                        .has_objectness = std::get<Head>(make_lone_layer(heads[0])->options()).has_objectness};
     for (size_t i = 0; i < heads.size(); ++i) {
-      heads[i].inputs = {anchored
-                             ? levels[i].layer
-                             : draft.add({.section = "route", .inputs = levels[i].parts, .output = levels[i].shape})};
-      found.layers.push_back(draft.add(std::move(heads[i])));
+      heads[i].inputs = {anchored ? levels[i].layer : imported.add({.name = "route", .inputs = levels[i].parts})};
+      found.layers.push_back(imported.add(std::move(heads[i])));
     }
     return found;
   }

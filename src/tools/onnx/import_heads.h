@@ -11,7 +11,7 @@ struct ImportedHeads {
   bool has_objectness = true;
 };
 
-// Adds them to the draft.
+// Adds those heads to the imported layers.
 ImportedHeads import_heads(ImportedLayers& imported);
 
 }  // namespace dusknet

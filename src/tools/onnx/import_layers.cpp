@@ -13,7 +13,9 @@ namespace {
 
 // What is known of one of the graph's tensors.
 struct Value {
-  int layer = -1;         // whose output it comes from, if it is a feature map
+  static constexpr int kNoLayer = kNetworkInput - 1;
+
+  int layer = kNoLayer;   // whose output it comes from, if it is a feature map
   OnnxArray array;        // its sides; and the values of anything but a map
   bool is_probe = false;  // it comes from an exit
   // A map may still be due a function of each value, which is known by its results at curve_points();
@@ -21,7 +23,7 @@ struct Value {
   // or be every second row and column, from these corners, each numbered 2 * row + column. Four make YOLOX's stem.
   std::vector<int> corners = {};
 
-  bool is_map() const { return layer >= 0; }
+  bool is_map() const { return layer != kNoLayer; }
 };
 
 std::vector<float> curve_points() {
@@ -61,9 +63,8 @@ std::vector<const OnnxNode*> needed_nodes(const OnnxFile& file) {
 
 class Importer {
  public:
-  Importer(const OnnxFile& file, Shape input) : file_(file) {
-    draft_.add({.section = "input", .output = input});
-    values_[file.inputs.begin()->first] = map_of(0);
+  Importer(const OnnxFile& file, Shape input) : file_(file), result_(input) {
+    values_[file.inputs.begin()->first] = map_of(kNetworkInput);
   }
 
   ImportedLayers run() {
@@ -112,28 +113,24 @@ class Importer {
     }
     return arrays;
   }
-  Shape shape(const Value& map) const { return draft_[map.layer].output; }
+  Shape shape(const Value& map) const { return result_.shapes[map.layer]; }
   Value map_of(int layer) const {
-    const Shape output = draft_[layer].output;
+    const Shape output = result_.shapes[layer];
     return {.layer = layer, .array = {.sides = {output.n, output.c, output.h, output.w}}};
   }
   // With `like`, its result keeps that map's sides, which may have been flattened.
-  Value add(DraftLayer layer, const Value* like = nullptr) {
+  Value add(Section layer, const Value* like = nullptr) {
     constexpr size_t kMostLayers = 5000;
-    if (draft_.size() > kMostLayers) refuse("is past the limit of 5000 layers");
-    Value map = map_of(draft_.add(std::move(layer)));
+    if (result_.spec.layers.size() >= kMostLayers) refuse("is past the limit of 5000 layers");
+    Value map = map_of(result_.add(std::move(layer)));
     if (like != nullptr) map.array.sides = like->array.sides;
     return map;
   }
 
   Value affine(Value& x, std::vector<float> scales, std::vector<float> shifts) {
-    const int layer = layer_of(x);
-    return add({.section = kAffine,
-                .inputs = {layer},
-                .output = shape(x),
-                .weights = std::move(scales),
-                .bias = std::move(shifts)},
-               &x);
+    Section layer = affine_layer(std::move(scales), std::move(shifts));
+    layer.inputs = {layer_of(x)};
+    return add(std::move(layer), &x);
   }
 
   // Makes a layer of whatever is still due.
@@ -145,8 +142,8 @@ class Importer {
       const auto activation = static_cast<Activation>(kind);
       if (!traces(curve, [&](float x) { return activate(activation, x); })) continue;
       if (activation != Activation::linear)
-        map =
-            add({.section = "activation", .inputs = {map.layer}, .output = shape(map), .activation = activation}, &map);
+        map = add({.name = "activation", .keys = {{"activation", activation_name(activation)}}, .inputs = {map.layer}},
+                  &map);
       return map.layer;
     }
     const float slope = (curve[1] - curve[0]) / (2 * curve_points()[1]), shift = (curve[1] + curve[0]) / 2;
@@ -197,14 +194,17 @@ class Importer {
   OnnxArray leave_network(Value& map) {
     Exit exit{.layer = layer_of(map), .shape = shape(map)};
     spend(2 * exit.shape.count());
-    const DraftLayer& joined = draft_[exit.layer];
+    if (exit.layer == kNetworkInput) refuse();
+    const std::vector<Section>& layers = result_.spec.layers;
+    const Section& joined = layers[exit.layer];
     std::vector<bool> squashed;
-    for (const int part : joined.section == "route" && joined.keys.empty() ? joined.inputs : std::vector{exit.layer}) {
-      squashed.insert(squashed.end(), draft_[part].output.c, draft_[part].activation == Activation::logistic);
-      exit.parts.push_back(squashed.back() ? draft_[part].inputs[0] : part);
+    for (const int part : joined.name == "route" && joined.keys.empty() ? joined.inputs : std::vector{exit.layer}) {
+      const bool logistic = part != kNetworkInput && activation_of(layers[part]) == Activation::logistic;
+      squashed.insert(squashed.end(), result_.shapes[part].c, logistic);
+      exit.parts.push_back(logistic ? layers[part].inputs[0] : part);
     }
     OnnxArray array{.sides = map.array.sides, .values = std::vector<float>(exit.shape.count())};
-    const Random random(exit.layer, 0, 0, Purpose::synthetic);
+    const Random random(exit.layer + 1, 0, 0, Purpose::synthetic);
     for (size_t i = 0; i < array.values.size(); ++i) {
       const Cell at = exit.shape.cell(i);
       const float draw = 3 * random.at(i) - 1.5F,
@@ -243,19 +243,14 @@ class Importer {
       const Integers& sides = x.array.sides;
       if (sides[axis_among(node_->integer("axis", file_.opset < 13 ? 1 : -1), sides.size())] != shape(x).per_sample())
         refuse();
-      const int layer = layer_of(x);
-      return add({.section = "softmax",
-                  .inputs = {layer},
-                  .output = {.n = shape(x).n, .c = shape(x).per_sample(), .h = 1, .w = 1}},
-                 &x);
+      return add({.name = "softmax", .inputs = {layer_of(x)}}, &x);
     }
     if (!is_windowed(op)) refuse("is not supported");
     const std::vector<int> corners = op == "Conv" ? std::exchange(x.corners, {}) : std::vector<int>();
     const int source = layer_of(x);
     x.corners = corners;
-    result_.has_focus |= !corners.empty();
     Value map = map_of(source);
-    for (DraftLayer& layer :
+    for (Section& layer :
          windowed_layers(*node_, constants(), {.shape = shape(x), .sides = x.array.sides, .corners = corners})) {
       layer.inputs = {map.layer};
       map = add(std::move(layer));
@@ -292,15 +287,16 @@ class Importer {
     const int a = layer_of(in(0)), b = layer_of(in(1));
     if (in(0).array.sides == in(1).array.sides && shape(in(0)) == shape(in(1)) &&
         (node_->op == "Add" || node_->op == "Mul"))
-      return add({.section = node_->op == "Add" ? "shortcut" : "sam",
-                  .inputs = {std::max(a, b), std::min(a, b)},
-                  .output = shape(in(0))},
+      return add({.name = node_->op == "Add" ? "shortcut" : "sam",
+                  .keys = {{"activation", "linear"}},
+                  .inputs = {std::max(a, b), std::min(a, b)}},
                  &in(0));
     for (const int gate : {0, 1}) {  // squeeze and excitation
       const Value& scaled = in(1 - gate);
       if (node_->op == "Mul" && scaled.array.sides.size() == 4 &&
           in(gate).array.sides == Integers{shape(scaled).n, shape(scaled).c, 1, 1})
-        return add({.section = "scale_channels", .inputs = {in(gate).layer, scaled.layer}, .output = shape(scaled)});
+        return add(
+            {.name = "scale_channels", .keys = {{"activation", "linear"}}, .inputs = {in(gate).layer, scaled.layer}});
     }
     refuse();
   }
@@ -347,25 +343,20 @@ class Importer {
       blocks.array.sides[1] *= std::ssize(in_);
       return blocks;
     }
-    DraftLayer route{.section = "route"};
-    std::int64_t channels = 0;
+    Section route{.name = "route"};
     for (size_t i = 0; i < in_.size(); ++i) {
       route.inputs.push_back(layer_of(in(i)));
       if (in(i).array.sides != Integers{sides[0], shape(in(i)).c, sides[2], sides[3]}) refuse();
-      channels += shape(in(i)).c;
     }
-    route.output = checked_shape(sides[0], channels, sides[2], sides[3]);
     return add(std::move(route));
   }
 
   // [route] takes one of several equal parts.
   Value channels(Value& x, std::int64_t first, std::int64_t count) {
     const int layer = layer_of(x);
-    Shape output = shape(x);
-    if (count < 1 || output.c % count != 0 || first % count != 0) refuse("cuts channels into parts that are not equal");
-    const std::string keys = formatted("groups={}\ngroup_id={}\n", output.c / count, first / count);
-    output.c = static_cast<int>(count);
-    return add({.section = "route", .inputs = {layer}, .output = output, .keys = keys});
+    const int all = shape(x).c;
+    if (count < 1 || all % count != 0 || first % count != 0) refuse("cuts channels into parts that are not equal");
+    return add({.name = "route", .keys = {{"groups", all / count}, {"group_id", first / count}}, .inputs = {layer}});
   }
 
   std::vector<Value> split() {
@@ -399,7 +390,6 @@ class Importer {
 
   const OnnxFile& file_;
   ImportedLayers result_;
-  Draft& draft_ = result_.draft;
   std::map<std::string, Value> values_;
   size_t evaluated_ = 0;
   const OnnxNode* node_ = nullptr;  // the one under way

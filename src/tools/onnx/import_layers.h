@@ -5,8 +5,8 @@
 // those, so that import_heads.h can tell which head gives the same results.
 #pragma once
 
-#include "tools/onnx/draft.h"
 #include "tools/onnx/model_file.h"
+#include "tools/onnx/rewrite.h"
 
 namespace dusknet {
 
@@ -18,11 +18,19 @@ struct Exit {
 };
 
 struct ImportedLayers {
-  Draft draft;
+  explicit ImportedLayers(Shape input) : shapes(input) {}
+  // Returns its number.
+  int add(Section layer) {
+    shapes.add(layer);
+    spec.layers.push_back(std::move(layer));
+    return static_cast<int>(spec.layers.size()) - 1;
+  }
+
+  NetworkSpec spec;
+  LayerShapes shapes;
   std::vector<Exit> exits;         // in the order in which the outputs hold them
   std::vector<OnnxArray> outputs;  // that the exits' values give
-  int scores = -1;                 // or else the layer that is a classifier's one output
-  bool has_focus = false;          // YOLOX's stem
+  std::optional<int> scores;       // or else the layer that is a classifier's one output
 };
 
 ImportedLayers import_layers(const OnnxFile& file, Shape input);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/layers/common/pool_window.h"
-
 namespace dusknet {
 namespace {
 
@@ -41,26 +39,26 @@ std::array<Axis, 2> windows_of(const OnnxNode& node, const Integers& sizes, cons
   return axes;
 }
 
-std::string side_keys(const Axis& y, const Axis& x) {
-  return formatted("pad_top={}\npad_bottom={}\npad_left={}\npad_right={}\n", y.before, y.after, x.before, x.after);
+std::vector<Key> side_keys(const Axis& y, const Axis& x) {
+  return {{"pad_top", y.before}, {"pad_bottom", y.after}, {"pad_left", x.before}, {"pad_right", x.after}};
 }
 
-std::string stride_keys(const Axis& y, const Axis& x) {
-  if (y.stride != x.stride) return formatted("stride_y={}\nstride_x={}\n", y.stride, x.stride);
-  return y.stride > 1 ? formatted("stride={}\n", y.stride) : "";
-}
-
-DraftLayer padding(Shape input, const Axis& y, const Axis& x) {
-  return {.section = "padding",
-          .output = checked_shape(input.n, input.c, std::int64_t{input.h} + y.before + y.after,
-                                  std::int64_t{input.w} + x.before + x.after),
-          .keys = side_keys(y, x)};
+std::vector<Key> stride_keys(const Axis& y, const Axis& x) {
+  if (y.stride != x.stride) return {{"stride_y", y.stride}, {"stride_x", x.stride}};
+  if (y.stride > 1) return {{"stride", y.stride}};
+  return {};
 }
 
 std::vector<float> bias_of(const OnnxInputs& inputs, size_t filters) {
   const OnnxArray* bias = optional_input(inputs, 2);
   expect(bias == nullptr || bias->values.size() == filters);
   return bias != nullptr ? bias->values : std::vector<float>(filters);
+}
+
+Section connected_layer(const OnnxArray& weights, const OnnxInputs& inputs) {
+  return {.name = "connected",
+          .keys = {{"output", weights.sides[0]}, {"activation", "linear"}},
+          .tensors = {{"weights", weights.values}, {"bias", bias_of(inputs, weights.sides[0])}}};
 }
 
 // A k x k window on 2x2 blocks that were sliced into channels is a 2k x 2k window on the picture, at twice the stride.
@@ -79,7 +77,7 @@ std::vector<float> on_whole_picture(const OnnxArray& weights, const std::vector<
   return values;
 }
 
-std::vector<DraftLayer> convolution(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& input) {
+std::vector<Section> convolution(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& input) {
   const OnnxArray* weights = optional_input(inputs, 1);
   expect(weights != nullptr && weights->sides.size() == 4);
   const std::int64_t filters = weights->sides[0], groups = node.integer("group", 1);
@@ -87,81 +85,67 @@ std::vector<DraftLayer> convolution(const OnnxNode& node, const OnnxInputs& inpu
   expect(groups >= 1 && groups * weights->sides[1] == input.sides[1] && y.dilation == x.dilation);
   if (y.size != x.size && groups == 1 && y.size == input.shape.h && x.size == input.shape.w &&
       y.before + y.after + x.before + x.after == 0 && y.dilation == 1)
-    return {{.section = "connected",
-             .output = checked_shape(input.shape.n, filters, 1, 1),
-             .keys = formatted("output={}\n", filters),
-             .weights = weights->values,
-             .bias = bias_of(inputs, filters)}};
+    return {connected_layer(*weights, inputs)};
   expect(y.size == x.size, "has a window that is not square");
-  DraftLayer layer{.section = "convolutional", .weights = weights->values, .bias = bias_of(inputs, filters)};
+  Section layer{.name = "convolutional", .tensors = {{"weights", weights->values}, {"bias", bias_of(inputs, filters)}}};
   if (!input.corners.empty()) {
     expect(groups == 1 && y.dilation == 1 &&
            input.sides ==
                Integers{input.shape.n, std::int64_t{4} * input.shape.c, input.shape.h / 2, input.shape.w / 2});
-    layer.weights = on_whole_picture(*weights, input.corners);
+    layer.tensors["weights"] = on_whole_picture(*weights, input.corners);
     for (Axis* axis : {&y, &x})
       *axis = {
           .size = 2 * axis->size, .stride = 2 * axis->stride, .before = 2 * axis->before, .after = 2 * axis->after};
   } else {
     expect(input.sides[1] == input.shape.c);
   }
-  layer.output = checked_shape(input.shape.n, filters, y.outputs(input.shape.h), x.outputs(input.shape.w));
-  layer.keys = formatted("filters={}\nsize={}\n{}", filters, y.size, stride_keys(y, x));
-  if (groups > 1) layer.keys += formatted("groups={}\n", groups);
-  if (y.dilation > 1) layer.keys += formatted("dilation={}\n", y.dilation);
+  layer.set({{"filters", filters}, {"size", y.size}});
+  layer.set(stride_keys(y, x));
+  if (groups > 1) layer.set({{"groups", groups}});
+  if (y.dilation > 1) layer.set({{"dilation", y.dilation}});
   const bool even = y.before == y.after && x.before == x.after && y.before == x.before;
   expect(y.dilation == 1 || (even && 2 * y.before == (y.size - 1) * y.dilation));
-  if (!even) return {padding(input.shape, y, x), std::move(layer)};
-  if (y.before > 0) layer.keys += y.before == y.size / 2 * y.dilation ? "pad=1\n" : formatted("padding={}\n", y.before);
+  if (even && y.before > 0) layer.set({y.before == y.size / 2 * y.dilation ? Key("pad", 1) : Key("padding", y.before)});
+  layer.set({{"activation", "linear"}});
+  if (!even) return {{.name = "padding", .keys = side_keys(y, x)}, std::move(layer)};
   return {std::move(layer)};
 }
 
-DraftLayer connected(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& x) {
+Section connected(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& x) {
   const OnnxArray* given = optional_input(inputs, 1);
   expect(given != nullptr && given->sides.size() == 2 && x.sides.size() == 2 && node.integer("transA", 0) == 0 &&
          node.real("alpha", 1) == 1 && node.real("beta", 1) == 1);
   const OnnxArray weights = node.integer("transB", 0) != 0 ? *given : evaluate({.op = "Transpose"}, {given}, 0)[0];
   expect(weights.sides[1] == x.shape.per_sample());
-  return {.section = "connected",
-          .output = checked_shape(x.shape.n, weights.sides[0], 1, 1),
-          .keys = formatted("output={}\n", weights.sides[0]),
-          .weights = weights.values,
-          .bias = bias_of(inputs, weights.sides[0])};
+  return connected_layer(weights, inputs);
 }
 
-DraftLayer pooling(const OnnxNode& node, const WindowedInput& input) {
+Section pooling(const OnnxNode& node, const WindowedInput& input) {
   const auto [y, x] = windows_of(node, node.integers("kernel_shape"), input.sides);
   expect(y.dilation == 1 && x.dilation == 1 && node.outputs.size() == 1);
-  const auto pool_axis = [](const Axis& axis) {
-    return PoolAxis{.size = axis.size, .stride = axis.stride, .before = axis.before, .after = axis.after};
-  };
-  const PoolWindow window{.y = pool_axis(y), .x = pool_axis(x), .ceil_mode = node.integer("ceil_mode", 0) != 0};
-  std::string keys =
-      y.size == x.size ? formatted("size={}\n", y.size) : formatted("size_y={}\nsize_x={}\n", y.size, x.size);
-  keys += stride_keys(y, x);
+  Section layer{.name = node.op == "MaxPool" ? "maxpool" : "local_avgpool", .keys = {{"size", y.size}}};
+  if (y.size != x.size) layer.keys = {{"size_y", y.size}, {"size_x", x.size}};
+  layer.set(stride_keys(y, x));
   // Darknet pads by size - 1 in all, with the odd cell at the end.
   const auto is_usual = [](const Axis& axis) {
     return axis.before == (axis.size - 1) / 2 && axis.after == axis.size / 2;
   };
-  if (!is_usual(y) || !is_usual(x)) keys += side_keys(y, x);
-  if (window.ceil_mode) keys += "ceil_mode=1\n";
-  if (node.op == "AveragePool" && node.integer("count_include_pad", 0) != 0) keys += "count_include_pad=1\n";
-  return {.section = node.op == "MaxPool" ? "maxpool" : "local_avgpool",
-          .output = window.output(input.shape),
-          .keys = keys};
+  if (!is_usual(y) || !is_usual(x)) layer.set(side_keys(y, x));
+  if (node.integer("ceil_mode", 0) != 0) layer.set({{"ceil_mode", 1}});
+  if (node.op == "AveragePool" && node.integer("count_include_pad", 0) != 0) layer.set({{"count_include_pad", 1}});
+  return layer;
 }
 
-DraftLayer global_pooling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
+Section global_pooling(const OnnxNode& node, const OnnxInputs& inputs) {
   if (node.op == "ReduceMean") {
     const Integers axes = integers_from(node, inputs, 1, "axes");
     expect(axes.size() == 2 && axis_among(axes[0], 4) * axis_among(axes[1], 4) == size_t{2} * 3);
   }
-  const Shape output{.n = x.n, .c = x.c, .h = 1, .w = 1};
-  if (node.op == "GlobalMaxPool") return {.section = "maxpool", .output = output, .keys = "size=0\n"};
-  return {.section = "avgpool", .output = output};
+  if (node.op == "GlobalMaxPool") return {.name = "maxpool", .keys = {{"size", 0}}};
+  return {.name = "avgpool"};
 }
 
-DraftLayer upsampling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
+Section upsampling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
   const OnnxArray *sizes = optional_input(inputs, 3), *scales = optional_input(inputs, 2);
   expect((sizes != nullptr || scales != nullptr) && !node.numbers.contains("axes"));
   std::vector<float> factors = (sizes != nullptr ? sizes : scales)->values;
@@ -177,13 +161,10 @@ DraftLayer upsampling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
   expect(node.word("mode", "nearest") == "nearest" && repeats && stride >= 1 && stride <= 1024 &&
              factors == std::vector<float>{1, 1, stride, stride},
          "does more than repeat each cell a whole number of times");
-  const auto times = static_cast<std::int64_t>(stride);
-  return {.section = "upsample",
-          .output = checked_shape(x.n, x.c, x.h * times, x.w * times),
-          .keys = formatted("stride={}\n", times)};
+  return {.name = "upsample", .keys = {{"stride", static_cast<int>(stride)}}};
 }
 
-std::vector<DraftLayer> padded(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
+std::vector<Section> padded(const OnnxNode& node, const OnnxInputs& inputs) {
   const Integers pads = integers_from(node, inputs, 1, "pads");
   expect(pads.size() == 8 && pads[0] == 0 && pads[1] == 0 && pads[4] == 0 && pads[5] == 0 &&
          optional_input(inputs, 3) == nullptr);
@@ -191,13 +172,13 @@ std::vector<DraftLayer> padded(const OnnxNode& node, const OnnxInputs& inputs, S
   const auto axis = [&](size_t i) {
     return Axis{.before = static_cast<int>(pads[i]), .after = static_cast<int>(pads[i + 4])};
   };
-  DraftLayer layer = padding(x, axis(2), axis(3));
+  Section layer{.name = "padding", .keys = side_keys(axis(2), axis(3))};
   const std::map<std::string, const char*> modes{
       {"constant", "constant"}, {"edge", "replicate"}, {"reflect", "reflect"}, {"wrap", "circular"}};
   expect(modes.contains(node.word("mode", "constant")));
   const OnnxArray* fill = optional_input(inputs, 2);
-  layer.keys += formatted("mode={}\nvalue={}\n", modes.at(node.word("mode", "constant")),
-                          fill != nullptr ? clamped(fill->values[0], -3e38F, 3e38F) : 0);
+  layer.set({{"mode", modes.at(node.word("mode", "constant"))},
+             {"value", fill != nullptr ? clamped(fill->values[0], -3e38F, 3e38F) : 0}});
   return {layer};
 }
 
@@ -210,18 +191,18 @@ bool is_windowed(const std::string& op) {
   return std::ranges::count(kOperators, op) > 0;
 }
 
-std::vector<DraftLayer> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x) {
+std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x) {
   if (node.op == "Conv") return convolution(node, constants, x);
   if (node.op == "Gemm" || node.op == "MatMul") return {connected(node, constants, x)};
   expect(x.sides == Integers{x.shape.n, x.shape.c, x.shape.h, x.shape.w});
   if (node.op == "Resize") return {upsampling(node, constants, x.shape)};
-  if (node.op == "Pad") return padded(node, constants, x.shape);
-  if (node.op.starts_with("Global") || node.op == "ReduceMean") return {global_pooling(node, constants, x.shape)};
+  if (node.op == "Pad") return padded(node, constants);
+  if (node.op.starts_with("Global") || node.op == "ReduceMean") return {global_pooling(node, constants)};
   // An exporter writes an adaptive pool as one window of the whole map, which would not follow another size.
   const bool whole = node.integers("kernel_shape") == Integers{x.shape.h, x.shape.w} &&
                      node.integers("pads", Integers(4)) == Integers(4) &&
                      !node.word("auto_pad", "").starts_with("SAME");
-  if (whole && node.op == "AveragePool") return {global_pooling(node, constants, x.shape)};
+  if (whole && node.op == "AveragePool") return {global_pooling(node, constants)};
   return {pooling(node, x)};
 }
 

@@ -1,8 +1,8 @@
 // The operators that read one map through windows: convolutions, products, pooling, padding and resizing.
 #pragma once
 
-#include "tools/onnx/draft.h"
 #include "tools/onnx/evaluate.h"
+#include "tools/onnx/rewrite.h"
 
 namespace dusknet {
 
@@ -14,6 +14,6 @@ struct WindowedInput {
 
 bool is_windowed(const std::string& op);
 // A chain of layers, which may be empty, with no inputs set. `constants` are the node's other inputs.
-std::vector<DraftLayer> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x);
+std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x);
 
 }  // namespace dusknet

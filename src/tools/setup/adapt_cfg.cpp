@@ -1,43 +1,39 @@
 #include "tools/setup/adapt_cfg.h"
-#include "engine/formats/cfg_editor.h"
 #include "tools/setup/recipe.h"
 
 namespace dusknet {
 namespace {
 
-void set_darknet_schedule(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, int steps) {
-  const TrainConfig config = train_config(blueprint);
+void set_darknet_schedule(NetworkSpec& cfg, const Blueprint& blueprint, const Dataset& data, int steps) {
+  const TrainConfig config = blueprint.training();
   const Schedule& schedule = config.schedule;
   int batch = config.batch;
   if (batch == 1) {  // published files are often left set for prediction
     batch = 64;
-    cfg.set(kNet, "batch", batch);
-    cfg.set(kNet, "subdivisions", blueprint.is_detector() ? 8 : 4);
+    cfg.net.set({{"batch", batch}, {"subdivisions", blueprint.is_detector() ? 8 : 4}});
   }
   if (steps == 0) steps = usual_steps(data, batch);
   const auto tenths = [&](std::int64_t count) { return std::max<std::int64_t>(steps * count / 10, 1); };
 
-  cfg.set(kNet, "max_batches", steps);
-  cfg.set(kNet, "burn_in", std::min(steps / 10, 1000));
+  cfg.net.set({{"max_batches", steps}, {"burn_in", std::min(steps / 10, 1000)}});
   if (schedule.policy == Policy::sgdr) {
-    cfg.set(kNet, "sgdr_cycle", steps);
+    cfg.net.set({{"sgdr_cycle", steps}});
   } else if (schedule.policy != Policy::poly) {
-    cfg.set(kNet, "policy", "steps");
-    cfg.set(kNet, "steps", formatted("{},{}", tenths(8), tenths(9)));
-    cfg.set(kNet, "scales", ".1,.1");
+    cfg.net.set({{"policy", "steps"}, {"steps", formatted("{},{}", tenths(8), tenths(9))}, {"scales", ".1,.1"}});
   }
 }
 
-void set_heads(CfgEditor& cfg, const Blueprint& blueprint, const Dataset& data, bool keeps_anchors) {
+void set_heads(NetworkSpec& cfg, const Blueprint& blueprint, const Dataset& data, bool keeps_anchors) {
   const Anchors anchors = keeps_anchors ? Anchors() : fit_anchors(data.train, blueprint);
   std::string counts;
   for (const int count : data.train.class_counts(data.classes(), data.task()))
     counts += formatted("{}{}", counts.empty() ? "" : ",", count);
   for (const int layer : blueprint.heads()) {
     const HeadLayer& head = blueprint.head(layer);
-    cfg.set(layer, "classes", data.classes());
-    if (head.anchor_count() == std::ssize(anchors.boxes)) cfg.set(layer, "anchors", anchors.text(!head.is_region()));
-    if (cfg.has(layer, "counters_per_class")) cfg.set(layer, "counters_per_class", counts);
+    cfg.layers[layer].set({{"classes", data.classes()}});
+    if (head.anchor_count() == std::ssize(anchors.boxes))
+      cfg.layers[layer].set({{"anchors", anchors.text(!head.is_region())}});
+    if (cfg.layers[layer].has("counters_per_class")) cfg.layers[layer].set({{"counters_per_class", counts}});
   }
 }
 
@@ -56,7 +52,7 @@ Anchors fit_anchors(const Split& split, const Blueprint& blueprint) {
   return fit_anchors(box_sizes(split, {unit.w, unit.h}, blueprint.letterbox()), head.anchor_count());
 }
 
-Blueprint adapt_cfg(CfgEditor cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options) {
+Blueprint adapt_cfg(NetworkSpec cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options) {
   for (const int head : blueprint.heads()) blueprint.head(head).require_trainable();
   if (options.darknet_recipe) {
     set_darknet_schedule(cfg, blueprint, data, options.steps);
@@ -64,15 +60,15 @@ Blueprint adapt_cfg(CfgEditor cfg, const Blueprint& blueprint, const Dataset& da
     const int usual_batch = blueprint.is_detector() ? 16 : 32, batch = options.batch > 0 ? options.batch : usual_batch;
     set_recipe(cfg, blueprint, data, batch, options.steps > 0 ? options.steps : usual_steps(data, batch));
   }
-  if (options.flip) cfg.set(kNet, "flip", *options.flip ? 1 : 0);
+  if (options.flip) cfg.net.set({{"flip", *options.flip ? 1 : 0}});
   if (blueprint.is_detector()) set_heads(cfg, blueprint, data, options.keeps_anchors);
   const std::vector<int> layers = blueprint.class_layers();
   for (size_t i = 0; i < layers.size(); ++i) {
     const std::int64_t outputs =
         blueprint.is_detector() ? blueprint.head(blueprint.heads()[i]).channels_for(data.classes()) : data.classes();
-    cfg.set(layers[i], blueprint.layer(layers[i]).kind == "connected" ? "output" : "filters", outputs);
+    cfg.layers[layers[i]].set({{blueprint.layer(layers[i]).kind == "connected" ? "output" : "filters", outputs}});
   }
-  Blueprint result(cfg.text(), blueprint.file(), ignore_warning);
+  Blueprint result = blueprint.rebuilt(cfg);
   if (const int classes = result.classes(); classes != data.classes()) {
     fail(ErrorKind::cfg, {blueprint.file()},
          "would have {} outputs for {} classes; end it with [avgpool] or [connected] before [softmax]", classes,

@@ -1,6 +1,7 @@
 // Rewrites a cfg for a dataset.
 #pragma once
 
+#include "engine/network/blueprint.h"
 #include "engine/network/train_config.h"
 #include "tools/data/anchors.h"
 
@@ -20,8 +21,7 @@ struct AdaptOptions {
   std::optional<bool> flip = {};
 };
 
-// Sets the classes, filters, anchors, recipe and schedule in `cfg`, which is the blueprint's editor, and reads the
-// result.
-Blueprint adapt_cfg(CfgEditor cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options);
+// Sets the classes, filters, anchors, recipe and schedule in `cfg`, which is a copy of the blueprint's spec.
+Blueprint adapt_cfg(NetworkSpec cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options);
 
 }  // namespace dusknet

@@ -66,7 +66,7 @@ Choices for_classifier(Choices choices, const Shapes& shapes, double pixels) {
 double pixels_in(double seconds, const Blueprint& blueprint, const Hardware& hardware) {
   constexpr int kSide = 192, kRuns = 5;
   constexpr double kStepsCost = 2.5;  // against predicting its samples
-  Engine engine(Blueprint(blueprint.text(), blueprint.file(), ignore_warning),
+  Engine engine(blueprint.rebuilt(blueprint.spec()),
                 {.device = hardware.device, .threads = hardware.threads, .precision = "float32"});
   Runner network(engine.parameters, {.outputs = blueprint.raw_outputs()});
   const Shape input{.n = 2, .c = blueprint.input().c, .h = kSide, .w = kSide};

@@ -7,7 +7,7 @@
 
 namespace dusknet {
 
-// Whether that needs doing.
+// Whether a model needs that: it has no batch norm, and either no schedule or heads with no loss.
 bool is_for_inference(const Blueprint& blueprint);
 
 // The same model, for the same classes. Its first layers are frozen, and the others have batch norm again, measured on

@@ -8,7 +8,7 @@ namespace {
 
 // What the closest zoom of training shows whole.
 Size pixels_needed(const Blueprint& blueprint) {
-  const TrainConfig config = train_config(blueprint);
+  const TrainConfig config = blueprint.training();
   const float zoom = std::max(blueprint.is_detector() ? config.random : config.augmentation.max_crop, 1.0F);
   const auto side = [&](int pixels) {
     return static_cast<int>(std::min<float>(zoom * static_cast<float>(pixels), kMaxSide));
@@ -18,7 +18,7 @@ Size pixels_needed(const Blueprint& blueprint) {
 
 // Under a memory cap, the cache takes half of what training leaves: the rest is for decoding and the kernels' scratch.
 size_t cache_bytes(const Blueprint& blueprint, const RunRequest& request) {
-  const float zoom = std::max(train_config(blueprint).random, 1.0F);
+  const float zoom = std::max(blueprint.training().random, 1.0F);
   const double needed =
       request.hardware.device == "cpu" ? 1.25 * zoom * zoom * static_cast<double>(training_bytes(blueprint)) : 0;
   return static_cast<size_t>(
@@ -66,7 +66,7 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
         listener.on_reading(done, total);
         return !listener.should_stop();
       },
-      train_config(blueprint).augmentation);
+      blueprint.training().augmentation);
   data.require_sound(listener.warn);
   if (!whole) return std::nullopt;
 

@@ -37,18 +37,18 @@ std::string listed(const std::vector<float>& values) {
 }
 
 // Has the layer that normalises the input do it as the backbone expects. False if it did so already.
-bool set_normalization(CfgEditor& cfg, const Blueprint& blueprint, const Start& start) {
+bool set_normalization(NetworkSpec& cfg, const Blueprint& blueprint, const Start& start) {
   const StartingValues& own = blueprint.layer(0).start;
   if (!start.backbone || own.input_mean.empty() ||
       (own.input_mean == start.backbone->mean && own.input_std == start.backbone->deviation))
     return false;
-  cfg.set(0, "input_mean", listed(start.backbone->mean));
-  cfg.set(0, "input_std", listed(start.backbone->deviation));
+  cfg.layers[0].set({{"input_mean", listed(start.backbone->mean)}, {"input_std", listed(start.backbone->deviation)}});
   return true;
 }
 
 std::optional<RunPlan> use_network(const RunRequest& request, const RunListener& listener, StartFinder& find) {
-  Blueprint blueprint = load_network(request.cfg, listener.warn, request.size);
+  Blueprint blueprint = Blueprint::load(
+      request.cfg, {.width = request.size.width, .height = request.size.height, .on_warning = listener.warn});
   check_trainable(blueprint, listener.warn);
   // Darknet's spellings train only detectors and classifiers.
   if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
@@ -58,13 +58,12 @@ std::optional<RunPlan> use_network(const RunRequest& request, const RunListener&
     data.held_out = kUsualHoldout;
   blueprint = with_task(std::move(blueprint), data.task());
   Start start = request.resume ? Start() : find.asked();
-  CfgEditor cfg = blueprint.editor();
-  if (request.flip) cfg.set(kNet, "flip", *request.flip ? 1 : 0);
-  if (set_normalization(cfg, blueprint, start) || request.flip)
-    blueprint = Blueprint(cfg.text(), request.cfg, ignore_warning);
+  NetworkSpec cfg = blueprint.spec();
+  if (request.flip) cfg.net.set({{"flip", *request.flip}});
+  if (set_normalization(cfg, blueprint, start) || request.flip) blueprint = blueprint.rebuilt(cfg);
   std::optional<RunPhotos> photos = load_photos(data, blueprint, start, request, listener);
   if (!photos) return std::nullopt;
-  const int stop_at = steps_asked(request, data, train_config(blueprint).batch);
+  const int stop_at = steps_asked(request, data, blueprint.training().batch);
   return RunPlan{.blueprint = std::move(blueprint),
                  .start = std::move(start),
                  .data = std::move(data),
@@ -81,7 +80,7 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
       require_task(inherited, task_of(format), formatted("{} has {}; leave out --weights", request.data, boxes));
   }
   if (request.model.empty()) return;
-  const Blueprint named(builtin_model(request.model).cfg, request.model, ignore_warning);
+  const Blueprint named(builtin_model(request.model).spec());
   bool same = named.size() == inherited.size();
   for (int layer = 0; same && layer < named.size(); ++layer)
     same = named.weights(layer).filters.depth() == inherited.weights(layer).filters.depth();
@@ -100,7 +99,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start, const RunLi
     wanted = request_for(inherited);
     wanted.task_is_open = false;
   } else if (!request.model.empty()) {
-    wanted = request_for(Blueprint(builtin_model(request.model).cfg, request.model, ignore_warning));
+    wanted = request_for(Blueprint(builtin_model(request.model).spec()));
     wanted.needed = {};
   }
   wanted.classes = 0;
@@ -110,7 +109,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start, const RunLi
   if (has_dense_targets(data.task()))
     fail(ErrorKind::argument, {request.data},
          "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
-         start.model ? start.model->cfg_name : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
+         start.model ? start.model->spec.file : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
   if (data.task() == TaskKind::classify && data.classes() < 2)
     fail(ErrorKind::data, {request.data},
          "has one class and no boxes; put each class's images in a folder of its own, or add the boxes");
@@ -133,26 +132,24 @@ double pixels_for(const RunRequest& request, const Dataset& data, const Blueprin
 
 // The network with the choices written in. A detector's photos keep their shapes, and a classifier sees all of its.
 Blueprint with_choices(const Blueprint& network, const Choices& choices) {
-  CfgEditor cfg = network.editor();
-  cfg.set(kNet, "width", choices.size.width);
-  cfg.set(kNet, "height", choices.size.height);
+  NetworkSpec cfg = network.spec();
+  cfg.net.set({{"width", choices.size.width}, {"height", choices.size.height}});
   if (network.is_detector()) {
-    cfg.set(kNet, "letter_box", 1);
-    cfg.set(kNet, "letter_box_place", "center");
-    cfg.set(kNet, "window_width", choices.window.width);
-    cfg.set(kNet, "window_height", choices.window.height);
+    cfg.net.set({{"letter_box", 1},
+                 {"letter_box_place", "center"},
+                 {"window_width", choices.window.width},
+                 {"window_height", choices.window.height}});
   } else {
-    cfg.set(kNet, "center_crop", 0);
-    cfg.set(kNet, "max_ratio", 1.2);
+    cfg.net.set({{"center_crop", 0}, {"max_ratio", 1.2}});
   }
-  Blueprint result(cfg.text(), network.file(), ignore_warning);
-  result.infer_shapes(train_config(result).samples(result, 1));  // which refuses a window that does not work
+  Blueprint result = network.rebuilt(cfg);
+  result.infer_shapes(result.training().samples(1));  // which refuses a window that does not work
   return result;
 }
 
 void note_choices(const RunPlan& plan, const RunRequest& request, const RunListener& listener) {
   const Blueprint& network = plan.blueprint;
-  const TrainConfig config = train_config(network);
+  const TrainConfig config = network.training();
   const Size window = config.augmentation.window;
   std::string length = formatted("{} steps", config.schedule.max_batches);
   if (plan.seconds > 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
@@ -172,13 +169,15 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
   Dataset data = read_data_for(request, start, listener);
   if (request.weights.empty()) start = find.usual(data.task());
   const BuiltinModel& builtin = choose_model(request, data.task());
-  Blueprint network = start.model ? read_blueprint(*start.model, {}, ignore_warning)
-                                  : Blueprint(builtin.cfg, builtin.name, ignore_warning);
+  Blueprint network = start.model ? read_blueprint(*start.model, {}, ignore_warning) : Blueprint(builtin.spec());
   // A model that has been trained here or in Darknet goes on as it is.
   const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
   // In a few minutes, many small steps learn more than few large ones. But statistics need a few images on each rank.
+  const auto has_fixed_statistics = [](const Section& layer) {
+    return layer.has("fixed_statistics") && layer.find("fixed_statistics")->value != "0";
+  };
   const bool fixed =
-      network.is_detector() && (imported || network.text().find("fixed_statistics=1") != std::string::npos);
+      network.is_detector() && (imported || std::ranges::any_of(network.spec().layers, has_fixed_statistics));
   int usual = network.is_detector() ? 8 : 16;
   if (fixed) usual = 4;
   const int batch = round_up(std::max(usual, (fixed ? 2 : 4) * ranks.size), ranks.size);
@@ -188,7 +187,7 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
     if (request.window.width > 0 || request.frozen_stride > 0)
       fail(ErrorKind::argument, {request.weights},
            "goes on with its own windows and frozen layers, so leave out --window and --freeze");
-    if (request.size.width > 0) network.resize(request.size);
+    if (request.size.width > 0) network = read_blueprint(*start.model, request.size, ignore_warning);
   } else {
     choices = choose(choices, data, pixels_for(request, data, network, batch, ranks));
     network = with_choices(network, choices);
@@ -202,7 +201,7 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
     network = read_blueprint(*start.model, choices.size, ignore_warning);
   }
 
-  CfgEditor cfg = network.editor();
+  NetworkSpec cfg = network.spec();
   set_normalization(cfg, network, start);
   if (!start.model) set_backbone_rates(cfg, network, data, start.name.empty() ? 0 : choices.frozen_stride);
   const int steps = steps_asked(request, data, batch);
@@ -215,7 +214,7 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
       .photos = std::move(*photos),
       .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
       .choices = flags};
-  plan.most_steps = train_config(plan.blueprint).schedule.max_batches;
+  plan.most_steps = plan.blueprint.training().schedule.max_batches;
   note_choices(plan, request, listener);
   return plan;
 }

@@ -18,20 +18,20 @@ void follow_record(RunRequest& request) {
   const std::string own_cfg = request.out + "/model.cfg";
   if (request.cfg.empty()) request.cfg = own_cfg;
   if (!is_file(own_cfg)) return;
-  const Blueprint trained = Blueprint::load(own_cfg, ignore_warning);
+  const Blueprint trained = Blueprint::load(own_cfg);
   const Size size{.width = trained.input().w, .height = trained.input().h};
   if ((request.size.width > 0 && request.size != size) ||
-      request.flip.value_or(train_config(trained).augmentation.flip) != train_config(trained).augmentation.flip) {
+      request.flip.value_or(trained.training().augmentation.flip) != trained.training().augmentation.flip) {
     fail(ErrorKind::argument, {request.out},
          "was trained at {}x{} with flip={:d}, and resumes so; to change that, give --weights {} --out NEW in place of "
          "--resume",
-         size.width, size.height, train_config(trained).augmentation.flip, request.out);
+         size.width, size.height, trained.training().augmentation.flip, request.out);
   }
   if (request.cfg == own_cfg) return;
-  const Blueprint given = Blueprint::load(request.cfg, ignore_warning);
+  const Blueprint given = Blueprint::load(request.cfg);
   if (given.input() != trained.input()) request.size = size;
-  if (train_config(given).augmentation.flip != train_config(trained).augmentation.flip)
-    request.flip = train_config(trained).augmentation.flip;
+  if (given.training().augmentation.flip != trained.training().augmentation.flip)
+    request.flip = trained.training().augmentation.flip;
 }
 
 }  // namespace

@@ -73,20 +73,19 @@ std::vector<int> carry_classes(Parameters& parameters, std::uint64_t seed, const
   return filled;
 }
 
-LoadedWeights load_fitting(Parameters& parameters, const NamedTensors& tensors) {
+// Loads the layers whose tensors in `spec` all have the network's sizes.
+LoadedWeights load_fitting(Parameters& parameters, NetworkSpec spec) {
   LoadedWeights loaded;
-  const auto fits = [&](const ParameterTensor& tensor) {
-    return tensors.contains(tensor.name()) && tensors.at(tensor.name()).size() == tensor.count();
-  };
+  spec.layers.resize(parameters.blueprint().size());
   for (int layer = 0; layer < parameters.blueprint().size(); ++layer) {
-    if (!std::ranges::all_of(parameters.tensors(layer), fits)) {
-      loaded.fresh_layers.push_back(layer);
+    auto& given = spec.layers[layer].tensors;
+    const auto fits = [&](const ParameterTensor& tensor) { return given[tensor.part_name()].size() == tensor.count(); };
+    if (std::ranges::all_of(parameters.tensors(layer), fits) && given.size() == parameters.tensors(layer).size())
       continue;
-    }
-    for (const ParameterTensor& tensor : parameters.tensors(layer))
-      parameters.set(tensor, parameters.values(), tensors.at(tensor.name()));
-    parameters.batches_averaged[layer] = Parameters::kSettled;
+    if (!parameters.tensors(layer).empty()) loaded.fresh_layers.push_back(layer);
+    given.clear();
   }
+  parameters.load(spec);
   return loaded;
 }
 
@@ -99,7 +98,7 @@ std::unique_ptr<OpenModel> with_other_classes(const ModelFiles& files, const Dat
         !data.named || !model->named || model->names.back() == std::to_string(model->names.size() - 1);
     const bool by_number = numbered && model->names.size() == data.names.size() &&
                            std::ranges::count(match_classes(data.names, model->names), kNoClass) > 0;
-    if ((model->named || files.tensors) && !by_number && model->names != data.names) return model;
+    if ((model->named || files.has_tensors) && !by_number && model->names != data.names) return model;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::weights) throw;  // or else it holds only its first layers
   }
@@ -117,10 +116,9 @@ LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const
   if (!start.model) {
     loaded = load_starting_weights(parameters, start.weights, blueprint, warn);
   } else {
-    loaded = start.model->tensors
-                 ? load_fitting(parameters, *start.model->tensors)
-                 : load_starting_weights(parameters, start.model->weights,
-                                         Blueprint(start.model->cfg, start.model->cfg_name, warn), warn);
+    loaded = start.model->has_tensors
+                 ? load_fitting(parameters, start.model->spec)
+                 : load_starting_weights(parameters, start.model->weights, blueprint.rebuilt(start.model->spec), warn);
     if (const std::unique_ptr<OpenModel> earlier = with_other_classes(*start.model, data)) {
       const std::vector<int> earlier_classes = match_classes(data.names, earlier->names);
       for (const int layer : carry_classes(parameters, seed, *earlier, earlier_classes))

@@ -105,7 +105,7 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
   if (request.resume)
     listener.note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
   const bool continues = !plan->start.name.empty() && !plan->start.backbone &&
-                         !(plan->start.model && plan->start.model->tensors) && loaded.fresh_layers.empty();
+                         !(plan->start.model && plan->start.model->has_tensors) && loaded.fresh_layers.empty();
   std::optional<double> starting_score;
   if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0)) {
     loop.consider_start(engine.parameters);

@@ -37,8 +37,7 @@ void Loader::start(const StepContext& context) {
   job_.reset();
   batch_.context = context;
   augmentation_ = config_.augmentation_at(context.step);
-  batch_.shape =
-      shape_at(config_.samples(blueprint_, static_cast<int>(samples_.size())), config_, context.seed, context.step);
+  batch_.shape = shape_at(config_.samples(static_cast<int>(samples_.size())), config_, context.seed, context.step);
   job_.emplace(pool_, batch_.shape.n, [this](int sample) { make_sample(sample); });
 }
 

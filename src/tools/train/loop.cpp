@@ -26,9 +26,9 @@ TrainingLoop::TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& d
 
 void TrainingLoop::follow_root() {
   const Blueprint& blueprint = trainer_.snapshot().blueprint();
-  const auto own = std::to_array<std::int64_t>({static_cast<std::int64_t>(blueprint.fingerprint()), blueprint.input().w,
-                                                blueprint.input().h, data_.train.size(), data_.valid.size(),
-                                                last_step(), options_.validate_every});
+  const auto own = std::to_array<std::int64_t>({static_cast<std::int64_t>(fingerprint(blueprint.spec())),
+                                                blueprint.input().w, blueprint.input().h, data_.train.size(),
+                                                data_.valid.size(), last_step(), options_.validate_every});
   auto roots = own;
   ranks_.broadcast(roots);
   if (ranks_.anyone(own != roots))
@@ -40,7 +40,7 @@ void TrainingLoop::follow_root() {
 // The validation set's pixels, in training samples.
 double TrainingLoop::validated_samples() const {
   const Blueprint& blueprint = trainer_.snapshot().blueprint();
-  return 1.0 * data_.valid.size() * blueprint.input().pixels() / trainer_.config.samples(blueprint, 1).pixels();
+  return 1.0 * data_.valid.size() * blueprint.input().pixels() / trainer_.config.samples(1).pixels();
 }
 
 int TrainingLoop::last_step() const {

@@ -11,7 +11,13 @@
 
 namespace dusknet {
 
-constexpr std::string_view kCfgHeading = "# As dusknet trained it.\n";
+static std::optional<NetworkSpec> readable_cfg(const std::string& path) {
+  try {
+    return NetworkSpec::load(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
 // Without a whole checkpoint there is nothing to continue, so a new run may start, and sets the files aside.
 void RunWriter::check() const {
@@ -72,7 +78,7 @@ void RunWriter::set_aside_earlier_run(int step) const {
     if (later_step || std::ranges::count(kNames, name) > 0) names.push_back(name);
   }
   // Those weights are of no use without their cfg.
-  if (!names.empty() && is_file(path("model.cfg")) && !is_foreign("model.cfg", kCfgHeading))
+  if (!names.empty() && is_file(path("model.cfg")) && !same_file(path("model.cfg"), description_.cfg_source))
     names.emplace_back("model.cfg");
   set_aside(names);
 }
@@ -113,19 +119,23 @@ void RunWriter::write_best(const Parameters& parameters, std::uint64_t images_se
   save_weights(parameters, path("best.weights"), images_seen, parameters.blueprint().size());
 }
 
-// With the size and the length that the run really has.
-void RunWriter::write_cfg(const Trainer& trainer) const {
-  const Blueprint& blueprint = trainer.snapshot().blueprint();
-  CfgEditor editor = blueprint.editor();
-  if (const int length = trainer.config.schedule.max_batches; length != train_config(blueprint).schedule.max_batches)
-    editor.set(kNet, "max_batches", length);
-  std::string text = editor.text();
-  if (!text.starts_with(kCfgHeading)) text.insert(0, kCfgHeading);
-  if (is_foreign("model.cfg", kCfgHeading)) {
-    if (same_file(path("model.cfg"), description_.cfg_source)) return;
-    set_aside({"model.cfg"});
+// With the size and the length that the run really has. A file that describes this network keeps its comments, and any
+// other is set aside.
+void RunWriter::write_cfg(const Trainer& trainer) {
+  const int length = trainer.config.schedule.max_batches;
+  const auto with_length = [&](NetworkSpec spec) {
+    if (length > 0) spec.net.set({{"max_batches", length}});
+    return spec;
+  };
+  NetworkSpec spec = with_length(trainer.snapshot().blueprint().spec());
+  const bool is_ours = std::exchange(cfg_written_, true) || resumes_;  // so that its length may be changed
+  if (const std::optional<NetworkSpec> stored = readable_cfg(path("model.cfg"))) {
+    if (fingerprint(*stored) == fingerprint(spec)) return;
+    if (is_ours && fingerprint(with_length(*stored)) == fingerprint(spec))
+      return write_file(path("model.cfg"), with_length(*stored).text());
   }
-  if (!file_holds(path("model.cfg"), text)) write_file(path("model.cfg"), text);
+  if (is_file(path("model.cfg"))) set_aside({"model.cfg"});
+  write_file(path("model.cfg"), spec.text());
 }
 
 void RunWriter::save(const Trainer& trainer, bool is_last_step) {

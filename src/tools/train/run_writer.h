@@ -55,13 +55,13 @@ class RunWriter {
 
  private:
   void write_log() const;
-  void write_cfg(const Trainer& trainer) const;
+  void write_cfg(const Trainer& trainer);
   void set_aside(const std::vector<std::string>& names) const;
   void set_aside_earlier_run(int step) const;
   bool is_foreign(const std::string& name, std::string_view mark) const;
 
   std::string folder_;
-  bool resumes_;
+  bool resumes_, cfg_written_ = false;
   std::optional<DarknetNaming> darknet_;
   Warn warn_;
   File lock_;

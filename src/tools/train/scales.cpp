@@ -23,7 +23,7 @@ Shape scaled(Shape own, const TrainConfig& config, float factor) {
 }  // namespace
 
 Shape largest_shape(const Blueprint& blueprint, const TrainConfig& config, int samples) {
-  const Shape shape = scaled(config.samples(blueprint, samples), config, largest_factor(config));
+  const Shape shape = scaled(config.samples(samples), config, largest_factor(config));
   blueprint.infer_shapes(shape);  // refuses it before anyone allocates it
   return shape;
 }
@@ -40,8 +40,7 @@ void check_scales(const Blueprint& blueprint, const TrainConfig& config) {
   const float most = largest_factor(config);
   Shape previous;
   for (int i = 0; most > 0 && i <= kSamples; ++i) {
-    const Shape shape =
-        scaled(config.samples(blueprint, 1), config, std::pow(most, 2 * static_cast<float>(i) / kSamples - 1));
+    const Shape shape = scaled(config.samples(1), config, std::pow(most, 2 * static_cast<float>(i) / kSamples - 1));
     if (std::exchange(previous, shape) == shape || blueprint.fits(shape)) continue;
     fail(ErrorKind::cfg, blueprint.layer(blueprint.heads().back()).place,
          "'random' would train at {}x{}, where the network does not work; set resize_step in [net] to its largest "

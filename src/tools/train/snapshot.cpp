@@ -43,7 +43,7 @@ Snapshot::Snapshot(Engine& engine, const Split& split, const TrainConfig& config
       passes_(divide_up(images_to_measure(engine.blueprint, config.batch), minibatch * ranks.size)),
       network_(parameters, {.outputs = engine.blueprint.raw_outputs(), .batch_statistics = true}),
       loader_(split, engine.blueprint, config_, minibatch, engine.pool) {
-  if (passes_ > 0) network_.resize(config.samples(engine.blueprint, minibatch));
+  if (passes_ > 0) network_.resize(config.samples(minibatch));
 }
 
 void Snapshot::take(const float* learned, const Schedule& schedule, StepContext context) {

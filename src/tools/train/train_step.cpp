@@ -12,7 +12,7 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
   const TrainingNotes& notes = blueprint.training_notes();
   for (const std::string& warning : notes.warnings) warn(warning);
   if (!notes.errors.empty()) throw Error(notes.errors[0]);
-  const TrainConfig config = train_config(blueprint);
+  const TrainConfig config = blueprint.training();
   const Augmentation& mixing = config.augmentation;
   if (blueprint.task() != TaskKind::classify && mixing.cutmix)
     warn(located({blueprint.file()}, "cutmix is for classifiers, and is ignored"));
@@ -28,8 +28,8 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
 }
 
 size_t training_bytes(const Blueprint& blueprint) {
-  const TrainConfig config = train_config(blueprint);
-  const Shape minibatch = config.samples(blueprint, config.minibatch());
+  const TrainConfig config = blueprint.training();
+  const Shape minibatch = config.samples(config.minibatch());
   if (!blueprint.fits(minibatch)) return 0;
   size_t floats = make_plan(blueprint, minibatch, {.training = true}).floats;
   const size_t blocks = Engine::kTrainingBlocks + (config.optimizer.kind != OptimizerKind::sgd ? 1 : 0) +

@@ -28,7 +28,7 @@ BatchShare::BatchShare(const Blueprint& blueprint, const TrainConfig& config, co
 }
 
 Trainer::Trainer(Engine& engine, const Dataset& data, std::uint64_t seed, Communicator& ranks)
-    : config(train_config(engine.blueprint)),
+    : config(engine.blueprint.training()),
       state{.seed = seed},
       engine_(engine),
       data_(data),

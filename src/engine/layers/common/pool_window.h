@@ -5,7 +5,7 @@
 
 #include "engine/core/tensor.h"
 #include "engine/core/window.h"
-#include "engine/formats/cfg.h"
+#include "engine/formats/keys.h"
 
 namespace dusknet {
 

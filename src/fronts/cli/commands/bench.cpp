@@ -88,7 +88,7 @@ Timings time_training(Engine& engine, const Minibatch& minibatch, const BenchOpt
   check_trainable(engine.blueprint, warn);
   TrainStep train_step(engine.parameters, minibatch.shape);
   train_step.load(minibatch);
-  const float rate = train_config(engine.blueprint).schedule.rate(1);
+  const float rate = engine.blueprint.training().schedule.rate(1);
   return time_runs(train_step.network, engine.blueprint, options, [&] {
     train_step.finish_step(minibatch.shape.n, rate);
     train_step.load(minibatch);
@@ -132,7 +132,7 @@ struct BenchCommand final : Command {
     const Workload workload = options.train ? Workload::training : Workload::prediction;
     const std::unique_ptr<Engine> engine = make_engine(model, workload);
     const Blueprint& blueprint = engine->blueprint;
-    const int batch = options.batch > 0 ? options.batch : options.train ? train_config(blueprint).minibatch() : 1;
+    const int batch = options.batch > 0 ? options.batch : options.train ? blueprint.training().minibatch() : 1;
     const PlanRequest request{.outputs = options.train ? std::vector<int>() : blueprint.raw_outputs(),
                               .training = options.train};
     const size_t tensors = make_plan(blueprint, blueprint.input(batch), request).floats;

@@ -26,7 +26,7 @@ struct ImportCommand final : Command {
     const OpenModel opened = model.open();
     const Blueprint& blueprint = opened.engine.blueprint;
     make_folder(out);
-    write_file(out + "/model.cfg", blueprint.editor().text());
+    write_file(out + "/model.cfg", blueprint.spec().text());
     save_weights(opened.engine.parameters, out + "/model.weights", 0, blueprint.size());
     std::string lines;
     for (const std::string& name : opened.names) lines += name + '\n';

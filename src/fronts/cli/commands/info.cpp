@@ -69,8 +69,7 @@ void print_table(const Blueprint& blueprint, const std::vector<LayerInfo>& infos
   print("\n{} parameters, {:.3f} GFLOP an image\nweights and tensors: {:.1f} MB to predict", totals.parameters,
         totals.flops / 1e9, megabytes(totals.inference_bytes));
   if (totals.training_bytes > 0)
-    print(", {:.1f} MB to train on {} at a time", megabytes(totals.training_bytes),
-          train_config(blueprint).minibatch());
+    print(", {:.1f} MB to train on {} at a time", megabytes(totals.training_bytes), blueprint.training().minibatch());
   print("\n");
 }
 

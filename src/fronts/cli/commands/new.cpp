@@ -34,10 +34,10 @@ struct NewCommand final : Command {
     if (is_file(out)) fail(ErrorKind::io, {out}, "already exists; choose another name, or delete it");
     const Blueprint blueprint = model.blueprint();
     const Dataset data = training_labels(path, choices, blueprint, model.hardware);
-    const Blueprint adapted = adapt_cfg(blueprint.editor(), blueprint, data, options);
+    const Blueprint adapted = adapt_cfg(blueprint.spec(), blueprint, data, options);
     make_folder(made_absolute(out).parent_path());
-    write_file(out, adapted.text());
-    const TrainConfig config = train_config(adapted);
+    write_file(out, adapted.spec().text());
+    const TrainConfig config = adapted.training();
     note(
         formatted("wrote {0}: {1} classes, {2} steps of {3} images\nnext: dusknet train {0} {4} [--weights PRETRAINED "
                   "--weights-cfg {5}]",

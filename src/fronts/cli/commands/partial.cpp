@@ -39,7 +39,7 @@ struct PartialCommand final : Command {
       fail(ErrorKind::argument, {model.path}, "has only {} layers, not {}", engine.blueprint.size(), layers);
     if (is_file(out) && (!holds_first_layers(out) || same_file(out, files.weights))) refuse_to_replace(out);
     LoadedWeights loaded;
-    if (files.tensors) {
+    if (files.has_tensors) {
       load_weights(engine.parameters, files, warn);
     } else {
       InputFile file(files.weights);

@@ -60,17 +60,17 @@ class DarknetLine {
   std::map<std::string, std::string> flags_;
 };
 
-Section quiet_data_file(const std::string& path) { return read_data_file(path, ignore_warning); }
+DataFile quiet_data_file(const std::string& path) { return read_data_file(path, ignore_warning); }
 
-std::string names_of(const Section& data) {
+std::string names_of(const DataFile& data) {
   Findings findings;
   return data_path(data, data.find("names") != nullptr ? "names" : "labels", findings);
 }
 
 int train_as_darknet(const DarknetLine& words, RunRequest request) {
-  const Section data = quiet_data_file(request.data);
+  const DataFile data = quiet_data_file(request.data);
   const std::string name = Path(request.cfg).filename();
-  const int steps = train_config(Blueprint::load(request.cfg, ignore_warning)).schedule.max_batches;
+  const int steps = Blueprint::load(request.cfg).training().schedule.max_batches;
   const int keep_every =
       data_number(data, "saveweights", steps < 10000 || words.positional[0] == "classifier" ? 1000 : 10000);
   request.out = backup_folder(data);
@@ -167,7 +167,7 @@ int run_words(const DarknetLine& words) {
     return darknet_anchors(data, size, words.number("-num_of_clusters", 5, 1, 1024));
   }
   if (!is_detect || is_file(data)) {
-    const Section keys = quiet_data_file(data);
+    const DataFile keys = quiet_data_file(data);
     model.names = names_of(keys);
     options.top = words.number("-t", data_number(keys, "top", 1), 1, 1 << 30);
   } else if (is_file("data/coco.names")) {

@@ -26,13 +26,14 @@ std::string voc_row(const std::string& image, const Detection& object, Size size
 
 int darknet_valid(const ModelArguments& model, const std::string& data_file, const std::string& stem) {
   const Stopwatch clock;
-  const Section keys = read_data_file(data_file, warn);
+  const DataFile keys = read_data_file(data_file, warn);
   const auto value = [&](const char* key, const char* usual) {
     return keys.find(key) != nullptr ? keys.find(key)->value : usual;
   };
   const std::string kind = value("eval", "voc"), folder = value("results", "results");
   if (kind == "bdd" || kind == "kitti" || kind == "imagenet")
-    fail(ErrorKind::data, {data_file, keys.find("eval")->line}, "eval={} is not supported; use voc or coco", kind);
+    fail(ErrorKind::data, {data_file, keys.find("eval")->origin.line}, "eval={} is not supported; use voc or coco",
+         kind);
   Dataset data;
   const std::string list = data_path(keys, "valid", data);
   if (list.empty()) fail(ErrorKind::data, {data_file}, "has no validation set; add a line for 'valid'");

@@ -1,4 +1,4 @@
-// The syntax of .cfg files, and typed access to a section's keys.
+// Typed access to a section's keys, and what else the engine asks of a NetworkSpec.
 #pragma once
 
 #include <optional>
@@ -6,32 +6,34 @@
 #include <string_view>
 #include <vector>
 
+#include "dusknet/spec.h"
 #include "engine/core/error.h"
 
 namespace dusknet {
 
 constexpr std::size_t kMaxCfgBytes = 16 << 20;
 
-struct Option {
-  std::string key, value;
-  int line = 0;
-};
+using Key = NetworkSpec::Key;
+using Section = NetworkSpec::Section;
 
-struct Section {
-  std::string name;  // without brackets
-  Place place;
-  std::vector<Option> options;  // one per key: the first wins
-
-  const Option* find(std::string_view key) const;
-};
-
-std::vector<Section> parse_cfg(std::string_view text, const std::string& file, const Warn& warn);
+// Throws unless a cfg can say that layer's inputs: the layer before it, unless it is a [route], and earlier ones.
+void require_cfg_order(const NetworkSpec& spec, int number);
+Section without_tensors(const Section& layer);
+// Of the sections, their keys and their inputs; not of comments, layout or tensors.
+size_t fingerprint(const NetworkSpec& spec);
 
 // What is wrong with keys that only training reads. It is held back so that it never stops prediction.
 struct TrainingNotes {
   std::vector<Error> errors;
   std::vector<std::string> warnings;
   std::vector<std::string> ignored_keys;
+};
+
+// What reading keys leaves behind.
+struct KeyLog {
+  Warn warn = ignore_warning;
+  TrainingNotes notes = {};
+  std::vector<std::string> asked = {};  // of the latest section
 };
 
 struct Range {
@@ -41,8 +43,9 @@ struct Range {
 // Reads a section's keys, and remembers which were asked for: those are the section's valid names.
 class Keys {
  public:
-  Keys(const Section& section, std::vector<std::string_view>& asked, TrainingNotes& notes, const Warn& warn)
-      : section_(section), asked_(asked), notes_(notes), warn_(warn) {}
+  Keys(const Section& section, const std::string& file, KeyLog& log) : section_(section), file_(file), log_(log) {
+    log.asked.clear();
+  }
 
   // The same section, with errors and warnings going to the TrainingNotes.
   Keys training() const;
@@ -55,6 +58,8 @@ class Keys {
   std::vector<int> integers(std::string_view key, Range range = {}) const;
   std::vector<float> reals(std::string_view key, Range range = {}) const;
 
+  // The layer that `written` stands for in layer `number`: absolute, or relative when negative.
+  int earlier_layer(std::string_view key, int written, int number) const;
   // `names` lists the enumeration in order.
   template <class Enum>
   Enum choice(std::string_view key, Enum fallback, const std::vector<std::string_view>& names) const {
@@ -75,16 +80,15 @@ class Keys {
   void warn_of_unknown_keys() const;
 
  private:
-  const Option* find(std::string_view key) const;
-  std::optional<double> number(const Option& option, std::string_view text, Range range, bool whole) const;
+  const Key* find(std::string_view key) const;
+  std::optional<double> number(const Key& option, std::string_view text, Range range, bool whole) const;
   template <class T>
   std::vector<T> list(std::string_view key, Range range) const;
   int choose(std::string_view key, int fallback, const std::vector<std::string_view>& names) const;
 
   const Section& section_;
-  std::vector<std::string_view>& asked_;
-  TrainingNotes& notes_;
-  const Warn& warn_;
+  const std::string& file_;
+  KeyLog& log_;
   bool training_ = false;
 };
 
