@@ -12,8 +12,9 @@ namespace dusknet {
 
 struct EvaluateOptions {
   std::string split = "valid";  ///< Or "train", or "test".
-  double holdout = 0;           ///< The share to score, where the data has no split. A run knows its own.
-  std::string format = {};      ///< "yolo", "voc", "coco" or "labelme", where the data has several.
+  std::optional<double> holdout =
+      std::nullopt;         ///< The share to score, where the data has no split. A run knows its own.
+  std::string format = {};  ///< "yolo", "voc", "coco" or "labelme", where the data has several.
   std::optional<float> threshold = std::nullopt;  ///< For precision and recall; by default the suggested one.
   float min_score = 0.005F;                       ///< Boxes must be above it to count towards mAP.
   int max_boxes = 0;                              ///< The best of each image; 0 keeps all.
@@ -24,6 +25,8 @@ struct EvaluateOptions {
   std::function<void(const std::string&)> on_warning = nullptr;
   /// Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
   std::optional<bool> background = std::nullopt;
+  int tile_height = 0;
+  std::vector<std::string> more_data = {};  ///< Datasets to join to the first, by their classes' names.
 };
 
 struct ClassEvaluation {
@@ -48,10 +51,11 @@ struct Evaluation {
 
 struct CheckOptions {
   std::string cfg = {};  ///< A network that the data must fit.
-  double holdout = 0;
+  std::optional<double> holdout = std::nullopt;
   std::string format = {};
   int threads = 0;
-  std::optional<bool> background = std::nullopt;  ///< As in EvaluateOptions.
+  std::optional<bool> background = std::nullopt;  ///< These two are as in EvaluateOptions.
+  std::vector<std::string> more_data = {};
 };
 
 struct ClassCount {

@@ -21,6 +21,8 @@ struct DetectOptions {
   int tile_size = 0;              ///< Their side in the picture's pixels; 0 chooses it.
   bool agnostic = false;          ///< A box suppresses those of other classes too.
   std::vector<int> classes = {};  ///< The only ones to keep, if any.
+  int max_boxes = 0;              ///< The best of each image; 0 keeps all.
+  int tile_height = 0;            ///< For tiles that are not square; `tile_size` is then their width.
 };
 
 struct OutputLayer {

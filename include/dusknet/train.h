@@ -6,6 +6,7 @@
 
 #include "dusknet/api.h"
 #include "dusknet/options.h"
+#include "dusknet/spec.h"
 
 namespace dusknet {
 
@@ -13,7 +14,9 @@ struct TrainProgress {
   int step = 0, last_step = 0;
   double loss = 0;  ///< Of this step, for an image.
   double learning_rate = 0;
-  std::optional<double> score;  ///< If this step was validated: top-1, Darknet's mAP, or map50_95 under loss=matched.
+  std::optional<double> score;  ///< If this step was validated.
+  std::string metric = {};      ///< What the score is: top1, map50_95, map50_darknet, skill or mean_iou.
+  std::vector<std::pair<std::string, double>> loss_parts = {};  ///< A detector's box, objectness and class.
 };
 
 struct TrainOptions {
@@ -30,22 +33,30 @@ struct TrainOptions {
   std::function<bool(const TrainProgress&)> on_step = nullptr;
   /// Asked often, also while images are read and during validation. Returning true does the same.
   std::function<bool()> should_stop = nullptr;
-  std::string model = {};   ///< Without a cfg: "detect-small", "detect-medium", "classify-small" or "classify-medium".
-  double minutes = 0;       ///< Fit the whole schedule into this time.
-  double epochs = 0;        ///< As `steps`, in passes over the training set.
-  double holdout = 0;       ///< The share to validate on, where the data has no split. Without a cfg, 0 means 0.2.
+  std::string model = {};  ///< Without a cfg: "detect-small", "detect-medium", "classify-small" or "classify-medium".
+  double minutes = 0;      ///< Fit the whole schedule into this time.
+  double epochs = 0;       ///< As `steps`, in passes over the training set.
+  /// The share to validate on, where the data has no split. By default a fifth, and 0 holds out nothing.
+  std::optional<double> holdout = std::nullopt;
   std::string format = {};  ///< "yolo", "voc", "coco" or "labelme", where the data has several.
   /// Gets the lines that the command prints about what was found, chosen and done.
   std::function<void(const std::string&)> on_note = nullptr;
-  std::optional<bool> flip =
-      std::nullopt;  ///< Mirror photos; by default only for a detector of one class, or as the cfg says.
+  /// Mirror photos; by default only for a detector of one class, or as the cfg says.
+  std::optional<bool> flip = std::nullopt;
   /// Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
   std::optional<bool> background = std::nullopt;
+  int window_width = 0, window_height = 0;  ///< Without a cfg: the part of a detector's input that a sample shows.
+  int freeze = 0;  ///< Without a cfg: pretrained layers are left alone down to this stride. 0 has it chosen.
+  std::vector<std::string> more_data = {};  ///< Datasets to join to the first, by their classes' names.
 };
 
 /// `data` is a folder, a .data file, a data.yaml or a COCO file. The callbacks run on the caller's thread. Returns the
 /// last step's progress; if no step was left to do, its loss is 0.
 DUSKNET_API TrainProgress train(const std::string& cfg_path, const std::string& data, const TrainOptions& run = {},
+                                const Options& options = {});
+
+/// The same for a network that was built in code. The run starts from any tensors that it has.
+DUSKNET_API TrainProgress train(const NetworkSpec& network, const std::string& data, const TrainOptions& run = {},
                                 const Options& options = {});
 
 /// The same with a network, size and schedule chosen for the data. The pretrained

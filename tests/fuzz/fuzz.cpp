@@ -111,7 +111,7 @@ void fuzz_onnx(std::string_view bytes) {
   }
   ImportedModel model = import_onnx(file, "a.onnx");
   const ModelFiles files{.spec = std::move(model.spec), .has_tensors = true};
-  if (is_quick(read_blueprint(files, {}, ignore_warning))) OpenModel(files, {}, {.threads = 1}, ignore_warning);
+  if (is_quick(read_blueprint(files))) OpenModel(files, {.threads = 1});
 }
 
 const std::map<std::string, void (*)(std::string_view)> kTargets{

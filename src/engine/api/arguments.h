@@ -11,10 +11,6 @@
 
 namespace dusknet {
 
-inline Hardware hardware(const Options& options) {
-  return {.device = options.device, .threads = options.threads, .precision = options.precision};
-}
-
 inline void require_count(const char* what, size_t given, size_t needed) {
   if (given != needed) fail(ErrorKind::argument, {}, "{}: {} are given, but it needs {}", what, given, needed);
 }

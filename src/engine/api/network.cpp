@@ -31,7 +31,7 @@ std::vector<int> loss_inputs(const Blueprint& blueprint) {
 
 struct Network::State {
   State(const NetworkSpec& spec, const Options& options, std::uint64_t own_seed)
-      : engine(Blueprint(spec, options), hardware(options)), outputs(loss_inputs(engine.blueprint)), seed(own_seed) {
+      : engine(Blueprint(spec, options), options), outputs(loss_inputs(engine.blueprint)), seed(own_seed) {
     engine.parameters.initialize(seed);
     engine.parameters.load(spec);
     reshape(engine.blueprint.input());

@@ -6,30 +6,24 @@
 
 namespace dusknet {
 
-struct Hardware {
-  std::string device = "cpu";
-  int threads = 0;
-  std::string precision;  // if empty, the workload chooses
-};
-
 // Results for people, and training, are in int16 where that is faster. A program that asks for tensors gets
 // float32.
 enum class Workload { prediction, tensors, training };
 
 struct Engine {
-  Engine(Blueprint network, const Hardware& hardware, Workload workload = Workload::tensors)
+  Engine(Blueprint network, const Options& options, Workload workload = Workload::tensors)
       : blueprint(std::move(network)),
-        pool(hardware.threads),
-        backend(make_backend(hardware.device, precision(hardware, workload), pool)),
+        pool(options.threads),
+        backend(make_backend(options.device, precision(options, workload), pool)),
         parameters(blueprint, *backend,
-                   workload == Workload::training && hardware.device == "cpu" ? kTrainingBlocks : 1) {}
+                   workload == Workload::training && options.device == "cpu" ? kTrainingBlocks : 1) {}
 
   // The parameters, their gradients, the optimiser's state, and the copy that is validated and saved.
   static constexpr int kTrainingBlocks = 4;
 
-  static std::string precision(const Hardware& hardware, Workload workload) {
-    if (!hardware.precision.empty()) return hardware.precision;
-    if (workload == Workload::training && hardware.device != "cpu") return "tf32";
+  static std::string precision(const Options& options, Workload workload) {
+    if (!options.precision.empty()) return options.precision;
+    if (workload == Workload::training && options.device != "cpu") return "tf32";
     return workload == Workload::tensors ? "float32" : "int16";
   }
 

@@ -54,20 +54,7 @@ Evaluation public_form(const ModelScores& scores, TaskKind task) {
 }  // namespace
 
 Evaluation Model::evaluate(const std::string& data, const EvaluateOptions& options) const {
-  constexpr std::array<std::string_view, 3> kSplitWords{"train", "valid", "test"};
-  const auto word = std::ranges::find(kSplitWords, options.split);
-  if (word == kSplitWords.end())
-    fail(ErrorKind::argument, {}, "'{}' is not a split; use train, valid or test", options.split);
-  require_thresholds({options.threshold.value_or(0), options.min_score, options.nms_threshold});
-  const ScoreRequest request{.data = data,
-                             .choices = data_choices(options.holdout, options.format, options.background),
-                             .split = static_cast<SplitName>(word - kSplitWords.begin()),
-                             .threshold = options.threshold,
-                             .options = {.predict = {.threshold = options.min_score,
-                                                     .nms_threshold = options.nms_threshold,
-                                                     .letterbox = options.letterbox,
-                                                     .most_boxes = options.max_boxes,
-                                                     .tile = tile_choice(options.tile, options.tile_size)}}};
+  const ScoreRequest request{options, data};
   const auto score = [&](Predictor& predictor) {
     predictor.resize({.width = width_, .height = height_});
     return public_form(
@@ -78,12 +65,7 @@ Evaluation Model::evaluate(const std::string& data, const EvaluateOptions& optio
 }
 
 DataCheck check(const std::string& data, const CheckOptions& options) {
-  const Dataset set =
-      check_data(data,
-                 {.model = options.cfg.empty() ? std::nullopt : std::optional(find_model({.path = options.cfg})),
-                  .choices = data_choices(options.holdout, options.format, options.background),
-                  .threads = options.threads},
-                 [](int, int) { return true; });
+  const Dataset set = check_data(data, options, {.threads = options.threads}, [](int, int) { return true; });
   DataCheck result{.summary = set.summary(),
                    .train_images = set.train.size(),
                    .valid_images = set.valid.size(),

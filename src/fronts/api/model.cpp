@@ -41,21 +41,15 @@ Model::Model(std::shared_ptr<State> state)
       height_(state_->engine.blueprint.input().h) {}
 
 Model Model::load(const std::string& cfg_path, const std::string& weights_path, const Options& options) {
-  ModelFiles files = find_model(
-      {.path = cfg_path, .weights = weights_path, .names = options.names, .normalization = options.normalization},
-      {.fetch = options.fetch, .warn = warner(options)});
-  if (!options.class_names.empty()) files.name(options.class_names);
-  return Model(std::make_shared<State>(files, input_size(options), hardware(options), warner(options)));
+  return Model(std::make_shared<State>(find_model(cfg_path, weights_path, options), options));
 }
 
 Model Model::load(const std::string& model, const Options& options) { return load(model, "", options); }
 
 Model Model::from_memory(std::string_view cfg, std::span<const std::byte> weights, const Options& options) {
   ModelFiles files{.spec = NetworkSpec::parse(cfg, "<cfg in memory>", options.on_warning)};
-  if (!options.names.empty()) files.name(read_names(options.names), options.names);
-  if (!options.class_names.empty()) files.name(options.class_names);
-  return Model(std::make_shared<State>(files, input_size(options), hardware(options), warner(options),
-                                       InputFile("<weights in memory>", weights)));
+  files.take_names(options);
+  return Model(std::make_shared<State>(files, options, InputFile("<weights in memory>", weights)));
 }
 
 TaskKind Model::task() const noexcept { return state_->engine.blueprint.task(); }
@@ -82,18 +76,13 @@ Model Model::resized(int width, int height) const {
 
 std::vector<std::vector<Detection>> Model::detect(std::span<const Image> images, const DetectOptions& options) const {
   require_call(state_->engine.blueprint, TaskKind::detect);
-  const float threshold = state_->threshold(options.threshold);
-  require_thresholds({threshold, options.nms_threshold});
+  require_valid(detect_fields(), options);
   for (const int id : options.classes) {
     if (id < 0 || id >= classes()) fail(ErrorKind::argument, {}, "the model has no class {}", id);
   }
   std::vector<std::vector<Detection>> results;
-  const PredictOptions how{.threshold = threshold,
-                           .nms_threshold = options.nms_threshold,
-                           .letterbox = options.letterbox,
-                           .classes = options.classes,
-                           .agnostic = options.agnostic,
-                           .tile = tile_choice(options.tile, options.tile_size)};
+  PredictOptions how{options};
+  how.threshold = state_->threshold(options.threshold);
   for (Answer& answer : state_->predict(images, {width_, height_}, how)) results.push_back(std::move(answer.objects));
   return results;
 }
@@ -102,7 +91,7 @@ std::vector<std::vector<Classification>> Model::classify(std::span<const Image> 
   require_call(state_->engine.blueprint, TaskKind::classify);
   if (top < 1) fail(ErrorKind::argument, {}, "top must be at least 1, not {}", top);
   std::vector<std::vector<Classification>> results;
-  for (const Answer& ranked : state_->predict(images, {width_, height_}, {.top = top})) {
+  for (const Answer& ranked : state_->predict(images, {width_, height_}, {{}, top})) {
     results.emplace_back();
     for (const Detection& object : ranked.objects) results.back().push_back({object.class_id, object.score});
   }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dusknet/model.h"
+#include "engine/api/arguments.h"
 #include "engine/core/file.h"
-#include "fronts/api/requests.h"
 #include "tools/inference/object_pool.h"
 #include "tools/inference/pipeline.h"
 #include "tools/model/open_model.h"

@@ -8,6 +8,12 @@
 
 namespace dusknet {
 
+constexpr int kFailed = 1, kWrongUsage = 2;  // exit statuses
+
+struct WrongUsage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 void write_result(std::string_view text);
 template <class... Args>
 void print(fmt::format_string<Args...> pattern, Args&&... arguments) {

@@ -10,6 +10,7 @@
 #include "engine/core/augmentation.h"
 #include "engine/core/error.h"
 #include "tools/data/readers/idx.h"
+#include "tools/request/request.h"
 #include "tools/vision/bitmap.h"
 #include "tools/vision/metrics.h"
 
@@ -19,8 +20,6 @@ constexpr int kMaxClasses = 1 << 20;
 constexpr int kMaxNesting = 32;  // in YAML, JSON and XML
 
 enum class Format { yolo, voc, coco, labelme, class_folders, class_words, idx, numbers, masks, count };
-// The first formats, which --format chooses between.
-inline constexpr std::array<std::string_view, 4> kFormatWords{"yolo", "voc", "coco", "labelme"};
 enum class SplitName { train, valid, test };
 inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
 
@@ -80,6 +79,17 @@ struct DataChoices {
   std::optional<bool> unlabelled_are_background = {};
   bool no_holdout = false;  // not even the usual one
 };
+
+// From a public request, whose fields have been checked.
+template <class Request>
+DataChoices data_choices(const Request& request) {
+  DataChoices choices{.holdout = request.holdout.value_or(0),
+                      .unlabelled_are_background = request.background,
+                      .no_holdout = request.holdout == 0};
+  if (!request.format.empty())
+    choices.format = static_cast<Format>(std::ranges::find(kFormatWords, request.format) - kFormatWords.begin());
+  return choices;
+}
 
 struct DataRequest {
   // What the data must fit. Whatever is left out is taken from the data.

@@ -25,7 +25,8 @@ struct Wave {
 
 std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitmap, const PredictOptions& options) {
   constexpr size_t kMostInTile = 300;  // joining takes time as the square of a class's boxes
-  const Size picture{bitmap.width, bitmap.height}, given = options.tile.value_or(Size());
+  const Size picture{bitmap.width, bitmap.height},
+      given{.width = options.tile_size, .height = options.tile_height > 0 ? options.tile_height : options.tile_size};
   std::vector<TileResult> results;
   for (const PixelBox& tile : tiles_of(picture, given.width > 0 ? given : predictor.size(), given.width == 0)) {
     predictor.run(std::array{predictor.prepare(results.empty() ? bitmap : cropped(bitmap, tile), options.letterbox)});
@@ -33,7 +34,7 @@ std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitm
     if (results.back().objects.size() > kMostInTile) results.back().objects.resize(kMostInTile);
   }
   std::vector<Detection> objects = join_tiles(results, picture, options.nms_threshold);
-  std::erase_if(objects, [&](const Detection& object) { return object.score <= options.threshold; });
+  std::erase_if(objects, [&](const Detection& object) { return object.score <= options.least_score(); });
   return objects;
 }
 
@@ -42,8 +43,8 @@ void prepare(const Predictor& predictor, Batch& batch, int i, const PredictOptio
   try {
     const std::shared_ptr<const Bitmap> bitmap = load(result.image);
     result.size = bitmap->full_size();
-    if (options.tile) batch.to_tile = bitmap;
-    if (!options.tile) batch.images[i] = predictor.prepare(*bitmap, options.letterbox);
+    if (options.tiles()) batch.to_tile = bitmap;
+    if (!options.tiles()) batch.images[i] = predictor.prepare(*bitmap, options.letterbox);
   } catch (const Error& error) {
     result.error = error;
   }
@@ -58,7 +59,7 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
     if (result.error) continue;
     result.seconds = seconds;
     std::vector<Detection>& objects = result.objects;
-    if (options.tile) {
+    if (options.tiles()) {
       objects = tiled_detections(predictor, *std::exchange(batch.to_tile, nullptr), options);
     } else {
       static_cast<Answer&>(result) = predictor.answer(index++, options);
@@ -66,7 +67,7 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
     std::erase_if(objects, [&](const Detection& object) { return !options.keeps(object.class_id); });
     if (!predictor.blueprint().is_detector()) continue;
     if (options.agnostic) objects = suppress_across_classes(objects, options.nms_threshold);
-    if (options.most_boxes > 0 && std::ssize(objects) > options.most_boxes) objects.resize(options.most_boxes);
+    if (options.max_boxes > 0 && std::ssize(objects) > options.max_boxes) objects.resize(options.max_boxes);
   }
 }
 
@@ -74,10 +75,10 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
 
 void predict_each(Predictor& predictor, ThreadPool& pool, int count, const PredictOptions& options,
                   const LoadImage& load, const std::function<bool(Prediction&)>& visit) {
-  if (options.tile) require_task(predictor.blueprint(), TaskKind::detect, "tiles are for detectors");
+  if (options.tiles()) require_task(predictor.blueprint(), TaskKind::detect, "tiles are for detectors");
   constexpr int kMostDecoders = 8;  // more would only hold more pictures in memory
   constexpr int kBatchesPerThread = 4;
-  const int size = options.tile ? 1 : predictor.batch();
+  const int size = options.tiles() ? 1 : predictor.batch();
   // Threads that each take whole images never wait for each other. That needs enough images, and room for their
   // tensors.
   const bool across = pool.available() > 1 && count >= 2 * size * pool.size() && predictor.can_be_copied(pool.size());

@@ -24,7 +24,7 @@ class Predictor {
   void resize(Size size) { input_shape_ = {1, input_shape_.c, size.height, size.width}; }
   Size size() const { return {input_shape_.w, input_shape_.h}; }
   // What a photo may be reduced to.
-  Size needed(const PredictOptions& options) const { return options.tile ? Size() : size(); }
+  Size needed(const PredictOptions& options) const { return options.tiles() ? Size() : size(); }
   // Any thread may call these three, also while another is in run().
   void with_copy(const std::function<void(Predictor&)>& use);
   std::shared_ptr<const Bitmap> load(const std::string& path, const PredictOptions& options = {}) const;

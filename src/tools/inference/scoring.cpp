@@ -12,12 +12,12 @@ namespace {
 
 // The run's own way to read its data holds wherever it fits.
 DataChoices choices_for(const OpenModel& model, const ScoreRequest& request, DataRequest wanted) {
-  DataChoices choices = request.choices;
-  if (!choices.unlabelled_are_background)
-    choices.unlabelled_are_background = model.run.choices.unlabelled_are_background;
-  if (choices.format || !model.run.choices.format) return choices;
+  const DataChoices recorded = data_choices(model.run.request);
+  DataChoices choices = data_choices(request);
+  if (!choices.unlabelled_are_background) choices.unlabelled_are_background = recorded.unlabelled_are_background;
+  if (choices.format || !recorded.format) return choices;
   try {
-    wanted.choices.format = model.run.choices.format;
+    wanted.choices.format = recorded.format;
     find_layouts(request.data, wanted);
     choices.format = wanted.choices.format;
   } catch (const Error&) {
@@ -87,7 +87,7 @@ void adopt_classes(Dataset& data, Split& split, const OpenModel& model, const st
 void keep_unseen(Dataset& data, Split& split, const RunPhotos& photos, const ScoreRequest& request) {
   const PhotoSet seen = photos.seen();
   const auto was_seen = [&](const Example& example) { return seen.contains(example.content); };
-  if (request.split == SplitName::train) {
+  if (request.split_name() == SplitName::train) {
     std::erase_if(split.examples,
                   [&](const Example& example) { return photos.valid.contains(example.content) && !was_seen(example); });
     return;
@@ -111,11 +111,22 @@ void keep_unseen(Dataset& data, Split& split, const RunPhotos& photos, const Sco
 ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreRequest& request,
                         const ScoreListener& listener) {
   constexpr size_t kMostCachedBytes = 512 << 20;
+  require_valid(evaluate_fields(), request);
+  EvaluationOptions options{.predict = {{.threshold = request.min_score,
+                                         .nms_threshold = request.nms_threshold,
+                                         .letterbox = request.letterbox,
+                                         .tile = request.tile,
+                                         .tile_size = request.tile_size,
+                                         .max_boxes = request.max_boxes,
+                                         .tile_height = request.tile_height},
+                                        request.top},
+                            .rules = request.rules};
+  options.rules.score_threshold = model.threshold(request.threshold);
   DataRequest wanted = request_for(model.engine.blueprint);
   wanted.task_is_open = false;
   if (model.named) wanted.classes = 0;
-  wanted.needed = predictor.needed(request.options.predict);
-  wanted.splits = {request.split};
+  wanted.needed = predictor.needed(options.predict);
+  wanted.splits = {request.split_name()};
   wanted.choices = choices_for(model, request, wanted);
   Dataset data = read_datasets(request.data, request.more_data, wanted);
   data.require_sound(listener.warn);
@@ -123,15 +134,16 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
       classes_in_model(model, data, request.more_data.empty() ? request.data : "the joined data", listener.warn);
   decode_all(data, std::min(kMostCachedBytes, available_memory() / 4), model.engine.pool, listener.on_reading);
   data.require_sound(listener.warn);
-  const RunPhotos photos = RunPhotos::read(model.run_folder, data.held_out > 0 ? data.train : data[request.split]);
+  const RunPhotos photos =
+      RunPhotos::read(model.run_folder, data.held_out > 0 ? data.train : data[request.split_name()]);
   if (data.held_out > 0) settle_validation(data, photos.seen());
-  Split& split = data[request.split];
+  Split& split = data[request.split_name()];
   keep_unseen(data, split, photos, request);
   data.require_sound(listener.warn);
   listener.note(data.summary());
   if (model.named) adopt_classes(data, split, model, numbers);
   if (split.size() == 0)
-    fail(ErrorKind::data, {request.data}, "has no {} photos of the model's classes", title_of(request.split));
+    fail(ErrorKind::data, {request.data}, "has no {} photos of the model's classes", title_of(request.split_name()));
   if (const std::string doubt = doubt_about(split.size()); !doubt.empty()) listener.note(doubt);
 
   listener.on_data(data);
@@ -139,8 +151,6 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
     listener.on_prediction(prediction, split.size());
     return true;
   };
-  EvaluationOptions options = request.options;
-  options.rules.score_threshold = model.threshold(request.threshold);
   ModelScores scores{evaluate(predictor, model.engine.pool, split, options, visit), data.names};
   listener.on_end();
   return scores;

@@ -6,13 +6,15 @@
 
 namespace dusknet {
 
-struct ScoreRequest {
+struct ScoreRequest : EvaluateOptions {
   std::string data;
-  DataChoices choices = {};
-  SplitName split = SplitName::valid;
-  std::optional<float> threshold = {};  // for precision and recall; by default the model's
-  EvaluationOptions options = {};
-  std::vector<std::string> more_data = {};  // that are joined to `data`
+  // Darknet's spellings can change these two.
+  DetectionRules rules = {};
+  int top = PredictOptions().top;
+
+  SplitName split_name() const {
+    return static_cast<SplitName>(std::ranges::find(kSplitWords, split) - kSplitWords.begin());
+  }
 };
 
 // All are called on the caller's thread.

@@ -5,6 +5,7 @@
 #include "engine/core/file.h"
 #include "engine/core/text.h"
 #include "engine/formats/keys.h"
+#include "engine/network/blueprint.h"
 #include "tools/data/class_names.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/names.h"
@@ -79,12 +80,12 @@ std::string yolox_nano(const Downloader& downloader) {
   return downloader.on_disk(file, read_onnx);
 }
 
-ModelFiles imported(const ModelRequest& request, const Downloader& downloader) {
-  const bool pretrained = !is_file(request.path);
-  const std::string path = pretrained ? yolox_nano(downloader) : request.path;
-  ImportedModel model = import_onnx(read_onnx(path), path, request.normalization);
+ModelFiles imported(const std::string& word, const std::string& normalization, const Downloader& downloader) {
+  const bool pretrained = !is_file(word);
+  const std::string path = pretrained ? yolox_nano(downloader) : word;
+  ImportedModel model = import_onnx(read_onnx(path), path, normalization);
   if (!model.assumed.empty() && !pretrained) downloader.warn(located({path}, model.assumed));
-  model.spec.file = request.path;
+  model.spec.file = word;
   return {.spec = std::move(model.spec),
           .has_tensors = true,
           .names = tidied_names(model.names),
@@ -108,24 +109,34 @@ bool is_cfg_file(const std::string& path) {
   return true;
 }
 
-ModelFiles find_model(const ModelRequest& request, const Downloader& downloader) {
-  ModelFiles model{.weights = request.weights};
-  if (is_cfg_file(request.path)) {
-    model.spec = NetworkSpec::load(request.path, downloader.warn);
+void ModelFiles::take_names(const Options& options) {
+  if (options.names.empty() && options.class_names.empty()) return;
+  names = options.class_names.empty() ? read_names(options.names) : options.class_names;
+  names_source = options.class_names.empty() ? options.names : "";
+  named_by_user = true;
+}
+
+ModelFiles find_model(const std::string& path, const std::string& weights, const Options& options, const Warn& note) {
+  require_valid(model_fields(), options);
+  const Warn warn = warner(options);
+  ModelFiles model{.weights = weights};
+  if (is_cfg_file(path)) {
+    model.spec = NetworkSpec::load(path, warn);
+  } else if (!weights.empty()) {
+    fail(ErrorKind::argument, {path}, "is a whole model, so name no weights after it");
+  } else if (is_folder(path)) {
+    model = model_in(path, warn);
   } else {
-    if (!request.weights.empty())
-      fail(ErrorKind::argument, {request.path}, "is a whole model, so name no weights after it");
-    model = is_folder(request.path) ? model_in(request.path, downloader.warn) : imported(request, downloader);
+    model = imported(path, options.normalization, {.fetch = options.fetch, .note = note, .warn = warn});
   }
-  if (!model.has_tensors && !request.normalization.empty())
-    fail(ErrorKind::argument, {request.path}, "is no .onnx file, so it has no use for a normalization");
-  if (const Path weights = Path(".") / model.weights;
-      weights.filename() == "best.weights" || weights.filename() == "last.weights")
-    model.run_folder = weights.parent_path();
-  model.task = request.task;
-  if (!model.task && !model.run_folder.empty() && is_file(model.run_folder + "/classes.names"))
+  if (!model.has_tensors && !options.normalization.empty())
+    fail(ErrorKind::argument, {path}, "is no .onnx file, so it has no use for a normalization");
+  if (const Path file = Path(".") / model.weights;
+      file.filename() == "best.weights" || file.filename() == "last.weights")
+    model.run_folder = file.parent_path();
+  if (!model.run_folder.empty() && is_file(model.run_folder + "/classes.names"))
     model.task = RunRecord::read(model.run_folder).task;
-  if (!request.names.empty()) model.name(read_names(request.names), request.names);
+  model.take_names(options);
   return model;
 }
 

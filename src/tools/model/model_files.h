@@ -10,14 +10,6 @@ namespace dusknet {
 // The pretrained detector, which is downloaded once.
 constexpr const char* kYoloxNano = "yolox-nano";
 
-struct ModelRequest {
-  std::string path;                   // a folder, an .onnx file, a pretrained model's name, or a cfg
-  std::string weights = {};           // after a cfg, which may need none
-  std::string names = {};             // a file, in place of the model's own
-  std::string normalization = {};     // that an .onnx file's input has
-  std::optional<TaskKind> task = {};  // where the cfg leaves it open
-};
-
 struct ModelFiles {
   NetworkSpec spec;
   std::string weights = {};             // a file
@@ -29,17 +21,15 @@ struct ModelFiles {
   std::string run_folder = {};        // that the weights were trained in, if they still lie there
   std::optional<TaskKind> task = {};  // that they were trained for, if that is known
 
-  // Puts the user's names in place of the model's own.
-  void name(std::vector<std::string> given, const std::string& source = "") {
-    names = std::move(given);
-    names_source = source;
-    named_by_user = true;
-  }
+  // Puts the names that the options give, if any, in place of the model's own.
+  void take_names(const Options& options);
 };
 
 // Whether weights follow this word. Throws, saying what to do, if it can be no model.
 bool is_cfg_file(const std::string& path);
-// The downloader's warnings also tell what had to be assumed about an .onnx file.
-ModelFiles find_model(const ModelRequest& request, const Downloader& downloader = {});
+// `path` is a folder, an .onnx file, a pretrained model's name, or a cfg. `weights` follow a cfg, which may need none.
+// The options' warnings also tell what had to be assumed about an .onnx file, and `note` that a download begins.
+ModelFiles find_model(const std::string& path, const std::string& weights = "", const Options& options = {},
+                      const Warn& note = ignore_warning);
 
 }  // namespace dusknet

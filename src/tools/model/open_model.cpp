@@ -31,8 +31,8 @@ std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blue
 
 }  // namespace
 
-Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn) {
-  return with_task(Blueprint(files.spec, {.width = size.width, .height = size.height, .on_warning = warn}), files.task);
+Blueprint read_blueprint(const ModelFiles& files, const Options& options) {
+  return with_task(Blueprint(files.spec, options), files.task);
 }
 
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {
@@ -46,12 +46,12 @@ bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& w
   return true;
 }
 
-OpenModel::OpenModel(const ModelFiles& files, Size size, const Hardware& hardware, const Warn& warn,
-                     std::optional<InputFile> weights)
-    : engine(read_blueprint(files, size, warn), hardware, Workload::prediction),
-      exact_tensors(hardware.precision.empty()),
+OpenModel::OpenModel(const ModelFiles& files, const Options& options, std::optional<InputFile> weights)
+    : engine(read_blueprint(files, options), options, Workload::prediction),
+      exact_tensors(options.precision.empty()),
       run(files.run),
       run_folder(files.run_folder) {
+  const Warn warn = warner(options);
   if (weights && weights->size() > 0) {
     load_weights(engine.parameters, *weights, warn);
   } else if (!load_weights(engine.parameters, files, warn) && engine.parameters.floats() > 0) {

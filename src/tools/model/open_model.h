@@ -8,16 +8,15 @@
 
 namespace dusknet {
 
-// The cfg alone. `size` replaces its own, unless it is 0x0.
-Blueprint read_blueprint(const ModelFiles& files, Size size, const Warn& warn);
+// The cfg alone, at the options' size.
+Blueprint read_blueprint(const ModelFiles& files, const Options& options = {});
 
 // False if the files have none.
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn);
 
 struct OpenModel {
   // `weights` stands in for the files' own.
-  OpenModel(const ModelFiles& files, Size size, const Hardware& hardware, const Warn& warn,
-            std::optional<InputFile> weights = std::nullopt);
+  OpenModel(const ModelFiles& files, const Options& options, std::optional<InputFile> weights = std::nullopt);
 
   // The one that was asked for; or else the one with the best F1 in training; or else Darknet's.
   float threshold(std::optional<float> asked = std::nullopt) const {

@@ -34,7 +34,7 @@ RunPhotos photos_by_name(const RunRecord& record, const Split& split) {
   std::map<std::pair<float, std::string>, std::vector<std::uint64_t>> by_lot;
   for (const Example& example : split.examples) by_lot[lot_of(example)].push_back(example.content);
   RunPhotos photos;
-  double missing = record.choices.holdout * split.size();
+  double missing = record.request.holdout.value_or(0) * split.size();
   bool holding = missing > 0;
   for (const auto& [lot, copies] : by_lot) {
     const auto count = static_cast<double>(copies.size());
@@ -46,7 +46,39 @@ RunPhotos photos_by_name(const RunRecord& record, const Split& split) {
   return photos;
 }
 
+// Reads the fields that have a `record` key, unless `request` has a value of its own for them.
+template <class Request>
+void read_fields(const nlohmann::json& json, const Fields<Request>& fields, Request& request) {
+  for_each_field(fields, request, [&]<class T>(const FieldFacts& field, T& value, const T& usual) {
+    if (field.record == nullptr || !json.contains(field.record) || value != usual) return;
+    if constexpr (requires { *value; }) {
+      value = json[field.record].get<typename T::value_type>();
+    } else if constexpr (!std::is_same_v<T, SizeValue>) {
+      json[field.record].get_to(value);
+    }
+  });
+  require_valid(fields, request);
+}
+
+template <class Request>
+void write_fields(nlohmann::json& json, const Fields<Request>& fields, Request request) {
+  for_each_field(fields, request, [&]<class T>(const FieldFacts& field, const T& value, const T& usual) {
+    if (field.record == nullptr || (value == usual && !std::is_arithmetic_v<T>)) return;
+    if constexpr (requires { *value; }) {
+      json[field.record] = *value;
+    } else if constexpr (!std::is_same_v<T, SizeValue>) {
+      json[field.record] = value;
+    }
+  });
+}
+
 }  // namespace
+
+void RunRecord::fill_in(TrainOptions& given, Options& given_options) const {
+  const auto json = nlohmann::json::parse(text());
+  read_fields(json, train_fields(), given);
+  read_fields(json, model_fields(), given_options);
+}
 
 RunRecord RunRecord::read(const std::string& folder) {
   constexpr size_t kMaxRecordBytes = 1 << 16;
@@ -55,38 +87,30 @@ RunRecord RunRecord::read(const std::string& folder) {
   try {
     const auto json = nlohmann::json::parse(read_file(path, kMaxRecordBytes));
     RunRecord record{.data = json.value("data", ""),
-                     .choices = {.holdout = json.value("holdout", 0.0)},
-                     .seed = json.value<std::uint64_t>("seed", 0),
                      .steps = json.value("steps", 0),
                      .start = json.value("start", ""),
-                     .precision = json.value("precision", ""),
                      .reported = json.value("reported", true),
                      .trained_on = json.value("trained_on", "")};
     const auto task = std::ranges::find(kTaskWords, json.value("task", ""));
     if (task != kTaskWords.end()) record.task = static_cast<TaskKind>(task - kTaskWords.begin());
     if (json.contains("threshold")) record.threshold = json["threshold"].get<float>();
-    if (json.contains("background")) record.choices.unlabelled_are_background = json["background"].get<bool>();
-    const auto format = std::ranges::find(kFormatWords, json.value("annotations", ""));
-    if (format != kFormatWords.end()) record.choices.format = static_cast<Format>(format - kFormatWords.begin());
-    const auto is_share = [](double value) { return value >= 0 && value <= 1; };
-    if (is_share(record.choices.holdout) && is_share(record.threshold.value_or(0))) return record;
-  } catch (const nlohmann::json::exception& error) {
+    require_valid(detect_fields(), {.threshold = record.threshold});
+    read_fields(json, train_fields(), record.request);
+    read_fields(json, model_fields(), record.options);
+    return record;
+  } catch (const std::exception& error) {
     fail(ErrorKind::data, {path}, "is damaged ({}); mend it, or delete it", error.what());
   }
-  fail(ErrorKind::data, {path}, "its holdout and threshold must be from 0 to 1");
 }
 
 std::string RunRecord::text() const {
   nlohmann::json json{{"data", data},
-                      {"holdout", choices.holdout},
-                      {"seed", seed},
                       {"steps", steps},
                       {"start", start},
                       {"reported", reported},
                       {"task", kTaskWords[static_cast<size_t>(task)]}};
-  if (choices.format) json["annotations"] = kFormatWords[static_cast<size_t>(*choices.format)];
-  if (choices.unlabelled_are_background) json["background"] = *choices.unlabelled_are_background;
-  if (!precision.empty()) json["precision"] = precision;
+  write_fields(json, train_fields(), request);
+  write_fields(json, model_fields(), options);
   if (threshold) json["threshold"] = std::round(*threshold * 1000.0) / 1000;
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }

@@ -10,19 +10,22 @@
 namespace dusknet {
 
 struct RunRecord {
-  std::string data;     // the dataset's name
-  DataChoices choices;  // how it was read
-  std::uint64_t seed = 0;
+  std::string data;  // the dataset's name
+  // Of these two, only the fields with a `record` key are stored.
+  TrainOptions request = {};
+  Options options = {};
   int steps = 0;
-  std::string start = {};               // where its weights came from
-  std::string precision = {};           // if one was asked for
+  std::string start = {};               // where the first weights came from
   std::optional<float> threshold = {};  // with the best F1 on the validation set; a finished detector has one
-  TaskKind task = TaskKind::classify;   // which is all that a run that does not say could be, but for a detector
+  TaskKind task = TaskKind::classify;   // runs from before numbers and masks do not name theirs
   bool reported = true;                 // whether report.html is of the latest step
-  std::string trained_on = {};  // in a run with no photos.json and no split: one training photo's name and length
+  // A run from before photos.json names one of its training photos, and that file's length, if it held some out.
+  std::string trained_on = {};
 
   // An empty record if the folder has none.
   static RunRecord read(const std::string& folder);
+  // Gives the stored values to the fields that a request leaves at their defaults.
+  void fill_in(TrainOptions& given, Options& given_options) const;
   std::string text() const;
 };
 
@@ -33,8 +36,8 @@ struct RunPhotos {
 
   // All that the weights have learnt from.
   PhotoSet seen() const;
-  // A folder that is older than photos.json held out by file name. Its photos are found again in `decoded`, if that is
-  // its data. Otherwise nothing is known.
+  // Runs from before photos.json chose their holdout by file name. If `decoded` is such a run's data, the choice is
+  // made again; with other data, no photos are known.
   static RunPhotos read(const std::string& folder, const Split& decoded);
   std::string text() const;
 };

@@ -8,6 +8,7 @@
 #include "engine/core/text.h"
 #include "engine/network/blueprint.h"
 #include "tools/onnx/import_heads.h"
+#include "tools/request/fields.h"
 
 namespace dusknet {
 namespace {
@@ -194,7 +195,7 @@ void import_graph(const OnnxFile& file, const std::string& given_normalization, 
   const auto known = std::ranges::find(kNormalizations, name);
   if (known == std::end(kNormalizations))
     fail(ErrorKind::argument, {}, "'{}' is not a normalization; use imagenet, unit, signed, rgb255 or bgr255", name);
-  const Normalization& how = kMeanings[known - kNormalizations];
+  const Normalization& how = kMeanings[known - kNormalizations.begin()];
   normalize_input(spec, input, how);
   if (given_normalization.empty() && !file.metadata.contains("cfg") && !file.metadata.contains("stride"))
     model.assumed = formatted("is taken to expect {} (--normalization {})", how.meaning, name);

@@ -15,10 +15,7 @@ struct ImportedModel {
   std::string assumed = {};  // what the file does not say, for the user to hear
 };
 
-// What a graph may expect of its input's values.
-constexpr const char* kNormalizations[] = {"imagenet", "unit", "signed", "rgb255", "bgr255"};
-
-// `normalization` is one of those, or empty for the family's own. `path` is for messages.
+// `normalization` is one of kNormalizations, or empty for the family's own. `path` is for messages.
 ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const std::string& normalization = "");
 
 }  // namespace dusknet

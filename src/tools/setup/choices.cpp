@@ -63,11 +63,11 @@ Choices for_classifier(Choices choices, const Shapes& shapes, double pixels) {
 
 }  // namespace
 
-double pixels_in(double seconds, const Blueprint& blueprint, const Hardware& hardware) {
+double pixels_in(double seconds, const Blueprint& blueprint, const Options& options) {
   constexpr int kSide = 192, kRuns = 5;
   constexpr double kStepsCost = 2.5;  // against predicting its samples
   Engine engine(blueprint.rebuilt(blueprint.spec()),
-                {.device = hardware.device, .threads = hardware.threads, .precision = "float32"});
+                {.device = options.device, .precision = "float32", .threads = options.threads});
   Runner network(engine.parameters, {.outputs = blueprint.raw_outputs()});
   const Shape input{.n = 2, .c = blueprint.input().c, .h = kSide, .w = kSide};
   network.resize(blueprint.fits(input) ? input : blueprint.input());

@@ -13,7 +13,7 @@ struct Choices {
 };
 
 // How many pixels of samples this machine can train the network on in that time. It times a few small predictions.
-double pixels_in(double seconds, const Blueprint& blueprint, const Hardware& hardware);
+double pixels_in(double seconds, const Blueprint& blueprint, const Options& options);
 
 // Fills in those that are 0, for a run that can train on so many pixels. It reads a few of the photos' headers.
 Choices choose(Choices given, const Dataset& data, double pixels);

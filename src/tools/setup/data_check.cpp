@@ -8,18 +8,20 @@
 
 namespace dusknet {
 
-Dataset check_data(const std::string& path, const CheckRequest& wanted, const Progress& progress) {
+Dataset check_data(const std::string& path, const CheckOptions& wanted, Options options, const Progress& progress) {
+  require_valid(data_fields<CheckOptions>(), wanted);
   std::vector<std::string> cfg_warnings;
   const Warn collect = [&](const std::string& warning) { cfg_warnings.push_back(warning); };
   std::optional<Blueprint> blueprint;
-  if (wanted.model) blueprint = read_blueprint(*wanted.model, wanted.size, collect);
+  options.on_warning = collect;
+  if (!wanted.cfg.empty()) blueprint = read_blueprint(find_model(wanted.cfg, "", options), options);
   // Without a cfg, photos are decoded small, which finds the same faults.
   DataRequest request = blueprint ? request_for(*blueprint) : DataRequest{.needed = {64, 64}};
   request.splits = {kSplitNames.begin(), kSplitNames.end()};
-  request.choices = wanted.choices;
+  request.choices = data_choices(wanted);
   request.list_every_blemish = true;
   Dataset data = read_datasets(path, wanted.more_data, request);
-  ThreadPool pool(wanted.threads);
+  ThreadPool pool(options.threads);
   decode_all(data, 0, pool, progress);
   settle_validation(data);
   data.list_blemishes(true);

@@ -28,7 +28,7 @@ std::vector<SumStatistics> measure_sums(NetworkSpec spec, const std::vector<int>
     insert_after(spec, number,
                  {.name = "activation", .keys = {{"activation", activation_name(sized.layer(layer).activation())}}});
   }
-  Engine engine(sized.rebuilt(spec), {.threads = 1, .precision = "float32"});
+  Engine engine(sized.rebuilt(spec), {.precision = "float32", .threads = 1});
   engine.parameters.load(spec);
   Runner network(engine.parameters, {.outputs = outputs});
 
@@ -211,8 +211,8 @@ bool is_for_inference(const Blueprint& blueprint) {
 }
 
 ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const Dataset& data, int frozen_stride) {
-  const OpenModel original(files, {.width = sized.input().w, .height = sized.input().h},
-                           {.threads = 1, .precision = "float32"}, ignore_warning);
+  const OpenModel original(files,
+                           {.precision = "float32", .threads = 1, .width = sized.input().w, .height = sized.input().h});
   NetworkSpec spec = original.engine.parameters.spec();
   spec.net = sized.spec().net;
   for (int layer = 0; layer < sized.size(); ++layer) spec.layers[layer].name = sized.layer(layer).kind;  // not an alias

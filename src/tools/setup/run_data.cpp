@@ -20,7 +20,7 @@ Size pixels_needed(const Blueprint& blueprint) {
 size_t cache_bytes(const Blueprint& blueprint, const RunRequest& request) {
   const float zoom = std::max(blueprint.training().random, 1.0F);
   const double needed =
-      request.hardware.device == "cpu" ? 1.25 * zoom * zoom * static_cast<double>(training_bytes(blueprint)) : 0;
+      request.options.device == "cpu" ? 1.25 * zoom * zoom * static_cast<double>(training_bytes(blueprint)) : 0;
   return static_cast<size_t>(
       clamped((static_cast<double>(available_memory()) - needed) / 2, 0.0, request.cache_mb * 0x1p20));
 }
@@ -56,18 +56,18 @@ RunPhotos photos_to_resume(Dataset& data, const RunRequest& request) {
 }  // namespace
 
 std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, const Start& start,
-                                     const RunRequest& request, const RunListener& listener) {
+                                     const RunRequest& request) {
   data.train.needed = pixels_needed(blueprint);
   data.valid.needed = request_for(blueprint).needed;
-  ThreadPool pool(request.hardware.threads);
+  ThreadPool pool(request.options.threads);
   const bool whole = decode_all(
       data, cache_bytes(blueprint, request), pool,
       [&](int done, int total) {
-        listener.on_reading(done, total);
-        return !listener.should_stop();
+        request.on_reading(done, total);
+        return !request.should_stop();
       },
       blueprint.training().augmentation);
-  data.require_sound(listener.warn);
+  data.require_sound(request.options.on_warning);
   if (!whole) return std::nullopt;
 
   RunPhotos photos;
@@ -90,12 +90,12 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
          request.out);
   }
   photos.valid = photos_of(data.valid);
-  data.require_sound(listener.warn);
-  listener.note(data.summary());
+  data.require_sound(request.options.on_warning);
+  request.on_note(data.summary());
 
   if (request.darknet && request.darknet->validate && data.valid.size() == 0) data.valid = data.train;
   if (!request.darknet && data.valid.size() == 0)
-    listener.warn(
+    request.options.on_warning(
         located({request.data}, "has no validation set, so best.weights is simply the last; --holdout 0.2 makes one"));
   return photos;
 }

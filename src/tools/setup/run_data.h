@@ -8,6 +8,6 @@ namespace dusknet {
 
 // Decodes the photos for a network like `blueprint`, and settles the validation set. Nothing if it was told to stop.
 std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, const Start& start,
-                                     const RunRequest& request, const RunListener& listener);
+                                     const RunRequest& request);
 
 }  // namespace dusknet

@@ -20,13 +20,13 @@ constexpr double kUsualHoldout = 0.2;
 
 // The length that the request gives as epochs or steps, or 0.
 int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
-  if (request.epochs == 0) return request.loop.stop_at;
+  if (request.epochs == 0) return request.steps;
   return static_cast<int>(clamped<double>(std::ceil(request.epochs * data.train.size() / batch), 1, kMostSteps));
 }
 
 Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
   if (request.darknet && !request.darknet->validate) wanted.splits = {SplitName::train};
-  wanted.choices = request.choices;
+  wanted.choices = data_choices(request);
   return read_datasets(request.data, request.more_data, wanted);
 }
 
@@ -46,22 +46,25 @@ bool set_normalization(NetworkSpec& cfg, const Blueprint& blueprint, const Start
   return true;
 }
 
-std::optional<RunPlan> use_network(const RunRequest& request, const RunListener& listener, StartFinder& find) {
-  Blueprint blueprint = Blueprint::load(
-      request.cfg, {.width = request.size.width, .height = request.size.height, .on_warning = listener.warn});
-  check_trainable(blueprint, listener.warn);
+std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find) {
+  Blueprint blueprint = request.own_network(request.options);
+  check_trainable(blueprint, request.options.on_warning);
   // Darknet's spellings train only detectors and classifiers.
   if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
   Dataset data = read_labels_for(request, request_for(blueprint));
-  if (has_dense_targets(data.task()) && data.valid.size() == 0 && data.held_out == 0 && !request.choices.no_holdout &&
+  if (has_dense_targets(data.task()) && data.valid.size() == 0 && data.held_out == 0 && request.holdout != 0 &&
       !request.resume)
     data.held_out = kUsualHoldout;
   blueprint = with_task(std::move(blueprint), data.task());
   Start start = request.resume ? Start() : find.asked();
+  const auto has_tensors = [](const Section& layer) { return !layer.tensors.empty(); };
+  if (request.network && request.weights.empty() && !request.resume &&
+      std::ranges::any_of(request.network->layers, has_tensors))
+    start = {.name = "the network's tensors", .model = ModelFiles{.spec = *request.network, .has_tensors = true}};
   NetworkSpec cfg = blueprint.spec();
   if (request.flip) cfg.net.set({{"flip", *request.flip}});
   if (set_normalization(cfg, blueprint, start) || request.flip) blueprint = blueprint.rebuilt(cfg);
-  std::optional<RunPhotos> photos = load_photos(data, blueprint, start, request, listener);
+  std::optional<RunPhotos> photos = load_photos(data, blueprint, start, request);
   if (!photos) return std::nullopt;
   const int stop_at = steps_asked(request, data, blueprint.training().batch);
   return RunPlan{.blueprint = std::move(blueprint),
@@ -91,10 +94,10 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
          request.model, request.model);
 }
 
-Dataset read_data_for(const RunRequest& request, const Start& start, const RunListener& listener) {
+Dataset read_data_for(const RunRequest& request, const Start& start) {
   DataRequest wanted{.cfg = request.model};
   if (start.model) {
-    const Blueprint inherited = read_blueprint(*start.model, {}, ignore_warning);
+    const Blueprint inherited = read_blueprint(*start.model);
     require_suitable(inherited, request);
     wanted = request_for(inherited);
     wanted.task_is_open = false;
@@ -103,9 +106,9 @@ Dataset read_data_for(const RunRequest& request, const Start& start, const RunLi
     wanted.needed = {};
   }
   wanted.classes = 0;
-  wanted.usual_holdout = request.choices.no_holdout ? 0 : kUsualHoldout;
+  wanted.usual_holdout = request.holdout == 0 ? 0 : kUsualHoldout;
   Dataset data = read_labels_for(request, wanted);
-  data.require_sound(listener.warn);
+  data.require_sound(request.options.on_warning);
   if (has_dense_targets(data.task()))
     fail(ErrorKind::argument, {request.data},
          "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
@@ -123,8 +126,8 @@ double pixels_for(const RunRequest& request, const Dataset& data, const Blueprin
                   Communicator& ranks) {
   const double sample = data.task() == TaskKind::detect ? 256 * 256 : 192 * 192;
   if (const int steps = steps_asked(request, data, batch); steps > 0) return sample * batch * steps;
-  double pixels = ranks.size * pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network,
-                                         request.hardware);
+  double pixels = ranks.size *
+                  pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network, request.options);
   if (request.minutes == 0) pixels = std::min(pixels, sample * batch * usual_steps(data, batch));
   ranks.broadcast(pixels);
   return pixels;
@@ -147,14 +150,14 @@ Blueprint with_choices(const Blueprint& network, const Choices& choices) {
   return result;
 }
 
-void note_choices(const RunPlan& plan, const RunRequest& request, const RunListener& listener) {
+void note_choices(const RunPlan& plan, const RunRequest& request) {
   const Blueprint& network = plan.blueprint;
   const TrainConfig config = network.training();
   const Size window = config.augmentation.window;
   std::string length = formatted("{} steps", config.schedule.max_batches);
   if (plan.seconds > 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
   if (request.minutes > 0) length = formatted("as many steps as fit in {:g} minutes", request.minutes);
-  listener.note(formatted(
+  request.on_note(formatted(
       "chose {} at {}x{}{}, batch {}, rate {:g}, {}, and {}", network.file(), network.input().w, network.input().h,
       window.width > 0 ? formatted(", trained on windows of {}x{}", window.width, window.height) : "", config.batch,
       config.schedule.learning_rate,
@@ -163,13 +166,12 @@ void note_choices(const RunPlan& plan, const RunRequest& request, const RunListe
       length));
 }
 
-std::optional<RunPlan> choose_network(const RunRequest& request, const RunListener& listener, StartFinder& find,
-                                      Communicator& ranks) {
+std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& find, Communicator& ranks) {
   Start start = find.asked();
-  Dataset data = read_data_for(request, start, listener);
+  Dataset data = read_data_for(request, start);
   if (request.weights.empty()) start = find.usual(data.task());
   const BuiltinModel& builtin = choose_model(request, data.task());
-  Blueprint network = start.model ? read_blueprint(*start.model, {}, ignore_warning) : Blueprint(builtin.spec());
+  Blueprint network = start.model ? read_blueprint(*start.model) : Blueprint(builtin.spec());
   // A model that has been trained here or in Darknet goes on as it is.
   const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
   // In a few minutes, many small steps learn more than few large ones. But statistics need a few images on each rank.
@@ -181,24 +183,27 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
   int usual = network.is_detector() ? 8 : 16;
   if (fixed) usual = 4;
   const int batch = round_up(std::max(usual, (fixed ? 2 : 4) * ranks.size), ranks.size);
-  Choices choices{.size = request.size, .window = request.window, .frozen_stride = request.frozen_stride};
+  Choices choices{.size = input_size(request.options),
+                  .window = {.width = request.window_width, .height = request.window_height},
+                  .frozen_stride = request.freeze};
   std::string flags = start.stands_in_for.empty() ? "" : formatted("--model {} ", builtin.name);
   if (continues) {
-    if (request.window.width > 0 || request.frozen_stride > 0)
+    if (request.window_width > 0 || request.freeze > 0)
       fail(ErrorKind::argument, {request.weights},
            "goes on with its own windows and frozen layers, so leave out --window and --freeze");
-    if (request.size.width > 0) network = read_blueprint(*start.model, request.size, ignore_warning);
+    if (request.options.width > 0)
+      network = read_blueprint(*start.model, {.width = request.options.width, .height = request.options.height});
   } else {
     choices = choose(choices, data, pixels_for(request, data, network, batch, ranks));
     network = with_choices(network, choices);
     flags += formatted("--size {}x{} --freeze {} ", choices.size.width, choices.size.height, choices.frozen_stride);
     if (network.is_detector()) flags += formatted("--window {}x{} ", choices.window.width, choices.window.height);
   }
-  std::optional<RunPhotos> photos = load_photos(data, network, start, request, listener);
+  std::optional<RunPhotos> photos = load_photos(data, network, start, request);
   if (!photos) return std::nullopt;
   if (imported) {
     start.model = made_trainable(*start.model, network, data, choices.frozen_stride);
-    network = read_blueprint(*start.model, choices.size, ignore_warning);
+    network = read_blueprint(*start.model);
   }
 
   NetworkSpec cfg = network.spec();
@@ -215,16 +220,15 @@ std::optional<RunPlan> choose_network(const RunRequest& request, const RunListen
       .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
       .choices = flags};
   plan.most_steps = plan.blueprint.training().schedule.max_batches;
-  note_choices(plan, request, listener);
+  note_choices(plan, request);
   return plan;
 }
 
 }  // namespace
 
-std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks) {
-  StartFinder find(request, listener);
-  std::optional<RunPlan> plan =
-      request.cfg.empty() ? choose_network(request, listener, find, ranks) : use_network(request, listener, find);
+std::optional<RunPlan> plan_run(const RunRequest& request, Communicator& ranks) {
+  StartFinder find(request);
+  std::optional<RunPlan> plan = request.cfg.empty() ? choose_network(request, find, ranks) : use_network(request, find);
   if (!plan) return plan;
   plan->download_seconds = find.download_seconds;
   if (request.minutes > 0) {

@@ -19,6 +19,6 @@ struct RunPlan {
 };
 
 // Reads the data and, where there is no cfg, writes one for it. `request` is resolved. Nothing if it was told to stop.
-std::optional<RunPlan> plan_run(const RunRequest& request, const RunListener& listener, Communicator& ranks);
+std::optional<RunPlan> plan_run(const RunRequest& request, Communicator& ranks);
 
 }  // namespace dusknet

@@ -1,4 +1,4 @@
-// What a user may ask of a training run, and how it reports back.
+// All that a front passes on for a training run.
 #pragma once
 
 #include "tools/model/download.h"
@@ -10,26 +10,20 @@ namespace dusknet {
 struct DarknetRun {
   DarknetNaming naming;
   bool clear, validate;
+  DetectionRules rules;
 };
 
-struct RunRequest {
-  std::string cfg;  // empty for a network that is chosen for the data
-  std::string data, out;
-  std::string weights, weights_cfg;  // the first is a file, a whole model, hf:OWNER/NAME, or "none"
-  std::string normalization;         // that those weights' .onnx file expects
-  Size size, window;
-  int frozen_stride = 0;
-  Hardware hardware;
-  std::uint64_t seed = 0;
-  LoopOptions loop;  // without a cfg, its `stop_at` is the length of a new run
-  bool resume = false;
-  int cache_mb = 1024;
-  DataChoices choices;
-  std::string model;  // a built-in one
-  double minutes = 0, epochs = 0;
-  std::optional<bool> flip;
-  std::optional<DarknetRun> darknet;
-  std::vector<std::string> more_data = {};  // that are joined to `data`
+struct RunRequest : TrainOptions {
+  Options options;
+  std::string data;
+  std::string cfg = {};                     // empty for a network that is chosen for the data
+  std::optional<NetworkSpec> network = {};  // that was built in code; `cfg` then only names it
+  std::optional<DarknetRun> darknet = {};
+  std::function<void(int done, int total)> on_reading = [](int, int) {};
+
+  Blueprint own_network(const Options& how) const {
+    return network ? Blueprint(*network, how) : Blueprint::load(cfg, how);
+  }
 
   std::vector<std::string> datasets() const {
     std::vector<std::string> all = more_data;
@@ -38,12 +32,7 @@ struct RunRequest {
   }
 };
 
-// With its default folder, and with a resumed run's own cfg and way of reading its data.
+// Checks it, and fills in its folder, every callback, and a resumed run's own cfg and way of reading its data.
 RunRequest resolved(RunRequest request);
-
-struct RunListener : LoopListener {
-  std::function<void(int done, int total)> on_reading = [](int, int) {};
-  Fetch fetch = nullptr;
-};
 
 }  // namespace dusknet

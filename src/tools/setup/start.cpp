@@ -92,8 +92,7 @@ LoadedWeights load_fitting(Parameters& parameters, NetworkSpec spec) {
 // Null unless the model is whole, and its classes are named otherwise than the data's.
 std::unique_ptr<OpenModel> with_other_classes(const ModelFiles& files, const Dataset& data) {
   try {
-    auto model =
-        std::make_unique<OpenModel>(files, Size(), Hardware{.threads = 1, .precision = "float32"}, ignore_warning);
+    auto model = std::make_unique<OpenModel>(files, Options{.precision = "float32", .threads = 1});
     const bool numbered =
         !data.named || !model->named || model->names.back() == std::to_string(model->names.size() - 1);
     const bool by_number = numbered && model->names.size() == data.names.size() &&

@@ -23,9 +23,9 @@ Start StartFinder::usual(TaskKind task) {
   try {
     if (task == TaskKind::detect && request_.model.empty()) return find(kYoloxNano);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::io || listener_.should_stop()) throw;
-    listener_.warn(formatted("{}. This run starts from {} instead, which learns far less in a short time", error.what(),
-                             model.name));
+    if (error.kind() != ErrorKind::io || request_.should_stop()) throw;
+    request_.options.on_warning(formatted("{}. This run starts from {} instead, which learns far less in a short time",
+                                          error.what(), model.name));
     Start start = find(model.weights);
     start.stands_in_for = kYoloxNano;
     return start;
@@ -39,28 +39,29 @@ Start StartFinder::find(const std::string& weights, const std::string& weights_c
       fail(ErrorKind::argument, {weights_cfg}, "is named as the weights' cfg, but there are no weights");
     return {};
   }
-  Downloader downloader{.note = listener_.note, .warn = listener_.warn};
-  if (listener_.fetch) {
-    downloader.fetch = [&](const Download& download) {
+  Options options{.on_warning = request_.options.on_warning, .normalization = request_.options.normalization};
+  if (request_.options.fetch) {
+    options.fetch = [&](const Download& download) {
       const Stopwatch clock;
-      const int status = listener_.fetch(download);
+      const int status = request_.options.fetch(download);
       download_seconds += clock.seconds();
       return status;
     };
   }
   Start start{.name = weights};
   if (is_hub_model(weights)) {
-    start.backbone = fetch_backbone(weights, downloader);
+    start.backbone =
+        fetch_backbone(weights, {.fetch = options.fetch, .note = request_.on_note, .warn = options.on_warning});
     start.weights = start.backbone->weights;
   } else if (!weights_cfg.empty() && is_file(weights)) {
-    start.model = find_model({.path = weights_cfg, .weights = weights});
+    start.model = find_model(weights_cfg, weights, options);
   } else if (!is_file(weights) || std::ranges::count(split(".onnx .pt .pth", " "), lower_extension(weights)) > 0) {
-    start.model = find_model({.path = weights, .normalization = request_.normalization}, downloader);
+    start.model = find_model(weights, "", options, request_.on_note);
   } else if (const std::string cfg = Path(weights).replace_filename("model.cfg");
              is_file(cfg) && weights.ends_with(".weights") &&
              is_file(Path(weights).replace_filename("classes.names")) &&
              (Path(weights).stem() == "best" || Path(weights).stem() == "last")) {
-    start.model = find_model({.path = cfg, .weights = weights});  // a run's, named by one of its files
+    start.model = find_model(cfg, weights, options);  // a run's, named by one of its files
   } else {
     start.weights = weights;
   }

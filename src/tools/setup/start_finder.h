@@ -12,7 +12,7 @@ const BuiltinModel& choose_model(const RunRequest& request, TaskKind task);
 
 class StartFinder {
  public:
-  StartFinder(const RunRequest& request, const RunListener& listener) : request_(request), listener_(listener) {}
+  StartFinder(const RunRequest& request) : request_(request) {}
 
   // The request's own, which may be none.
   Start asked() { return find(request_.weights, request_.weights_cfg); }
@@ -25,7 +25,6 @@ class StartFinder {
   Start find(const std::string& weights, const std::string& weights_cfg = "");
 
   const RunRequest& request_;
-  const RunListener& listener_;
 };
 
 }  // namespace dusknet

@@ -25,30 +25,21 @@ void continue_as_darknet(Trainer& trainer, RunWriter& writer, const std::string&
 
 // Scores best.weights once more, for the report and the suggested threshold. False if it was told to stop.
 bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, RunWriter& writer,
-                  const RunListener& listener) {
+                  const RunRequest& request) {
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
   load_weights(engine.parameters, best, ignore_warning);
   keep_uneven_layers_exact(engine.parameters);
   const bool has_mistakes = data.task() == TaskKind::classify || data.task() == TaskKind::detect;
   std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
   if (data.valid.size() > 0)
-    review = (has_mistakes ? review_of_mistakes : review_of_table)(engine, data, run, listener.should_stop);
+    review = (has_mistakes ? review_of_mistakes : review_of_table)(engine, data, run, request.should_stop);
   if (!review) return false;
   writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *review, data, run), review->threshold);
   if (data.valid.size() == 0) return true;
-  listener.note(formatted("best weights: {}", review->headline));
-  if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty()) listener.note(doubt);
-  listener.note(review->verdict);
+  request.on_note(formatted("best weights: {}", review->headline));
+  if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty()) request.on_note(doubt);
+  request.on_note(review->verdict);
   return true;
-}
-
-std::string flags_for(const DataChoices& choices) {
-  std::string flags;
-  if (choices.holdout > 0) flags += formatted(" --holdout {:g}", choices.holdout);
-  if (choices.format) flags += formatted(" --format {}", kFormatWords[static_cast<size_t>(*choices.format)]);
-  if (choices.unlabelled_are_background)
-    flags += *choices.unlabelled_are_background ? " --background" : " --no-background";
-  return flags;
 }
 
 RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
@@ -57,34 +48,43 @@ RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
     record.start += formatted(", since {} could not be downloaded", plan.start.stands_in_for);
   record.data = dataset_name(request.data);
   record.task = plan.data.task();
-  record.choices = request.choices;
-  record.choices.holdout = plan.data.held_out;
-  record.precision = request.hardware.precision;
+  record.request = request;
+  record.request.holdout = plan.data.held_out;
+  record.options = request.options;
   record.threshold.reset();
   return record;
 }
 
 }  // namespace
 
-RunOutcome run_training(const RunRequest& given, const RunListener& listener, Communicator& ranks) {
+RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
   const Stopwatch clock;
-  const RunRequest request = resolved(given);
+  RunRequest request = resolved(given);
+  RunOutcome outcome;
+  request.on_step = [&, report = request.on_step](const TrainProgress& progress) {
+    static_cast<TrainProgress&>(outcome) = progress;
+    return report(progress);
+  };
   const std::optional<DarknetRun>& darknet = request.darknet;
-  RunWriter writer(request.out, request.resume, darknet ? std::optional(darknet->naming) : std::nullopt, listener.warn);
+  RunWriter writer(request.out, request.resume, darknet ? std::optional(darknet->naming) : std::nullopt,
+                   request.options.on_warning);
   if (ranks.is_root()) writer.check();
-  std::optional<RunPlan> plan = plan_run(request, listener, ranks);
+  std::optional<RunPlan> plan = plan_run(request, ranks);
   if (ranks.anyone(!plan)) return {};
 
-  Engine engine(std::move(plan->blueprint), request.hardware, Workload::training);
+  Engine engine(std::move(plan->blueprint), request.options, Workload::training);
   LoadedWeights loaded;
   if (!request.resume && ranks.is_root()) {
-    loaded = start_parameters(engine.parameters, request.seed, plan->start, plan->data, listener.warn, listener.note);
+    loaded = start_parameters(engine.parameters, request.seed, plan->start, plan->data, request.options.on_warning,
+                              request.on_note);
     keep_uneven_layers_exact(engine.parameters, /*for_training=*/true);
   }
   Trainer trainer(engine, plan->data, request.seed, ranks);
-  LoopOptions options = request.loop;
-  options.stop_at = plan->stop_at;
-  TrainingLoop loop(trainer, writer, plan->data, options, listener, ranks);
+  TrainingLoop loop(trainer, writer, plan->data, request, plan->stop_at, ranks);
+  if (darknet) loop.rules = darknet->rules;
+  if (plan->stop_at > loop.last_step())
+    request.options.on_warning(formatted(
+        "the schedule ends at max_batches={}, so training stops there; raise that to train longer", loop.last_step()));
   if (ranks.is_root()) {
     writer.lock();
     if (request.resume) writer.resume(trainer);
@@ -94,7 +94,7 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
   loop.follow_root();
   const bool has_steps = trainer.state.step < loop.last_step();
   if (ranks.anyone(ranks.is_root() && !has_steps && RunRecord::read(request.out).reported))
-    return {.step = trainer.state.step, .last_step = loop.last_step(), .did_nothing = true};
+    return {{.step = trainer.state.step, .last_step = loop.last_step()}, "", "", /*did_nothing=*/true};
 
   if (plan->seconds > 0) loop.fit_into(plan->seconds - (clock.seconds() - plan->download_seconds), plan->most_steps);
   if (ranks.is_root())
@@ -103,7 +103,7 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
                            .record = record_of(request, *plan),
                            .photos = plan->photos});
   if (request.resume)
-    listener.note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
+    request.on_note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
   const bool continues = !plan->start.name.empty() && !plan->start.backbone &&
                          !(plan->start.model && plan->start.model->has_tensors) && loaded.fresh_layers.empty();
   std::optional<double> starting_score;
@@ -116,38 +116,39 @@ RunOutcome run_training(const RunRequest& given, const RunListener& listener, Co
                    std::ranges::none_of(engine.blueprint.class_layers(), is_fresh)))
     trainer.task().convert(engine.parameters, Task::Units::training);
   if (has_steps) {
-    listener.note(formatted("steps {}{}, of {} images each; {}, threads: {}{}", plan->seconds > 0 ? "from " : "",
-                            plan->seconds > 0 ? std::to_string(trainer.state.step + 1)
-                                              : formatted("{} to {}", trainer.state.step + 1, loop.last_step()),
-                            trainer.config.batch, engine.backend->name(), engine.pool.size(),
-                            ranks.size > 1 ? formatted(", ranks: {}", ranks.size) : ""));
+    request.on_note(formatted("steps {}{}, of {} images each; {}, threads: {}{}", plan->seconds > 0 ? "from " : "",
+                              plan->seconds > 0 ? std::to_string(trainer.state.step + 1)
+                                                : formatted("{} to {}", trainer.state.step + 1, loop.last_step()),
+                              trainer.config.batch, engine.backend->name(), engine.pool.size(),
+                              ranks.size > 1 ? formatted(", ranks: {}", ranks.size) : ""));
   }
   loop.run();
 
-  RunOutcome outcome{
-      .step = trainer.state.step, .last_step = loop.last_step(), .last_weights = writer.path("last.weights")};
+  outcome.step = trainer.state.step;
+  outcome.last_step = loop.last_step();
+  outcome.last_weights = writer.path("last.weights");
   if (darknet || outcome.step < outcome.last_step) return outcome;
   if (plan->seconds > 0 && given.cfg.empty())
-    listener.note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
-  if (starting_score == trainer.state.best_score) listener.note("no step scored better than the starting weights");
+    request.on_note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
+  if (starting_score == trainer.state.best_score) request.on_note("no step scored better than the starting weights");
   const FinishedRun run{.data = request.datasets(),
                         .folder = request.out,
                         .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},
                         .epochs = static_cast<double>(trainer.state.images_seen) / plan->data.train.size(),
                         .seconds = clock.seconds(),
-                        .data_flags = flags_for(request.choices),
-                        .training_flags = request.flip ? formatted(" --{}flip", *request.flip ? "" : "no-") : ""};
-  if (!ranks.is_root() || write_report(engine, plan->data, run, writer, listener))
+                        .data_flags = as_flags(data_fields<TrainOptions>(), given),
+                        .training_flags = as_flags(recipe_fields(), given)};
+  if (!ranks.is_root() || write_report(engine, plan->data, run, writer, request))
     outcome.report = writer.path("report.html");
   return outcome;
 }
 
-void preview_training(const RunRequest& given, const RunListener& listener,
+void preview_training(const RunRequest& given,
                       const std::function<void(const Bitmap&, const std::string& name)>& save) {
   RunRequest request = resolved(given);
   request.cache_mb = 0;
-  const std::optional<RunPlan> plan = plan_run(request, listener, single_rank());
-  ThreadPool pool(request.hardware.threads);
+  const std::optional<RunPlan> plan = plan_run(request, single_rank());
+  ThreadPool pool(request.options.threads);
   if (plan) draw_samples(plan->data, plan->blueprint, request.seed, pool, save);
 }
 

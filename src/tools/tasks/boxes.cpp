@@ -50,7 +50,7 @@ class Detecting final : public Task {
     for (size_t i = 0; i < output.layers.size(); ++i) {
       const HeadLayer& layer = blueprint_.head(blueprint_.heads()[i]);
       const std::vector<Box> anchors = layer.anchors(output.input, output.layers[i]);
-      decode_head(layer.head(output.layers[i], anchors.data()), output.sample, options.threshold, found);
+      decode_head(layer.head(output.layers[i], anchors.data()), output.sample, options.least_score(), found);
     }
     for (Detection& detection : found) detection.box = output.frame.to_image(detection.box);
     return {.objects = suppress(std::move(found), last_head().suppression, options.nms_threshold)};

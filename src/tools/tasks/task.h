@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json_fwd.hpp>
 
+#include "dusknet/model.h"
 #include "dusknet/tracker.h"
 #include "engine/core/augmentation.h"
 #include "engine/network/runner.h"
@@ -12,14 +13,11 @@
 
 namespace dusknet {
 
-struct PredictOptions {
-  float threshold = 0.25F, nms_threshold = 0.45F;
-  std::optional<bool> letterbox;  // by default as the cfg says
-  int most_boxes = 0;             // the best of an image; 0 keeps all
-  int top = 5;                    // a classifier's classes
-  std::vector<int> classes = {};  // the only ones to keep, if any
-  bool agnostic = false;          // a box suppresses those of other classes too
-  std::optional<Size> tile = {};  // in the picture's pixels; 0x0 has them chosen
+struct PredictOptions : DetectOptions {
+  int top = 5;  // a classifier's classes
+
+  float least_score() const { return threshold.value_or(0.25F); }
+  bool tiles() const { return tile || tile_size > 0; }
 
   bool keeps(int class_id) const { return classes.empty() || std::ranges::count(classes, class_id) > 0; }
 };

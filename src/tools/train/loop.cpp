@@ -4,23 +4,38 @@
 
 namespace dusknet {
 
-TrainingLoop::TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& data, const LoopOptions& options,
-                           const LoopListener& listener, Communicator& ranks)
-    : trainer_(trainer), writer_(writer), data_(data), options_(options), listener_(listener), ranks_(ranks) {
+static TrainProgress progress_of(const StepRecord& record, int last_step) {
+  const auto [box, objectness, classes] = record.loss;
+  TrainProgress progress{.step = record.step,
+                         .last_step = last_step,
+                         .loss = record.loss.total(),
+                         .learning_rate = record.rate,
+                         .score = record.score,
+                         .metric = metric_name(record.metric)};
+  if (is_of_boxes(record.metric)) progress.loss_parts = {{"box", box}, {"objectness", objectness}, {"class", classes}};
+  return progress;
+}
+
+TrainingLoop::TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& data, const TrainOptions& request,
+                           int stop_at, Communicator& ranks)
+    : trainer_(trainer),
+      writer_(writer),
+      data_(data),
+      request_(request),
+      stop_at_(stop_at),
+      validate_every_(request.validate_every),
+      ranks_(ranks) {
   const TrainConfig& config = trainer.config;
   const int scheduled = config.schedule.max_batches;
   if (last_step() == 0)
     fail(ErrorKind::cfg, {trainer.snapshot().blueprint().file()}, "[net] has no max_batches; set it, or give --steps");
-  if (options.stop_at > last_step())
-    listener.warn(formatted("the schedule ends at max_batches={}, so training stops there; raise that to train longer",
-                            scheduled));
-  if (options.validate_every > 0) return;
+  if (validate_every_ > 0) return;
   // A validation image costs a third of a training image, so this spends under a thirtieth of the time.
   // A cosine's interval may not depend on a length that can still change.
   constexpr int kCosineInterval = 200, kLongestInterval = 1000;
   int usual = scheduled > 0 ? std::min(scheduled / 10, kLongestInterval) : kLongestInterval;
   if (config.schedule.policy == Policy::cosine) usual = kCosineInterval;
-  options_.validate_every =
+  validate_every_ =
       round_up(std::max({static_cast<int>(std::min(12 * validated_samples() / config.batch, 1e9)), usual, 1}), 10);
 }
 
@@ -28,7 +43,7 @@ void TrainingLoop::follow_root() {
   const Blueprint& blueprint = trainer_.snapshot().blueprint();
   const auto own = std::to_array<std::int64_t>({static_cast<std::int64_t>(fingerprint(blueprint.spec())),
                                                 blueprint.input().w, blueprint.input().h, data_.train.size(),
-                                                data_.valid.size(), last_step(), options_.validate_every});
+                                                data_.valid.size(), last_step(), validate_every_});
   auto roots = own;
   ranks_.broadcast(roots);
   if (ranks_.anyone(own != roots))
@@ -45,8 +60,8 @@ double TrainingLoop::validated_samples() const {
 
 int TrainingLoop::last_step() const {
   const int scheduled = trainer_.config.schedule.max_batches;
-  if (options_.stop_at == 0) return scheduled;
-  return scheduled > 0 ? std::min(options_.stop_at, scheduled) : options_.stop_at;
+  if (stop_at_ == 0) return scheduled;
+  return scheduled > 0 ? std::min(stop_at_, scheduled) : stop_at_;
 }
 
 void TrainingLoop::fit_into(double seconds, int most_steps) {
@@ -58,7 +73,7 @@ void TrainingLoop::fit_into(double seconds, int most_steps) {
   constexpr double kForwardShare = 1.0 / 3, kMeasuredImages = 128;
   const double validation_steps = (validated_samples() + kMeasuredImages) * kForwardShare / config.batch;
   const double spent = writer_.history().empty() ? 0 : writer_.history().back().seconds;
-  budget_.emplace(seconds - spent, most_steps, options_.validate_every, validation_steps);
+  budget_.emplace(seconds - spent, most_steps, validate_every_, validation_steps);
 }
 
 void TrainingLoop::revise_length() {
@@ -69,7 +84,7 @@ void TrainingLoop::revise_length() {
 }
 
 bool TrainingLoop::is_validated(int step) const {
-  return data_.valid.size() > 0 && (step % options_.validate_every == 0 || step == last_step());
+  return data_.valid.size() > 0 && (step % validate_every_ == 0 || step == last_step());
 }
 
 void TrainingLoop::keep_if_best(const Parameters& parameters, double score) {
@@ -80,15 +95,15 @@ void TrainingLoop::keep_if_best(const Parameters& parameters, double score) {
 
 void TrainingLoop::consider_start(Parameters& parameters) {
   if (data_.valid.size() == 0) return;
-  const std::optional<double> score = trainer_.score(parameters, options_.rules, listener_.should_stop);
+  const std::optional<double> score = trainer_.score(parameters, rules, request_.should_stop);
   if (!score) return;
-  listener_.note(formatted("the starting weights have a {} of {:.4f}", metric_name(trainer_.metric()), *score));
+  request_.on_note(formatted("the starting weights have a {} of {:.4f}", metric_name(trainer_.metric()), *score));
   keep_if_best(parameters, *score);
 }
 
 std::optional<double> TrainingLoop::validate() {
   const Stopwatch clock;
-  const std::optional<double> score = trainer_.validate(options_.rules, listener_.should_stop);
+  const std::optional<double> score = trainer_.validate(rules, request_.should_stop);
   if (score) keep_if_best(trainer_.snapshot(), *score);
   if (budget_) budget_->count_validation(clock.seconds());
   return score;
@@ -113,7 +128,7 @@ void TrainingLoop::take_steps() {
   }
 
   const auto must_end = [&] {
-    return ranks_.anyone(step >= last_step() || trainer_.failure || listener_.should_stop());
+    return ranks_.anyone(step >= last_step() || trainer_.failure || request_.should_stop());
   };
   const double earlier_seconds = history.empty() ? 0 : history.back().seconds;
   const int first_step = step;
@@ -131,14 +146,14 @@ void TrainingLoop::take_steps() {
     if (is_validated(step)) record->score = validate();
     record->seconds = earlier_seconds + clock.seconds();
     if (ranks_.is_root()) trainer_.holding_failure([&] { writer_.log(*record); });
-    trainer_.holding_failure([&] { listener_.on_step(*record, last_step()); });
+    trainer_.holding_failure([&] { request_.on_step(progress_of(*record, last_step())); });
     ending = must_end();
     // The first step is saved too: a full disk shows at once, and not hours later.
-    if (ranks_.anyone(writer_.keeps(step) || record->score || saved_step_ == 0 || step % options_.save_every == 0 ||
+    if (ranks_.anyone(writer_.keeps(step) || record->score || saved_step_ == 0 || step % request_.save_every == 0 ||
                       unsaved.seconds() > kMostUnsavedSeconds)) {
       const Stopwatch saving;
       save();
-      if (budget_ && !record->score) budget_->count_save(saving.seconds() / options_.save_every);
+      if (budget_ && !record->score) budget_->count_save(saving.seconds() / request_.save_every);
       unsaved = {};
     }
   }

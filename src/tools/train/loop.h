@@ -1,31 +1,20 @@
 // A run from its first step to its last: when to validate, save and stop.
 #pragma once
 
+#include "dusknet/train.h"
 #include "tools/train/run_writer.h"
 #include "tools/train/time_budget.h"
 
 namespace dusknet {
 
-struct LoopOptions {
-  int stop_at = 0;         // a step to stop after, with the schedule left alone; 0 means its end, max_batches
-  int validate_every = 0;  // 0 chooses a number that keeps validation cheap
-  int save_every = 100;
-  DetectionRules rules = {};
-};
-
-// All are called on the caller's thread.
-struct LoopListener {
-  Warn warn = ignore_warning;
-  Warn note = ignore_warning;  // what was found, chosen and done
-  std::function<void(const StepRecord&, int last_step)> on_step = [](const StepRecord&, int) {};
-  std::function<bool()> should_stop = [] { return false; };  // asked after each step, and during validation
-};
-
 class TrainingLoop {
  public:
-  // Only the root rank uses the writer.
-  TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& data, const LoopOptions& options,
-               const LoopListener& listener, Communicator& ranks);
+  // Only the root rank uses the writer. `request` has all its callbacks. `stop_at` is a step to stop after, with the
+  // schedule left alone; 0 means max_batches.
+  TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& data, const TrainOptions& request, int stop_at,
+               Communicator& ranks);
+
+  DetectionRules rules;  // of validation
 
   int last_step() const;
   // Checks that the ranks are at the same job, and gives them all the root's state.
@@ -35,7 +24,7 @@ class TrainingLoop {
   void fit_into(double seconds, int most_steps);
   // Scores the weights that the run starts from, so that a worse model is never called its best.
   void consider_start(Parameters& parameters);
-  // Until the last step, or until told to stop. It ends with a checkpoint, also when an image, the log or a listener
+  // Until the last step, or until told to stop. It ends with a checkpoint, also when an image, the log or a callback
   // fails, and then throws that error.
   void run();
 
@@ -51,8 +40,8 @@ class TrainingLoop {
   Trainer& trainer_;
   RunWriter& writer_;
   const Dataset& data_;
-  LoopOptions options_;
-  const LoopListener& listener_;
+  const TrainOptions& request_;
+  int stop_at_, validate_every_;
   Communicator& ranks_;
   std::optional<TimeBudget> budget_;
   int saved_step_ = 0;

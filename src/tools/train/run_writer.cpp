@@ -145,7 +145,7 @@ void RunWriter::save(const Trainer& trainer, bool is_last_step) {
   };
   if (!darknet_) {
     write_cfg(trainer);
-    description_.record.seed = state.seed;
+    description_.record.request.seed = state.seed;
     description_.record.steps = trainer.config.schedule.max_batches;
     description_.record.reported = false;
     write_file(path("run.json"), description_.record.text());

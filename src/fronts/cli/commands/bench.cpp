@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "engine/network/uneven_layers.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/model_arguments.h"
+#include "fronts/cli/commands/command.h"
 #include "tools/formats/json.h"
 #include "tools/train/train_step.h"
 
@@ -17,7 +16,7 @@ struct BenchOptions {
 
 std::unique_ptr<Engine> make_engine(const ModelArguments& model, Workload workload) {
   const ModelFiles files = model.files();
-  auto engine = std::make_unique<Engine>(read_blueprint(files, model.size, warn), model.hardware, workload);
+  auto engine = std::make_unique<Engine>(read_blueprint(files, model.options), model.options, workload);
   Parameters& parameters = engine->parameters;
   if (load_weights(parameters, files, warn)) {
     keep_uneven_layers_exact(parameters, workload == Workload::training);
@@ -111,57 +110,53 @@ void profile(const Blueprint& blueprint, Shape input, const Timings& timings, co
   }
 }
 
-struct BenchCommand final : Command {
-  ModelArguments model;
-  BenchOptions options;
-
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    flags.flag("--train", options.train, "Time a whole training step");
-    flags.number("--batch", options.batch, 1, 1 << 20, "Default: 1, or the cfg's minibatch with --train");
-    flags.number("--runs", options.runs, 1, 1 << 20, "Timed runs");
-    flags.flag("--profile", options.profile, "Add each layer's time and GFLOP/s");
-    flags.text("--isa", "NAME", options.isa, "Use this instruction set, such as AVX2, and not the best");
-    flags.flag("--json", options.json, "Print JSON");
-  }
-
-  void read(Words& words) override { model.read(words, WeightsWord::optional); }
-
-  int run() override {
-    use_instruction_set(options.isa);
-    const Workload workload = options.train ? Workload::training : Workload::prediction;
-    const std::unique_ptr<Engine> engine = make_engine(model, workload);
-    const Blueprint& blueprint = engine->blueprint;
-    const int batch = options.batch > 0 ? options.batch : options.train ? blueprint.training().minibatch() : 1;
-    const PlanRequest request{.outputs = options.train ? std::vector<int>() : blueprint.raw_outputs(),
-                              .training = options.train};
-    const size_t tensors = make_plan(blueprint, blueprint.input(batch), request).floats;
-    require_memory(sizeof(float) * (blueprint.input(batch).count() + (model.hardware.device == "cpu" ? tensors : 0)));
-    const Timings timings =
-        (options.train ? time_training : time_inference)(*engine, random_minibatch(blueprint, batch), options);
-
-    const std::vector<double>& runs = timings.runs;
-    const double median = 500 * (runs[runs.size() / 2] + runs[(runs.size() - 1) / 2]), least = 1000 * runs[0];
-    const std::string isa = engine->backend->name();
-    Json json{{"median_ms", six_places(median)},
-              {"min_ms", six_places(least)},
-              {"isa", isa},
-              {"threads", engine->pool.size()},
-              {"batch", batch}};
-    std::string layers;
-    if (options.profile) profile(blueprint, blueprint.input(batch), timings, options, layers, json["layers"]);
-    if (options.json) {
-      print("{}\n", json_text(json, 2));
-    } else {
-      print("{}{}, batch {}: median {:.3f} ms, least {:.3f} ms of {} runs ({}, threads: {})\n", layers,
-            options.train ? "training step" : "inference", batch, median, least, runs.size(), isa, engine->pool.size());
-    }
-    return 0;
-  }
-};
-
 }  // namespace
 
-std::unique_ptr<Command> bench_command() { return std::make_unique<BenchCommand>(); }
+int run_bench(CLI::App& app, int argc, char** argv) {
+  ModelArguments model;
+  std::vector<std::string> words;
+  BenchOptions options;
+  add_model(app, model);
+  app.add_option("WEIGHTS", words, "After a cfg; without them, the weights are random")->type_name("");
+  app.add_flag("--train", options.train, "Time a whole training step");
+  add_flag_for(app, {.name = "batch", .help = "Default: 1, or the cfg's minibatch with --train", .most = 1 << 20},
+               options.batch);
+  add_flag_for(app, {.name = "runs", .help = "Timed runs", .most = 1 << 20}, options.runs);
+  app.add_flag("--profile", options.profile, "Add each layer's time and GFLOP/s");
+  app.add_option("--isa", options.isa, "Use this instruction set, such as AVX2, and not the best")->type_name("NAME");
+  app.add_flag("--json", options.json, "Print JSON");
+  app.parse(argc, argv);
+  take_weights(model, words, 0, 0);
+
+  use_instruction_set(options.isa);
+  const Workload workload = options.train ? Workload::training : Workload::prediction;
+  const std::unique_ptr<Engine> engine = make_engine(model, workload);
+  const Blueprint& blueprint = engine->blueprint;
+  const int batch = options.batch > 0 ? options.batch : options.train ? blueprint.training().minibatch() : 1;
+  const PlanRequest request{.outputs = options.train ? std::vector<int>() : blueprint.raw_outputs(),
+                            .training = options.train};
+  const size_t tensors = make_plan(blueprint, blueprint.input(batch), request).floats;
+  require_memory(sizeof(float) * (blueprint.input(batch).count() + (model.options.device == "cpu" ? tensors : 0)));
+  const Timings timings =
+      (options.train ? time_training : time_inference)(*engine, random_minibatch(blueprint, batch), options);
+
+  const std::vector<double>& runs = timings.runs;
+  const double median = 500 * (runs[runs.size() / 2] + runs[(runs.size() - 1) / 2]), least = 1000 * runs[0];
+  const std::string isa = engine->backend->name();
+  Json json{{"median_ms", six_places(median)},
+            {"min_ms", six_places(least)},
+            {"isa", isa},
+            {"threads", engine->pool.size()},
+            {"batch", batch}};
+  std::string layers;
+  if (options.profile) profile(blueprint, blueprint.input(batch), timings, options, layers, json["layers"]);
+  if (options.json) {
+    print("{}\n", json_text(json, 2));
+  } else {
+    print("{}{}, batch {}: median {:.3f} ms, least {:.3f} ms of {} runs ({}, threads: {})\n", layers,
+          options.train ? "training step" : "inference", batch, median, least, runs.size(), isa, engine->pool.size());
+  }
+  return 0;
+}
 
 }  // namespace dusknet

@@ -1,5 +1,4 @@
-#include "fronts/cli/console.h"
-#include "fronts/cli/datasets.h"
+#include "fronts/cli/commands/command.h"
 #include "tools/formats/json.h"
 #include "tools/setup/data_check.h"
 #include "tools/train/train_step.h"
@@ -33,44 +32,29 @@ void print_check(const Dataset& data, bool json) {
   print("errors: {}, warnings: {}\n", data.errors.size(), data.warnings.size());
 }
 
-struct CheckCommand final : Command {
-  ModelArguments model;
-  DataChoices choices;
-  std::string path;
-  std::vector<std::string> more;
-  bool json = false;
-
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    declare_data(flags, choices);
-    flags.flag("--json", json, "Print JSON");
-  }
-
-  void read(Words& words) override {
-    if (words.left() > 1 && !is_dataset(words.peek())) model.read(words, WeightsWord::none);
-    path = words.take("DATA");
-    while (words.left() > 0) more.push_back(words.take("DATA"));
-  }
-
-  int run() override {
-    const Dataset data = [&] {
-      ProgressBar bar("reading images");
-      return check_data(path,
-                        {.model = model.path.empty() ? std::nullopt : std::optional(model.files()),
-                         .size = model.size,
-                         .choices = choices,
-                         .threads = model.hardware.threads,
-                         .more_data = more},
-                        std::ref(bar));
-    }();
-    note(data.summary());
-    print_check(data, json);
-    return data.errors.empty() ? 0 : kFailed;
-  }
-};
-
 }  // namespace
 
-std::unique_ptr<Command> check_command() { return std::make_unique<CheckCommand>(); }
+int run_check(CLI::App& app, int argc, char** argv) {
+  CheckOptions request;
+  Options options = console_options();
+  bool json = false;
+  app.add_option("DATA", request.more_data, "Datasets. A cfg that they must fit may come first")
+      ->required()
+      ->type_name("");
+  add_flags(app, model_fields(), options);
+  add_flags(app, data_fields<CheckOptions>(), request);
+  app.add_flag("--json", json, "Print JSON");
+  app.parse(argc, argv);
+  std::string path;
+  std::tie(request.cfg, path) = take_cfg_and_data(request.more_data);
+
+  const Dataset data = [&] {
+    ProgressBar bar("reading images");
+    return check_data(path, request, options, std::ref(bar));
+  }();
+  note(data.summary());
+  print_check(data, json);
+  return data.errors.empty() ? 0 : kFailed;
+}
 
 }  // namespace dusknet

@@ -5,56 +5,12 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "fronts/cli/coco_results.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/datasets.h"
+#include "fronts/cli/commands/command.h"
 #include "fronts/cli/outputs.h"
 #include "tools/formats/json.h"
 #include "tools/train/report/mistake_crops.h"
 
 namespace dusknet {
-namespace {
-
-struct EvalCommand final : Command {
-  ModelArguments model;
-  ScoreRequest request;
-  ScoreFiles files;
-  bool json = false;
-
-  void declare(Flags& flags) override {
-    PredictOptions& options = request.options.predict;
-    model.declare(flags);
-    declare_data(flags, request.choices);
-    flags.choice("--split", {"train", "valid", "test"}, "What to score (default valid)",
-                 [this](int index) { request.split = static_cast<SplitName>(index); });
-    flags.on_number("--thresh", "Count precision and recall at this score (default 0.25, or a run's own suggestion)",
-                    {0, 1}, [this](double given) { request.threshold = given; });
-    flags.number("--min-score", options.threshold, 0, 1, "Boxes at or below this score do not count towards mAP");
-    flags.number("--max-boxes", options.most_boxes, 1, 1 << 30, "Keep only this many of each image's best boxes");
-    declare_boxes(flags, options);
-    flags.text("--names", "FILE", model.names, "The model's class names, one on each line");
-    flags.flag("--json", json, "Print JSON");
-    flags.text("--coco-json", "FILE", files.coco_json, "Write the detections for COCO's own tools");
-    flags.text("--mistakes", "DIR", files.mistakes,
-               "Write a page and a CSV of where the model and the labels disagree");
-  }
-
-  void read(Words& words) override {
-    model.read(words, WeightsWord::required);
-    request.data = words.take("DATA");
-    while (words.left() > 0) request.more_data.push_back(words.take("DATA"));
-  }
-
-  int run() override {
-    OpenModel opened = model.open();
-    const ModelScores scores = score_on_console(opened, request, files);
-    const std::unique_ptr<Task> task = make_task(opened.engine.blueprint);
-    write_result(json ? json_text(task->scores_json(scores, scores.names), 2) + '\n'
-                      : task->scores_text(scores, scores.names));
-    return 0;
-  }
-};
-
-}  // namespace
 
 ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, const ScoreFiles& files) {
   constexpr int kCropsOfAKind = 120;
@@ -80,19 +36,19 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
   if (blueprint.is_detector()) threshold = model.threshold(request.threshold);
   listener.on_data = [&](const Dataset& data) {
     scored = &data;
-    if (!coco_json.empty()) results.emplace(coco_json, data, data[request.split]);
+    if (!coco_json.empty()) results.emplace(coco_json, data, data[request.split_name()]);
   };
   listener.on_prediction = [&](const Prediction& prediction, int images) {
     if (results) results->add(prediction);
     if (!files.mistakes.empty())
-      std::ranges::move(mistakes_in((*scored)[request.split], prediction.image, prediction.objects, threshold),
+      std::ranges::move(mistakes_in((*scored)[request.split_name()], prediction.image, prediction.objects, threshold),
                         std::back_inserter(mistakes));
     bar.update(prediction.image + 1, images);
   };
   listener.on_end = [&] {
     if (files.mistakes.empty()) return;
     rank(mistakes);
-    const Split& split = (*scored)[request.split];
+    const Split& split = (*scored)[request.split_name()];
     write_file(page, page_start("Mistakes") + crops_html(mistakes, split, scored->names, kCropsOfAKind) + "</html>\n");
     write_keeping_earlier(table, mistakes_csv(mistakes, split, scored->names));  // it may have been ticked off
     note(formatted("{} mistakes; see {} and {}", mistakes.size(), page, table));
@@ -103,6 +59,31 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
   return scores;
 }
 
-std::unique_ptr<Command> eval_command() { return std::make_unique<EvalCommand>(); }
+int run_eval(CLI::App& app, int argc, char** argv) {
+  ModelArguments model;
+  ScoreRequest request;
+  ScoreFiles files;
+  bool json = false;
+  add_model(app, model);
+  add_words_after_model(app, "DATA", request.more_data, "Datasets");
+  add_flags(app, evaluate_fields(), request);
+  add_tile(app, request.tile, request.tile_size, request.tile_height);
+  app.add_option("--names", model.options.names, "The model's class names, one on each line")->type_name("FILE");
+  app.add_flag("--json", json, "Print JSON");
+  app.add_option("--coco-json", files.coco_json, "Write the detections for COCO's own tools")->type_name("FILE");
+  app.add_option("--mistakes", files.mistakes, "Write a page and a CSV of where the model and the labels disagree")
+      ->type_name("DIR");
+  app.parse(argc, argv);
+  take_weights(model, request.more_data, 1);
+  request.data = request.more_data[0];
+  request.more_data.erase(request.more_data.begin());
+
+  OpenModel opened = model.open();
+  const ModelScores scores = score_on_console(opened, request, files);
+  const std::unique_ptr<Task> task = make_task(opened.engine.blueprint);
+  write_result(json ? json_text(task->scores_json(scores, scores.names), 2) + '\n'
+                    : task->scores_text(scores, scores.names));
+  return 0;
+}
 
 }  // namespace dusknet

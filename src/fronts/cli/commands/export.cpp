@@ -1,42 +1,32 @@
 #include "tools/onnx/export.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/model_arguments.h"
+#include "fronts/cli/commands/command.h"
 #include "fronts/cli/outputs.h"
 
 namespace dusknet {
-namespace {
 
-struct ExportCommand final : Command {
+int run_export(CLI::App& app, int argc, char** argv) {
   ModelArguments model;
-  std::string out;
+  std::vector<std::string> words;
   ExportOptions options;
+  add_model(app, model);
+  add_words_after_model(app, "OUT", words, "The .onnx file to write");
+  app.add_flag("--raw", options.raw, "End at the heads' inputs, and not at decoded boxes and scores");
+  add_flag_for(app,
+               {.name = "batch", .help = "Fix the batch at this many images; by default it is free", .most = 1 << 20},
+               options.batch);
+  app.parse(argc, argv);
+  take_weights(model, words, 1, 1);
+  const std::string& out = words[0];
 
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    flags.flag("--raw", options.raw, "End at the heads' inputs, and not at decoded boxes and scores");
-    flags.number("--batch", options.batch, 1, 1 << 20, "Fix the batch at this many images; by default it is free");
-  }
-
-  void read(Words& words) override {
-    model.read(words, WeightsWord::required);
-    out = words.take("OUT");
-  }
-
-  int run() override {
-    require_replaceable(out, Output::onnx);
-    const ModelFiles files = model.files();
-    if (same_file(out, model.path)) refuse_to_replace(out);
-    check_exportable(read_blueprint(files, model.size, ignore_warning));
-    const OpenModel opened(files, model.size, model.hardware, warn);
-    const Shape input = opened.engine.blueprint.input();
-    opened.export_onnx(out, input, options);
-    note(formatted("wrote {}, for inputs of {}", out, to_string(input)));
-    return 0;
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<Command> export_command() { return std::make_unique<ExportCommand>(); }
+  require_replaceable(out, Output::onnx);
+  const ModelFiles files = model.files();
+  if (same_file(out, model.path)) refuse_to_replace(out);
+  check_exportable(read_blueprint(files, {.width = model.options.width, .height = model.options.height}));
+  const OpenModel opened(files, model.options);
+  const Shape input = opened.engine.blueprint.input();
+  opened.export_onnx(out, input, options);
+  note(formatted("wrote {}, for inputs of {}", out, to_string(input)));
+  return 0;
+}
 
 }  // namespace dusknet

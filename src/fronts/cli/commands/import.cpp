@@ -1,45 +1,35 @@
 #include "engine/network/weights_file.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/model_arguments.h"
+#include "fronts/cli/commands/command.h"
 #include "tools/data/layout/folders.h"
 
 namespace dusknet {
-namespace {
 
-struct ImportCommand final : Command {
+int run_import(CLI::App& app, int argc, char** argv) {
   ModelArguments model;
-  std::string out;
+  std::vector<std::string> words;
+  add_model(app, model);
+  add_words_after_model(app, "FOLDER", words, "Where to write it");
+  app.add_option("--names", model.options.names, "Class names, one on each line, in place of the file's own")
+      ->type_name("FILE");
+  app.parse(argc, argv);
+  take_weights(model, words, 1, 1);
+  const std::string& out = words[0];
 
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    flags.text("--names", "FILE", model.names, "Class names, one on each line, in place of the file's own");
-  }
-
-  void read(Words& words) override {
-    model.read(words, WeightsWord::required);
-    out = words.take("FOLDER");
-  }
-
-  int run() override {
-    if (is_file(out) || !folder_entries(out).empty())
-      fail(ErrorKind::io, {out}, "is there already, and is not an empty folder; choose another name");
-    const OpenModel opened = model.open();
-    const Blueprint& blueprint = opened.engine.blueprint;
-    make_folder(out);
-    write_file(out + "/model.cfg", blueprint.spec().text());
-    save_weights(opened.engine.parameters, out + "/model.weights", 0, blueprint.size());
-    std::string lines;
-    for (const std::string& name : opened.names) lines += name + '\n';
-    if (opened.named) write_file(out + "/classes.names", lines);
-    if (opened.run.threshold) write_file(out + "/run.json", RunRecord{.threshold = opened.run.threshold}.text());
-    note(formatted("wrote {}: {} layers, {} classes, for inputs of {}", out, blueprint.size(), blueprint.classes(),
-                   to_string(blueprint.input())));
-    return 0;
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<Command> import_command() { return std::make_unique<ImportCommand>(); }
+  if (is_file(out) || !folder_entries(out).empty())
+    fail(ErrorKind::io, {out}, "is there already, and is not an empty folder; choose another name");
+  const OpenModel opened = model.open();
+  const Blueprint& blueprint = opened.engine.blueprint;
+  make_folder(out);
+  write_file(out + "/model.cfg", blueprint.spec().text());
+  save_weights(opened.engine.parameters, out + "/model.weights", 0, blueprint.size());
+  std::string lines;
+  for (const std::string& name : opened.names) lines += name + '\n';
+  if (opened.named) write_file(out + "/classes.names", lines);
+  if (opened.run.threshold)
+    write_file(out + "/run.json", RunRecord{.request = {.holdout = 0}, .threshold = opened.run.threshold}.text());
+  note(formatted("wrote {}: {} layers, {} classes, for inputs of {}", out, blueprint.size(), blueprint.classes(),
+                 to_string(blueprint.input())));
+  return 0;
+}
 
 }  // namespace dusknet

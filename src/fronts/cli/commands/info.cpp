@@ -1,6 +1,5 @@
 #include "engine/network/plan.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/model_arguments.h"
+#include "fronts/cli/commands/command.h"
 #include "tools/formats/json.h"
 #include "tools/train/train_step.h"
 
@@ -73,30 +72,22 @@ void print_table(const Blueprint& blueprint, const std::vector<LayerInfo>& infos
   print("\n");
 }
 
-struct InfoCommand final : Command {
-  ModelArguments model;
-  bool json = false;
-
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    flags.flag("--json", json, "Print JSON");
-  }
-
-  void read(Words& words) override { model.read(words, WeightsWord::none); }
-
-  int run() override {
-    const Blueprint blueprint = model.blueprint();
-    const std::vector<LayerInfo> infos = blueprint.infer_shapes(blueprint.input());
-    for (const Error& error : blueprint.training_notes().errors)
-      warn(formatted("{} (this stops only training)", error.what()));
-    const auto show = json ? print_json : print_table;
-    show(blueprint, infos, add_up(blueprint, infos));
-    return 0;
-  }
-};
-
 }  // namespace
 
-std::unique_ptr<Command> info_command() { return std::make_unique<InfoCommand>(); }
+int run_info(CLI::App& app, int argc, char** argv) {
+  ModelArguments model;
+  bool json = false;
+  add_model(app, model);
+  app.add_flag("--json", json, "Print JSON");
+  app.parse(argc, argv);
+
+  const Blueprint blueprint = model.blueprint();
+  const std::vector<LayerInfo> infos = blueprint.infer_shapes(blueprint.input());
+  for (const Error& error : blueprint.training_notes().errors)
+    warn(formatted("{} (this stops only training)", error.what()));
+  const auto show = json ? print_json : print_table;
+  show(blueprint, infos, add_up(blueprint, infos));
+  return 0;
+}
 
 }  // namespace dusknet

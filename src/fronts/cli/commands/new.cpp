@@ -1,53 +1,40 @@
 #include <filesystem>
 
 #include "engine/core/file.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/datasets.h"
+#include "fronts/cli/commands/command.h"
 #include "tools/setup/adapt_cfg.h"
 
 namespace dusknet {
-namespace {
 
-struct NewCommand final : Command {
+int run_new(CLI::App& app, int argc, char** argv) {
   ModelArguments model;
-  DataChoices choices;
-  std::string path, out;
+  TrainOptions request;
   AdaptOptions options;
-
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    declare_data(flags, choices);
-    flags.flag("--darknet-recipe", options.darknet_recipe,
+  std::string path, out;
+  add_model(app, model);
+  app.add_option("DATA", path)->required()->type_name("");
+  app.add_option("OUT", out, "The cfg to write")->required()->type_name("");
+  add_flags(app, recipe_fields(), request);
+  app.add_flag("--darknet-recipe", options.darknet_recipe,
                "Keep the template's optimiser and losses, so that Darknet can train it too");
-    declare_flip(flags, options.flip);
-    flags.number("--steps", options.steps, 1, 1 << 30,
-                 "max_batches; by default 100 epochs, or 30 for a classifier, and at least 1000");
-  }
+  add_flag_for(
+      app, {.name = "steps", .help = "max_batches; by default 100 epochs, or 30 for a classifier, and at least 1000"},
+      options.steps);
+  app.parse(argc, argv);
+  options.flip = request.flip;
 
-  void read(Words& words) override {
-    model.read(words, WeightsWord::none);
-    path = words.take("DATA");
-    out = words.take("OUT");
-  }
-
-  int run() override {
-    if (is_file(out)) fail(ErrorKind::io, {out}, "already exists; choose another name, or delete it");
-    const Blueprint blueprint = model.blueprint();
-    const Dataset data = training_labels(path, choices, blueprint, model.hardware);
-    const Blueprint adapted = adapt_cfg(blueprint.spec(), blueprint, data, options);
-    make_folder(made_absolute(out).parent_path());
-    write_file(out, adapted.spec().text());
-    const TrainConfig config = adapted.training();
-    note(
-        formatted("wrote {0}: {1} classes, {2} steps of {3} images\nnext: dusknet train {0} {4} [--weights PRETRAINED "
-                  "--weights-cfg {5}]",
-                  out, data.classes(), config.schedule.max_batches, config.batch, path, model.path));
-    return 0;
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<Command> new_command() { return std::make_unique<NewCommand>(); }
+  if (is_file(out)) fail(ErrorKind::io, {out}, "already exists; choose another name, or delete it");
+  const Blueprint blueprint = model.blueprint();
+  const Dataset data = training_labels(path, request, blueprint, model.options.threads);
+  const Blueprint adapted = adapt_cfg(blueprint.spec(), blueprint, data, options);
+  make_folder(made_absolute(out).parent_path());
+  write_file(out, adapted.spec().text());
+  const TrainConfig config = adapted.training();
+  note(
+      formatted("wrote {0}: {1} classes, {2} steps of {3} images\nnext: dusknet train {0} {4} [--weights PRETRAINED "
+                "--weights-cfg {5}]",
+                out, data.classes(), config.schedule.max_batches, config.batch, path, model.path));
+  return 0;
+}
 
 }  // namespace dusknet

@@ -3,8 +3,9 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "fronts/cli/commands/command.h"
+#include "fronts/cli/commands/counting.h"
 #include "fronts/cli/console.h"
-#include "fronts/cli/counting.h"
 #include "fronts/cli/frames.h"
 #include "fronts/cli/inputs.h"
 #include "fronts/cli/model_arguments.h"
@@ -63,14 +64,14 @@ std::vector<int> chosen_classes(const std::string& list, const OpenModel& model)
   return chosen;
 }
 
-struct PredictCommand final : Command {
+struct PredictCommand {
   ModelArguments model;
   PredictOptions options;
-  std::optional<float> threshold;
   std::vector<std::string> paths;
   std::string draw, labels, crops, classes, masks;
   bool json = false, jsonl = false, csv = false;
-  int every = 1, retries = VideoRun::kEndless;
+  int every = 1;
+  std::optional<int> retries;
   Counting counting;
 
   Engine* engine = nullptr;
@@ -78,42 +79,42 @@ struct PredictCommand final : Command {
   std::unique_ptr<ResultWriter> writer;
   bool failed = false;
 
-  void declare(Flags& flags) override {
-    model.declare(flags);
-    flags.on_number("--thresh", "Keep scores above this (default 0.25, or a run's own suggestion)", {0, 1},
-                    [this](double given) { threshold = given; });
-    declare_boxes(flags, options);
-    flags.flag("--agnostic", options.agnostic, "Let a box suppress those of other classes too");
-    flags.text("--classes", "A,B", classes, "Keep only these classes, by name or number");
-    flags.number("--top", options.top, 1, 1 << 30, "Classes to show for a classifier");
-    flags.text("--names", "FILE", model.names, "Class names, one on each line");
-    flags.number("--every", every, 1, 1 << 20, "Run the network on one video frame in this many");
-    flags.number("--retries", retries, 0, 1 << 30, "Give up on a lost live source after so many tries in a row");
-    counting.declare(flags);
-    flags.flag("--json", json, "Print JSON");
-    flags.flag("--jsonl", jsonl, "Print a line of JSON for each image or frame, at once");
-    flags.flag("--csv", csv, "Print a row for each object");
-    flags.text("--draw", "DIR", draw,
-               "Write each image or video there with its results drawn on it; - sends video to standard output");
-    flags.text("--crops", "DIR", crops, "Write each object there as a picture of its own");
-    flags.text("--masks", "DIR", masks, "Write a segmenter's masks there (default predicted-masks, or none for video)");
-    flags.text("--save-labels", "DIR", labels,
-               "Write the pictures and their detections there, as a dataset to correct");
-  }
-
-  void read(Words& words) override {
-    model.read(words, WeightsWord::required);
-    while (paths.empty() || words.left() > 0) paths.push_back(words.take("INPUT"));
-    if (json + jsonl + csv > 1) throw WrongUsage("give one of --json, --jsonl and --csv");
+  void parse(CLI::App& app, int argc, char** argv) {
+    add_model(app, model);
+    add_words_after_model(app, "INPUT", paths, "Images, videos, folders, .txt lists, cameras or stream addresses");
+    add_flags(app, detect_fields(), options);
+    add_tile(app, options.tile, options.tile_size, options.tile_height);
+    app.add_option("--classes", classes, "Keep only these classes, by name or number")->type_name("A,B");
+    add_flag_for(app, {.name = "top", .help = "Classes to show for a classifier"}, options.top);
+    app.add_option("--names", model.options.names, "Class names, one on each line")->type_name("FILE");
+    add_flag_for(app, {.name = "every", .help = "Run the network on one video frame in this many", .most = 1 << 20},
+                 every);
+    add_flag_for(app,
+                 {.name = "retries", .help = "Give up on a lost live source after so many tries in a row", .least = 0},
+                 retries);
+    counting.declare(app);
+    app.add_flag("--json", json, "Print JSON");
+    app.add_flag("--jsonl", jsonl, "Print a line of JSON for each image or frame, at once")->excludes("--json");
+    app.add_flag("--csv", csv, "Print a row for each object")->excludes("--json", "--jsonl");
+    app.add_option("--draw", draw,
+                   "Write each image or video there with its results drawn on it; - sends video to standard output")
+        ->type_name("DIR");
+    app.add_option("--crops", crops, "Write each object there as a picture of its own")->type_name("DIR");
+    app.add_option("--masks", masks, "Write a segmenter's masks there (default predicted-masks, or none for video)")
+        ->type_name("DIR");
+    app.add_option("--save-labels", labels, "Write the pictures and their detections there, as a dataset to correct")
+        ->type_name("DIR");
+    app.parse(argc, argv);
+    take_weights(model, paths, 1);
     counting.read();
   }
 
-  int run() override {
+  int run() {
     const std::vector<Input> inputs = expand_inputs(paths, failed);
     OpenModel opened = model.open();
     engine = &opened.engine;
     names = opened.names;
-    options.threshold = opened.threshold(threshold);
+    options.threshold = opened.threshold(options.threshold);
     const Blueprint& blueprint = engine->blueprint;
     if (!classes.empty()) options.classes = chosen_classes(classes, opened);
     if (!labels.empty()) require_task(blueprint, TaskKind::detect, "--save-labels writes boxes");
@@ -139,7 +140,7 @@ struct PredictCommand final : Command {
     stop_gently_on_signals();
     for (auto first = inputs.begin(); first != inputs.end() && !interrupted();) {
       const auto end = first->video ? first + 1 : std::ranges::find_if(first, inputs.end(), &Input::video);
-      counting.begin(options.threshold);
+      counting.begin(options.least_score());
       reporting_errors([&] {
         if (first->video) return predict_frames(predictor, *first, end == inputs.end());
         predict_images(predictor, {first, end}, first - inputs.begin());
@@ -171,7 +172,7 @@ struct PredictCommand final : Command {
   // Weak detections carry a track through partial occlusion.
   PredictOptions options_to_run() const {
     PredictOptions lowered = options;
-    if (counting.tracks()) lowered.threshold = std::min(options.threshold, Tracker::kWeakestScore);
+    if (counting.tracks()) lowered.threshold = std::min(options.least_score(), Tracker::kWeakestScore);
     return lowered;
   }
 
@@ -202,7 +203,7 @@ struct PredictCommand final : Command {
                        .options = options_to_run(),
                        .every = every,
                        .with_skipped = !draw.empty(),
-                       .retries = retries,
+                       .retries = retries.value_or(VideoRun::kEndless),
                        .is_last = is_last};
     std::optional<VideoWriter> video;
     if (!draw.empty()) video.emplace(draw == "-" ? draw : output_path(draw, input.drawing_name()), run.source);
@@ -229,6 +230,10 @@ struct PredictCommand final : Command {
 
 }  // namespace
 
-std::unique_ptr<Command> predict_command() { return std::make_unique<PredictCommand>(); }
+int run_predict(CLI::App& app, int argc, char** argv) {
+  PredictCommand command;
+  command.parse(app, argc, argv);
+  return command.run();
+}
 
 }  // namespace dusknet

@@ -1,10 +1,7 @@
 #include "fronts/cli/commands/train.h"
 
 #include "engine/core/platform/path.h"
-#include "fronts/cli/console.h"
-#include "fronts/cli/datasets.h"
-#include "fronts/cli/download.h"
-#include "fronts/cli/model_arguments.h"
+#include "fronts/cli/commands/command.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"
 #include "fronts/cli/ranks/ranks.h"
@@ -15,85 +12,29 @@ namespace {
 
 class StepReporter {
  public:
-  void operator()(const StepRecord& record, int last_step) {
+  bool operator()(const TrainProgress& progress) {
     constexpr int kSmoothedSteps = 10;
-    if (!bar_) bar_.emplace("training", record.step);
+    if (!bar_) bar_.emplace("training", progress.step);
     const double weight = 1.0 / std::min(++steps_, kSmoothedSteps);
-    Loss next;
-    next.add(loss_, 1 - weight);
-    next.add(record.loss, weight);
-    loss_ = next;
-    if (record.score) {
-      const std::string parts =
-          formatted(" (box {:.3g}, objectness {:.3g}, class {:.3g})", loss_.box, loss_.objectness, loss_.classes);
-      print("step {}: loss {:.4g}{}, {} {:.4f}\n", record.step, loss_.total(), is_of_boxes(record.metric) ? parts : "",
-            metric_name(record.metric), *record.score);
-    }
-    bar_->update(record.step, last_step, formatted("loss {:.4g}  rate {:.3g}", loss_.total(), record.rate));
+    const auto smoothed = [&](const std::string& name, double latest) {
+      return means_[name] += weight * (latest - means_[name]);
+    };
+    const double loss = smoothed("loss", progress.loss);
+    std::string parts;
+    for (const auto& [name, part] : progress.loss_parts)
+      append_item(parts, formatted("{} {:.3g}", name, smoothed(name, part)));
+    if (progress.score)
+      print("step {}: loss {:.4g}{}, {} {:.4f}\n", progress.step, loss, parts.empty() ? "" : " (" + parts + ")",
+            progress.metric, *progress.score);
+    bar_->update(progress.step, progress.last_step,
+                 formatted("loss {:.4g}  rate {:.3g}", loss, progress.learning_rate));
+    return true;
   }
 
  private:
   int steps_ = 0;
-  Loss loss_;  // a running mean
+  std::map<std::string, double> means_;  // running ones, of the loss and its parts
   std::optional<ProgressBar> bar_;
-};
-
-struct TrainCommand final : Command {
-  RunRequest request;
-  std::string preview;
-
-  void declare(Flags& flags) override {
-    LoopOptions& training = request.loop;
-    declare_hardware(flags, request.size, request.hardware);
-    declare_data(flags, request.choices);
-    std::vector<std::string> models;
-    for (const BuiltinModel& model : builtin_models()) models.emplace_back(model.name);
-    flags.choice("--model", models, "Without a CFG: the network, by default yolox-nano, or classify-medium",
-                 [this](int index) { request.model = builtin_models()[index].name; });
-    declare_normalization(flags, request.normalization);
-    flags.size("--window", request.window,
-               "Without a CFG: the part of a detector's input that a training sample shows");
-    flags.number("--freeze", request.frozen_stride, 1, 1 << 10,
-                 "Without a CFG: leave the pretrained layers alone down to this stride");
-    declare_flip(flags, request.flip);
-    flags.number("--minutes", request.minutes, 0.01, 1e6, "Fit the whole schedule into this time");
-    flags.number("--epochs", request.epochs, 0.01, 1e6, "As --steps, in passes over the training set");
-    flags.text("--weights", "FROM", request.weights,
-               "Start from a run's folder, an .onnx, .weights or safetensors file, hf:OWNER/NAME, or none");
-    flags.text("--weights-cfg", "FILE", request.weights_cfg,
-               "The cfg that those weights were trained with, if it is another");
-    flags.text("--out", "DIR", request.out, "The run's folder (default runs/<the name of CFG, or else of DATA>)");
-    flags.number("--steps", training.stop_at, 1, 1 << 30,
-                 "The run's length; with a CFG or --resume, stop there and leave the schedule alone");
-    flags.number("--seed", request.seed, 0, 0x1p53, "Decides every random choice (default 0)");
-    flags.flag("--resume", request.resume, "Continue exactly from the folder's last.ckpt");
-    flags.number("--validate-every", training.validate_every, 1, 1 << 30,
-                 "Steps between validations; by default they take little of the time");
-    flags.number("--save-every", training.save_every, 1, 1 << 30, "Steps between checkpoints");
-    flags.number("--cache", request.cache_mb, 0, 1 << 30, "MB of decoded images to keep in memory");
-    flags.text("--preview", "DIR", preview, "Draw a few augmented batches there, and do not train");
-  }
-
-  void read(Words& words) override {
-    if ((words.left() > 1 && !is_dataset(words.peek())) || words.peek().ends_with(".cfg"))
-      request.cfg = words.take("CFG");
-    request.data = words.take("DATA");
-    while (words.left() > 0) request.more_data.push_back(words.take("DATA"));
-    if (!request.weights_cfg.empty() && request.weights.empty()) throw WrongUsage("--weights-cfg requires --weights");
-  }
-
-  int run() override {
-    if (preview.empty()) return train_on_console(request);
-    if (!process_ranks().is_root()) return 0;
-    preview_training(request, {{.warn = warn, .note = note}, [](int, int) {}, curl_downloader().fetch},
-                     [&](const Bitmap& sample, const std::string& name) {
-                       make_folder(preview);
-                       require_replaceable(formatted("{}/{}", preview, name), Output::drawing);
-                       save_bitmap(sample, formatted("{}/{}", preview, name));
-                     });
-    note(formatted("drew samples of the first steps in {}", preview));
-    return 0;
-  }
 };
 
 }  // namespace
@@ -101,14 +42,15 @@ struct TrainCommand final : Command {
 int train_on_console(RunRequest request) {
   const Stopwatch clock;
   Communicator& ranks = process_ranks();
-  request.hardware = local_share(request.hardware);
+  request.options = local_share(request.options);
   stop_gently_on_signals();
   ProgressBar reading("reading images");
   StepReporter reporter;
-  RunListener listener{{.warn = warn, .note = note, .on_step = std::ref(reporter), .should_stop = interrupted}};
-  listener.on_reading = std::ref(reading);
-  listener.fetch = curl_downloader().fetch;
-  const RunOutcome outcome = run_training(request, listener, ranks);
+  request.on_note = note;
+  request.on_step = std::ref(reporter);
+  request.should_stop = interrupted;
+  request.on_reading = std::ref(reading);
+  const RunOutcome outcome = run_training(request, ranks);
   const std::string folder = Path(outcome.last_weights).parent_path();
   if (outcome.did_nothing) {
     note(
@@ -132,6 +74,30 @@ int train_on_console(RunRequest request) {
   return kFailed;
 }
 
-std::unique_ptr<Command> train_command() { return std::make_unique<TrainCommand>(); }
+int run_train(CLI::App& app, int argc, char** argv) {
+  RunRequest request{{}, console_options()};
+  std::string preview;
+  app.add_option("DATA", request.more_data, "Datasets. A cfg of your own may come first")->required()->type_name("");
+  add_flags(app, train_fields(), request);
+  add_flags(app, model_fields(), request.options);
+  app.add_option("--preview", preview, "Draw a few augmented batches there, and do not train")->type_name("DIR");
+  std::vector<std::string> models;
+  for (const BuiltinModel& model : builtin_models()) models.emplace_back(model.name);
+  app.get_option("--model")->check(CLI::IsMember(models));
+  app.get_option("--weights-cfg")->needs("--weights");
+  app.parse(argc, argv);
+  std::tie(request.cfg, request.data) = take_cfg_and_data(request.more_data);
+  request.on_note = note;
+
+  if (preview.empty()) return train_on_console(request);
+  if (!process_ranks().is_root()) return 0;
+  preview_training(request, [&](const Bitmap& sample, const std::string& name) {
+    make_folder(preview);
+    require_replaceable(formatted("{}/{}", preview, name), Output::drawing);
+    save_bitmap(sample, formatted("{}/{}", preview, name));
+  });
+  note(formatted("drew samples of the first steps in {}", preview));
+  return 0;
+}
 
 }  // namespace dusknet

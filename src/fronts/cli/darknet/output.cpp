@@ -119,10 +119,10 @@ int darknet_evaluate(const ModelArguments& model, const ScoreRequest& request) {
   OpenModel opened = model.open();
   const ModelScores result = score_on_console(opened, request);
   if (result.detector) {
-    print_map(*result.detector, result.names, request.options.rules);
+    print_map(*result.detector, result.names, request.rules);
   } else {
-    print("{}: top 1: {:.6f}, top {}: {:.6f}\n", result.classifier.images - 1, result.classifier.top1(),
-          request.options.predict.top, result.classifier.top_k());
+    print("{}: top 1: {:.6f}, top {}: {:.6f}\n", result.classifier.images - 1, result.classifier.top1(), request.top,
+          result.classifier.top_k());
   }
   return 0;
 }

@@ -67,22 +67,23 @@ std::string names_of(const DataFile& data) {
   return data_path(data, data.find("names") != nullptr ? "names" : "labels", findings);
 }
 
-int train_as_darknet(const DarknetLine& words, RunRequest request) {
+int train_as_darknet(const DarknetLine& words, RunRequest request, DetectionRules rules) {
   const DataFile data = quiet_data_file(request.data);
   const std::string name = Path(request.cfg).filename();
   const int steps = Blueprint::load(request.cfg).training().schedule.max_batches;
   const int keep_every =
       data_number(data, "saveweights", steps < 10000 || words.positional[0] == "classifier" ? 1000 : 10000);
   request.out = backup_folder(data);
-  request.loop.save_every = data_number(data, "savelast", 100);
+  request.save_every = data_number(data, "savelast", 100);
   request.seed = words.number("-seed", 0, 0, 1 << 30);
   request.darknet = {.naming = {.prefix = name.substr(0, name.find('.')) + "_", .keep_every = keep_every},
                      .clear = words.has("-clear"),
-                     .validate = words.has("-map") || words.has("-topk")};
+                     .validate = words.has("-map") || words.has("-topk"),
+                     .rules = rules};
   return train_on_console(request);
 }
 
-void choose_device(const DarknetLine& words, Hardware& hardware) {
+void choose_device(const DarknetLine& words, Options& options) {
   if (const std::string list = words.text("-gpus"); list.find(',') != std::string::npos) {
     throw WrongUsage(
         formatted("several GPUs train as several processes. After 'make CUDA=1 MPI=1', run:\n"
@@ -93,7 +94,7 @@ void choose_device(const DarknetLine& words, Hardware& hardware) {
   if (gpu < 0 || words.has("-nogpu")) return;
   if (!built_with_cuda())
     return note("this build has no CUDA backend, so the CPU is used");  // as in Darknet's CPU build
-  hardware.device = formatted("cuda:{}", gpu);
+  options.device = formatted("cuda:{}", gpu);
 }
 
 int demo(const DarknetLine& words, DarknetPredict predict) {
@@ -115,8 +116,8 @@ int demo(const DarknetLine& words, DarknetPredict predict) {
 
 // `detect CFG WEIGHTS` is `detector test cfg/coco.data CFG WEIGHTS`.
 int run_words(const DarknetLine& words) {
-  Hardware hardware;
-  choose_device(words, hardware);
+  ModelArguments model;
+  choose_device(words, model.options);
   const bool is_detect = words.positional[0] == "detect";
   std::vector<std::string> rest(words.positional.begin() + 1, words.positional.end());
   if (is_detect) rest.insert(rest.begin(), {"test", "cfg/coco.data"});
@@ -144,23 +145,19 @@ int run_words(const DarknetLine& words) {
   rest.resize(5);
 
   const std::string &verb = rest[0], &data = rest[1];
-  hardware.threads = words.number("-threads", 0, 1, kMaxThreads);
-  ModelArguments model;
+  model.options.threads = words.number("-threads", 0, 1, kMaxThreads);
   model.path = rest[2];
   model.weights = rest[3];
   model.task = TaskKind::classify;
-  model.hardware = hardware;
-  model.hardware.precision = "float32";  // for Darknet's own digits
-  PredictOptions options{.threshold = words.number("-thresh", is_detect ? 0.24F : 0.25F, 0.0F, 1.0F)};
+  PredictOptions options{{.threshold = words.number("-thresh", is_detect ? 0.24F : 0.25F, 0.0F, 1.0F)}};
   if (words.has("-letter_box")) options.letterbox = true;
   const DetectionRules rules{.darknet_iou = words.number("-iou_thresh", 0.5F, 0.0F, 1.0F),
                              .darknet_points = words.number("-points", 0, 0, 10000),
-                             .score_threshold = options.threshold};
+                             .score_threshold = options.least_score()};
 
   if (verb == "train")
-    return train_as_darknet(
-        words,
-        {.cfg = model.path, .data = data, .weights = model.weights, .hardware = hardware, .loop = {.rules = rules}});
+    return train_as_darknet(words, {{.weights = model.weights}, model.options, data, model.path}, rules);
+  model.options.precision = "float32";  // for Darknet's own digits
   if (verb == "calc_anchors") {
     const Size size{words.number("-width", 0, 1, kMaxSide), words.number("-height", 0, 1, kMaxSide)};
     if (size.width == 0 || size.height == 0) throw WrongUsage("calc_anchors needs -width and -height");
@@ -168,10 +165,10 @@ int run_words(const DarknetLine& words) {
   }
   if (!is_detect || is_file(data)) {
     const DataFile keys = quiet_data_file(data);
-    model.names = names_of(keys);
+    model.options.names = names_of(keys);
     options.top = words.number("-t", data_number(keys, "top", 1), 1, 1 << 30);
   } else if (is_file("data/coco.names")) {
-    model.names = "data/coco.names";
+    model.options.names = "data/coco.names";
   }
   if (command == "detector valid") return darknet_valid(model, data, words.text("-out"));
   const DarknetPredict predict{.model = model,
@@ -181,9 +178,8 @@ int run_words(const DarknetLine& words) {
                                .extended = words.has("-ext_output")};
   if (verb == "demo") return demo(words, predict);
   if (verb != "map" && verb != "valid") return darknet_predict(predict);
-  options.threshold = EvaluationOptions().predict.threshold;
-  return darknet_evaluate(
-      model, {.data = data, .threshold = rules.score_threshold, .options = {.predict = options, .rules = rules}});
+  return darknet_evaluate(model,
+                          {{.threshold = options.threshold, .letterbox = options.letterbox}, data, rules, options.top});
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
   std::map<std::string, std::string> rows;  // by class name, which two classes may share
   ProgressBar bar("predicting");
   predict_examples(predictor, engine.pool, data.valid, 0, data.valid.size(),
-                   {.threshold = 0.001F, .nms_threshold = 0.6F}, [&](const Prediction& prediction) {
+                   {{.threshold = 0.001F, .nms_threshold = 0.6F}}, [&](const Prediction& prediction) {
                      if (coco) coco->add(prediction);
                      for (const Detection& object : coco ? std::vector<Detection>() : prediction.objects)
                        rows[data.names[object.class_id]] +=

@@ -66,17 +66,17 @@ std::optional<MpiCommunicator> member;
 
 Communicator& process_ranks() { return member ? *member : launched() ? member.emplace() : single_rank(); }
 
-Hardware local_share(Hardware hardware) {
-  if (!member) return hardware;
-  if (hardware.device == "cuda") hardware.device = formatted("cuda:{}", member->local_rank);
+Options local_share(Options options) {
+  if (!member) return options;
+  if (options.device == "cuda") options.device = formatted("cuda:{}", member->local_rank);
   const int cpus = machine_cpus(), ranks = member->local_size;
-  if (hardware.device == "cpu" && 2 * ranks * usable_cpus() <= cpus &&
-      (hardware.threads == 0 || hardware.threads > usable_cpus()))
+  if (options.device == "cpu" && 2 * ranks * usable_cpus() <= cpus &&
+      (options.threads == 0 || options.threads > usable_cpus()))
     warn(formatted(
         "the ranks are bound to {} of this machine's {} CPUs, so the rest are idle; give mpirun --bind-to none",
         ranks * usable_cpus(), cpus));
-  if (hardware.threads == 0) hardware.threads = clamped(cpus / ranks, 1, std::min(usable_cpus(), kMaxThreads));
-  return hardware;
+  if (options.threads == 0) options.threads = clamped(cpus / ranks, 1, std::min(usable_cpus(), kMaxThreads));
+  return options;
 }
 
 void leave_ranks(const std::string& failure) {

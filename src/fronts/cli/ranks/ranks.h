@@ -9,7 +9,7 @@ namespace dusknet {
 // Joins the others on the first call.
 Communicator& process_ranks();
 // This process's part of its machine: a GPU for each local rank, and a share of the CPUs.
-Hardware local_share(Hardware hardware);
+Options local_share(Options options);
 // Reports `failure`, if there is one, and ends the whole job with it.
 void leave_ranks(const std::string& failure);
 

@@ -16,7 +16,7 @@ Communicator& process_ranks() {
   return single_rank();
 }
 
-Hardware local_share(Hardware hardware) { return hardware; }
+Options local_share(Options options) { return options; }
 
 void leave_ranks(const std::string& failure) {
   if (!failure.empty()) report_error(failure);

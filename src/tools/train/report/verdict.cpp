@@ -68,7 +68,6 @@ std::string verdict_on(const Assessment& assessment, const Dataset& data, const 
   constexpr double kFewEpochs = 3;
   std::string sets;
   for (const std::string& path : run.data) sets += " " + word(path);
-  sets += run.data_flags;
   std::string folder = run.folder;
   while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
   const std::string train = formatted("  dusknet train{} --minutes {} --out {}", sets + run.training_flags,
@@ -95,7 +94,7 @@ std::string verdict_on(const Assessment& assessment, const Dataset& data, const 
   return formatted(
       "Nothing stands out: after {:.1f} epochs, {}. What is left may be in the labels:\n  dusknet eval {}{} --split "
       "train --mistakes mistakes",
-      run.epochs, scores, word(folder), sets);
+      run.epochs, scores, word(folder), sets + run.data_flags);
 }
 
 }  // namespace dusknet

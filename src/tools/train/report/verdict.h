@@ -10,7 +10,7 @@ struct FinishedRun {
   std::string folder;
   Size size;
   double epochs, seconds;
-  std::string data_flags = {}, training_flags = {};  // that the next command needs too, each after a space
+  std::string data_flags = {}, training_flags = {};  // that `eval` and `train` need again, each after a space
 };
 
 // One or two findings, each with its measurement and then a command on a line of its own.

@@ -3,14 +3,14 @@
 
 #include <fstream>
 
-#include "fronts/cli/command.h"
+#include "fronts/cli/commands/command.h"
 #include "fronts/cli/frames.h"
 
 namespace dusknet {
 
 class Counting {
  public:
-  void declare(Flags& flags);
+  void declare(CLI::App& app);
   // Once the flags are read.
   void read();
   bool tracks() const { return track_; }

@@ -1,4 +1,4 @@
-#include "fronts/cli/counting.h"
+#include "fronts/cli/commands/counting.h"
 
 #include <algorithm>
 
@@ -19,8 +19,10 @@ constexpr std::string_view kEventsHeader = "filename,time,event,place,track_id,c
 std::vector<Point> parse_points(const std::string& text, const char* flag) {
   const std::vector<std::string_view> words = split(text, ",");
   const auto fraction = [&](size_t i) {
-    return static_cast<float>(Flags::Numbers{.least = 0, .most = 1}.parse(
-        std::string(trimmed(words[i])), formatted("{} takes fractions of the picture", flag)));
+    const double number = parse_number(trimmed(words[i])).value_or(-1);
+    if (number < 0 || number > 1)
+      throw CLI::ValidationError(formatted("{} takes fractions of the picture, from 0 to 1, not '{}'", flag, words[i]));
+    return static_cast<float>(number);
   };
   std::vector<Point> points;
   for (size_t i = 0; words.size() % 2 == 0 && i < words.size(); i += 2)
@@ -30,29 +32,33 @@ std::vector<Point> parse_points(const std::string& text, const char* flag) {
 
 }  // namespace
 
-void Counting::declare(Flags& flags) {
-  flags.flag("--track", track_, "Give each object a track_id that lasts from frame to frame");
-  flags.texts("--count", "X1,Y1,X2,Y2", lines_,
-              "Count the tracks that cross this line, in fractions of the picture; may be repeated");
-  flags.texts("--zone", "X1,Y1,X2,Y2,X3,Y3...", zones_,
-              "Count and time the tracks inside this polygon; may be repeated");
-  flags.text("--events", "FILE", events_path_, "Write a CSV with a row for each crossing, entry and exit");
+void Counting::declare(CLI::App& app) {
+  app.add_flag("--track", track_, "Give each object a track_id that lasts from frame to frame");
+  app.add_option("--count", lines_,
+                 "Count the tracks that cross this line, in fractions of the picture; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("X1,Y1,X2,Y2");
+  app.add_option("--zone", zones_, "Count and time the tracks inside this polygon; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("X1,Y1,X2,Y2,X3,Y3...");
+  app.add_option("--events", events_path_, "Write a CSV with a row for each crossing, entry and exit")
+      ->type_name("FILE");
 }
 
 void Counting::read() {
   for (const std::string& text : lines_) {
     const std::vector<Point> ends = parse_points(text, "--count");
     if (ends.size() != 2 || (ends[0].x == ends[1].x && ends[0].y == ends[1].y))
-      throw WrongUsage("--count takes a line's two ends, as in 0,0.5,1,0.5");
+      throw CLI::ValidationError("--count takes a line's two ends, as in 0,0.5,1,0.5");
     options_.lines.push_back({.from = ends[0], .to = ends[1]});
   }
   for (const std::string& text : zones_) {
     options_.zones.push_back(parse_points(text, "--zone"));
     if (options_.zones.back().size() < 3)
-      throw WrongUsage("--zone takes three corners or more, as in 0,0,0.5,0,0.5,1,0,1");
+      throw CLI::ValidationError("--zone takes three corners or more, as in 0,0,0.5,0,0.5,1,0,1");
   }
   if (lines_.empty() && zones_.empty() && !events_path_.empty())
-    throw WrongUsage("--events needs a --count or a --zone");
+    throw CLI::ValidationError("--events needs a --count or a --zone");
   track_ = track_ || !lines_.empty() || !zones_.empty();
 }
 
