@@ -30,7 +30,7 @@ def test_every_form_of_an_image_gives_the_same_boxes(folder):
         dusknet.Image.from_pixels(pixels[..., ::-1], bgr=True),
     ]
     assert all(model.detect(form) == found for form in forms)
-    assert [boxes[0].class_id for boxes in model.detect_batch(forms)] == [1] * 6
+    assert [boxes[0].class_id for boxes in model.detect(forms)] == [1] * 6
     assert pickle.loads(pickle.dumps(found)) == found
     assert model.resized(64, 32).detect(np.hstack([pixels, pixels]))[0].box.width == pytest.approx(0.2, abs=0.07)
 

@@ -243,7 +243,7 @@ def test_results_have_names_and_pixels_for_any_kind_of_picture(folder, tmp_path)
     model = dusknet.Model.load(folder / "run", names=tmp_path / "names")
     pixels = square(33)[0]
     found = model.detect(Image.fromarray(pixels))
-    assert found == model.detect(pixels) == model.detect_batch([Image.fromarray(pixels).convert("RGBA")])[0]
+    assert found == model.detect(pixels) == model.detect([Image.fromarray(pixels).convert("RGBA")])[0]
     grey = pixels[..., 1]
     assert model.detect(Image.fromarray(grey * np.uint16(257)), threshold=0.001)[0].score == pytest.approx(
         model.detect(grey, threshold=0.001)[0].score, abs=1e-4

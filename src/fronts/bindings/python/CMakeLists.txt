@@ -2,8 +2,11 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS module.cpp images.cpp tracking.cpp model.cpp network.cpp pooling.cpp records.cpp train.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS module.cpp images.cpp tracking.cpp model.cpp network.cpp pooling.cpp records.cpp
+                    spec.cpp train.cpp)
 dusknet_configure(_native)
+set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_native PRIVATE dusknet)
 if(NOT APPLE)
   target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)

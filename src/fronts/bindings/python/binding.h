@@ -20,18 +20,11 @@ using namespace nb::literals;
 
 using Path = std::filesystem::path;
 using MaybePath = std::optional<Path>;
-using Size = std::optional<std::pair<int, int>>;  // width and height
 // Other types and layouts are converted on the way in.
 using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 using AnyArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Result = nb::ndarray<nb::numpy, T>;
-
-// The last four arguments of whatever builds a network.
-#define DUSKNET_OPTION_ARGUMENTS "device"_a = "cpu", "precision"_a = "", "threads"_a = 0, "size"_a = nb::none()
-
-// Warnings become Python's.
-Options make_options(const std::string& device, const std::string& precision, int threads, Size size);
 
 template <class Work>
 auto without_gil(const Work& work) {
@@ -91,38 +84,11 @@ Image to_image(const Picture& picture, bool bgr);
 std::span<const std::byte> span_of(const nb::bytes& bytes);
 std::vector<TrackedObject> as_tracked(const std::vector<FoundObject>& objects);
 
-// Reads a call's keyword arguments by name, where they are too many for a list of parameters.
-class Keywords {
- public:
-  explicit Keywords(const nb::kwargs& given) : left_(given) {}
-
-  // Leaves `value` as it is, unless the keyword was given, and not as None.
-  template <class T>
-  void read(const char* name, T& value) {
-    const nb::object given = left_.attr("pop")(name, nb::none());
-    if (!given.is_none() && !nb::try_cast(given, value))
-      throw nb::type_error(nb::str("{} cannot be {!r}").format(name, given).c_str());
-  }
-  // The same for a path, or a word.
-  void read_path(const char* name, std::string& value) {
-    Path path = value;
-    read(name, path);
-    value = path.string();
-  }
-  // Throws if any has not been read.
-  void finish() const {
-    for (const auto [name, value] : left_)
-      throw nb::type_error(nb::str("unexpected keyword argument {!r}").format(name).c_str());
-  }
-
- private:
-  nb::dict left_;
-};
-
 void bind_images(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_spec(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_pooling(nb::module_& module);
 void bind_train(nb::module_& module);

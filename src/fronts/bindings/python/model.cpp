@@ -1,4 +1,4 @@
-#include "binding.h"
+#include "keywords.h"
 
 #include <algorithm>
 
@@ -47,23 +47,12 @@ auto described(const Model& model, const std::vector<Found>& found, const std::v
   return all;
 }
 
-// What detect, detect_batch and track take, after their own arguments.
-#define DUSKNET_DETECT_KEYWORDS                                                                                        \
-  "*, threshold: float | None = None, nms_threshold: float = 0.45, letterbox: bool | None = None, tile: bool = "       \
-  "False, "                                                                                                            \
-  "tile_size: int = 0, agnostic: bool = False, classes: collections.abc.Sequence[int | str] | None = None, bgr: bool " \
-  "= False"
-#define DUSKNET_PICTURE "Image | bytes | PIL.Image.Image | numpy.ndarray | str | os.PathLike"
+// What detect and track take, after their own arguments.
 
 struct DetectCall {
   DetectCall(const Model& model, Keywords keywords) {
     std::vector<std::variant<int, std::string>> classes;
-    keywords.read("threshold", options.threshold);
-    keywords.read("nms_threshold", options.nms_threshold);
-    keywords.read("letterbox", options.letterbox);
-    keywords.read("tile", options.tile);
-    keywords.read("tile_size", options.tile_size);
-    keywords.read("agnostic", options.agnostic);
+    keywords.read(detect_fields(), options);
     keywords.read("classes", classes);
     keywords.read("bgr", bgr);
     keywords.finish();
@@ -117,55 +106,90 @@ const char* task_of(const Model& model) {
   return std::array{"classify", "detect", "regress", "segment"}[static_cast<size_t>(model.task())];
 }
 
-using Names = std::optional<std::variant<Path, std::vector<std::string>>>;
-
-Options model_options(const Names& names, const std::string& device, const std::string& precision, int threads,
-                      Size size) {
-  Options options = make_options(device, precision, threads, size);
-  if (names && names->index() == 0) options.names = std::get<Path>(*names).string();
-  if (names && names->index() == 1) options.class_names = std::get<std::vector<std::string>>(*names);
+Options model_options(const nb::kwargs& given) {
+  Keywords keywords(given);
+  Options options = keywords.read_options(model_fields());
+  std::variant<Path, std::vector<std::string>> names;
+  keywords.read("names", names);
+  keywords.finish();
+  if (names.index() == 0) options.names = std::get<Path>(names).string();
+  if (names.index() == 1) options.class_names = std::get<std::vector<std::string>>(names);
   return options;
 }
 
-void bind_evaluation(nb::module_& module, nb::class_<Model>& model) {
-  const auto evaluate = [](const Model& self, const Path& data, const nb::kwargs& given) {
-    EvaluateOptions options{.on_warning = make_options("", "", 0, {}).on_warning};
-    Keywords keywords(given);
-    keywords.read("split", options.split);
-    keywords.read("holdout", options.holdout);
-    keywords.read("format", options.format);
-    keywords.read("background", options.background);
-    keywords.read("threshold", options.threshold);
-    keywords.read("min_score", options.min_score);
-    keywords.read("max_boxes", options.max_boxes);
-    keywords.read("nms_threshold", options.nms_threshold);
-    keywords.read("letterbox", options.letterbox);
-    keywords.read("tile", options.tile);
-    keywords.read("tile_size", options.tile_size);
-    keywords.finish();
-    return without_gil([&] { return self.evaluate(data.string(), options); });
+void bind_loading(nb::class_<Model>& type) {
+  const auto signature = [](const std::string& head, const char* doc) {
+    return Signature(head + ", *, names: str | os.PathLike | collections.abc.Sequence[str] | None = None", "Model", doc,
+                     model_fields());
   };
-  model.def("evaluate", evaluate, "data"_a, "keywords"_a,
-            nb::sig("def evaluate(self, data: str | os.PathLike, *, split: str = 'valid', holdout: float = 0.0, "
-                    "format: str = '', "
-                    "background: bool | None = None, threshold: float | None = None, min_score: float = 0.005, "
-                    "max_boxes: int = 0, "
-                    "nms_threshold: float = 0.45, letterbox: bool | None = None, tile: bool = False, tile_size: int = "
-                    "0) -> Evaluation"),
-            "Scores it on a dataset, as `dusknet eval` does.");
-  module.def(
-      "check",
-      [](const Path& data, const MaybePath& cfg, double holdout, const std::string& format,
-         std::optional<bool> background, int threads) {
-        const CheckOptions options{.cfg = cfg.value_or("").string(),
-                                   .holdout = holdout,
-                                   .format = format,
-                                   .threads = threads,
-                                   .background = background};
-        return without_gil([&] { return check(data.string(), options); });
-      },
-      "data"_a, nb::kw_only(), "cfg"_a = nb::none(), "holdout"_a = 0.0, "format"_a = "", "background"_a = nb::none(),
-      "threads"_a = 0, "Lists every problem that would spoil training, as `dusknet check` does.");
+  const auto load = [](const Path& model, const Path& weights, const nb::kwargs& given) {
+    const Options options = model_options(given);
+    return without_gil([&] { return Model::load(model, weights, options); });
+  };
+  const auto from_memory = [](const std::string& cfg, const nb::bytes& weights, const nb::kwargs& given) {
+    const Options options = model_options(given);
+    return without_gil([&, bytes = span_of(weights)] { return Model::from_memory(cfg, bytes, options); });
+  };
+  const Signature of_cfg =
+                      signature("load(cfg: str | os.PathLike, weights: str | os.PathLike", "A cfg and its weights."),
+                  of_run = signature("load(run: str | os.PathLike",
+                                     "A run's folder, an .onnx file, or 'yolox-nano', which is downloaded once."),
+                  in_memory = signature("from_memory(cfg_text: str, weights: bytes",
+                                        "A cfg's text, and a weights file's bytes.");
+  type.def_static("load", load, "cfg"_a, "weights"_a, "keywords"_a, of_cfg.sig(), of_cfg.doc())
+      .def_static(
+          "load", [=](const Path& run, const nb::kwargs& given) { return load(run, "", given); }, "run"_a, "keywords"_a,
+          of_run.sig(), of_run.doc())
+      .def_static("from_memory", from_memory, "cfg_text"_a, "weights"_a, "keywords"_a, in_memory.sig(),
+                  in_memory.doc());
+}
+
+void bind_detection(nb::class_<Model>& type) {
+  const auto signature = [](const std::string& head, const char* result, const char* doc) {
+    return Signature(head + ", *, classes: collections.abc.Sequence[int | str] | None = None, bgr: bool = False",
+                     result, doc, detect_fields());
+  };
+  const std::string picture = "Image | bytes | PIL.Image.Image | numpy.ndarray | str | os.PathLike";
+  const Signature of_one = signature(
+                      "detect(self, image: " + picture, "dusknet.results.Detections",
+                      "Best first. An image is an Image, a file's bytes, an array of uint8, a PIL image, or a path."),
+                  of_list = signature("detect(self, image: list[typing.Any]", "list[dusknet.results.Detections]",
+                                      "The same for each image of a list."),
+                  of_frame =
+                      signature("track(self, tracker: Tracker, frame: " + picture + ", frames: int = 1",
+                                "dusknet.results.Detections",
+                                "detect() for the next frame of a video, by the rules of `dusknet predict --track`.");
+  type.def("detect", detect<Picture>, "image"_a, "keywords"_a, of_one.sig(), of_one.doc())
+      .def("detect", detect<std::vector<Picture>>, "image"_a, "keywords"_a, of_list.sig(), of_list.doc())
+      .def("track", track, "tracker"_a, "frame"_a, "frames"_a = 1, "keywords"_a, of_frame.sig(), of_frame.doc());
+}
+
+void bind_evaluation(nb::module_& module, nb::class_<Model>& type) {
+  const auto evaluate = [](const Model& self, const Datasets& data, const nb::kwargs& given) {
+    Keywords keywords(given);
+    EvaluateOptions options{.on_warning = keywords.read_options({}).on_warning};
+    keywords.read(evaluate_fields(), options);
+    keywords.finish();
+    const std::string first = first_dataset(data, options.more_data);
+    return without_gil([&] { return self.evaluate(first, options); });
+  };
+  const Signature of_evaluate("evaluate(self, " + kDatasets + ", *", "Evaluation",
+                              "Scores it on a dataset, as `dusknet eval` does.", evaluate_fields());
+  type.def("evaluate", evaluate, "data"_a, "keywords"_a, of_evaluate.sig(), of_evaluate.doc());
+
+  const auto check_data = [](const Datasets& data, const MaybePath& cfg, int threads, const nb::kwargs& given) {
+    CheckOptions options{.cfg = cfg.value_or("").string(), .threads = threads};
+    Keywords keywords(given);
+    keywords.read(data_fields<CheckOptions>(), options);
+    keywords.finish();
+    const std::string first = first_dataset(data, options.more_data);
+    return without_gil([&] { return check(first, options); });
+  };
+  const Signature of_check("check(" + kDatasets + ", *, cfg: str | os.PathLike | None = None, threads: int = 0",
+                           "DataCheck", "Lists every problem that would spoil training, as `dusknet check` does.",
+                           data_fields<CheckOptions>());
+  module.def("check", check_data, "data"_a, nb::kw_only(), "cfg"_a = nb::none(), "threads"_a = 0, "keywords"_a,
+             of_check.sig(), of_check.doc());
 }
 
 }  // namespace
@@ -173,35 +197,9 @@ void bind_evaluation(nb::module_& module, nb::class_<Model>& model) {
 void bind_model(nb::module_& module) {
   nb::class_<Model> type(module, "Model",
                          "A Darknet network with its weights. Any number of threads may use one at once.");
-  type.def_static(
-          "load",
-          [](const Path& cfg, const Path& weights, const Names& names, const std::string& device,
-             const std::string& precision, int threads, Size size) {
-            return without_gil(
-                [&] { return Model::load(cfg, weights, model_options(names, device, precision, threads, size)); });
-          },
-          "cfg"_a, "weights"_a, nb::kw_only(), "names"_a = nb::none(), DUSKNET_OPTION_ARGUMENTS,
-          "`size` is (width, height).")
-      .def_static(
-          "load",
-          [](const Path& run, const Names& names, const std::string& normalization, const std::string& device,
-             const std::string& precision, int threads, Size size) {
-            Options options = model_options(names, device, precision, threads, size);
-            options.normalization = normalization;
-            return without_gil([&] { return Model::load(run, options); });
-          },
-          "run"_a, nb::kw_only(), "names"_a = nb::none(), "normalization"_a = "", DUSKNET_OPTION_ARGUMENTS,
-          "A run's folder, an .onnx file, or 'yolox-nano', which is downloaded once.")
-      .def_static(
-          "from_memory",
-          [](const std::string& cfg, const nb::bytes& weights, const Names& names, const std::string& device,
-             const std::string& precision, int threads, Size size) {
-            return without_gil([&, bytes = span_of(weights)] {
-              return Model::from_memory(cfg, bytes, model_options(names, device, precision, threads, size));
-            });
-          },
-          "cfg_text"_a, "weights"_a, nb::kw_only(), "names"_a = nb::none(), DUSKNET_OPTION_ARGUMENTS)
-      .def_prop_ro("task", task_of,
+  bind_loading(type);
+  bind_detection(type);
+  type.def_prop_ro("task", task_of,
                    "The name of the method that gives its answers: classify, detect, regress or segment.")
       .def_prop_ro("is_detector", &Model::is_detector)
       .def_prop_ro("classes", &Model::classes)
@@ -211,20 +209,6 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("names", &Model::names, "From `names`, or those that training left; or else empty.")
       .def_prop_ro("suggested_threshold", &Model::suggested_threshold, "With the best F1 on a run's validation set.")
       .def("resized", &Model::resized, "width"_a, "height"_a, "The same weights, shared, at another input size.")
-      .def("detect", detect<Picture>, "image"_a, "keywords"_a,
-           nb::sig("def detect(self, image: " DUSKNET_PICTURE ", " DUSKNET_DETECT_KEYWORDS
-                   ") -> dusknet.results.Detections"),
-           "Best first. An image is an Image, a file's bytes, an array of uint8, a PIL image, or a path.")
-      .def("detect", detect<std::vector<Picture>>, "image"_a, "keywords"_a,
-           nb::sig("def detect(self, image: list[typing.Any], " DUSKNET_DETECT_KEYWORDS
-                   ") -> list[dusknet.results.Detections]"))
-      .def("detect_batch", detect<std::vector<Picture>>, "images"_a, "keywords"_a,
-           nb::sig("def detect_batch(self, images: collections.abc.Sequence[typing.Any], " DUSKNET_DETECT_KEYWORDS
-                   ") -> list[dusknet.results.Detections]"))
-      .def("track", track, "tracker"_a, "frame"_a, "frames"_a = 1, "keywords"_a,
-           nb::sig("def track(self, tracker: Tracker, frame: " DUSKNET_PICTURE
-                   ", frames: int = 1, " DUSKNET_DETECT_KEYWORDS ") -> dusknet.results.Detections"),
-           "detect() for the next frame of a video, by the rules of `dusknet predict --track`.")
       .def("draw", draw, "image"_a, "objects"_a, nb::kw_only(), "counter"_a = nb::none(), "bgr"_a = false,
            "A copy with labelled boxes, and a counter's totals.")
       .def("classify", classify<Picture>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
@@ -232,7 +216,6 @@ void bind_model(nb::module_& module) {
       .def("classify", classify<std::vector<Picture>>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
            nb::sig("def classify(self, image: list[typing.Any], *, top: int = 5, bgr: bool = False) -> "
                    "list[list[FoundClass]]"))
-      .def("classify_batch", classify<std::vector<Picture>>, "images"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false)
       .def("regress", regress, "image"_a, nb::kw_only(), "bgr"_a = false, "Its numbers by name, in their own units.")
       .def("segment", segment, "image"_a, nb::kw_only(), "bgr"_a = false,
            "A class for each of the image's pixels, as (height, width).")

@@ -1,6 +1,6 @@
 // The module's entry, with its errors, warnings and arrays.
 
-#include "binding.h"
+#include "keywords.h"
 
 namespace dusknet::python {
 namespace {
@@ -20,7 +20,15 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
 
 }  // namespace
 
-Options make_options(const std::string& device, const std::string& precision, int threads, Size size) {
+std::string first_dataset(const Datasets& data, std::vector<std::string>& more) {
+  if (const auto* one = std::get_if<Path>(&data)) return one->string();
+  const auto& all = std::get<std::vector<Path>>(data);
+  if (all.empty()) throw Error(ErrorKind::argument, "the list of datasets is empty");
+  for (size_t i = 1; i < all.size(); ++i) more.push_back(all[i].string());
+  return all[0].string();
+}
+
+Options Keywords::read_options(const Fields<Options>& fields) {
   const auto warn = [](const std::string& message) {
     const nb::gil_scoped_acquire gil;
     nb::module_::import_("warnings").attr("warn")(text(message));
@@ -32,13 +40,9 @@ Options make_options(const std::string& device, const std::string& precision, in
     if (nb::isinstance<nb::str>(status)) throw Error(ErrorKind::io, nb::cast<std::string>(status));
     return nb::cast<int>(status);
   };
-  return {.device = device,
-          .precision = precision,
-          .threads = threads,
-          .width = size ? size->first : 0,
-          .height = size ? size->second : 0,
-          .on_warning = warn,
-          .fetch = fetch};
+  Options options{.on_warning = warn, .fetch = fetch};
+  read(fields, options);
+  return options;
 }
 
 std::vector<Result<float>> to_numpy(std::vector<Tensor> tensors) {
@@ -61,6 +65,7 @@ NB_MODULE(_native, module) {
   bind_records(module);
   bind_images(module);
   bind_tracking(module);
+  bind_spec(module);
   bind_model(module);
   bind_network(module);
   bind_pooling(module);

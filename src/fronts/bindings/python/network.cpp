@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "binding.h"
+#include "keywords.h"
 
 namespace dusknet::python {
 namespace {
@@ -28,24 +28,34 @@ Result<float> parameter_array(const std::string& name, Tensor tensor) {
 
 }  // namespace
 
+// make(source, options, seed) is one of Network's static functions.
+template <class Source, class Make>
+static void bind_maker(nb::class_<Guarded>& type, const char* name, const char* source, const char* source_type,
+                       const Fields<Options>& fields, const char* doc, Make make) {
+  const auto call = [=](const Source& from, std::uint64_t seed, const nb::kwargs& given) {
+    Keywords keywords(given);
+    const Options options = keywords.read_options(fields);
+    keywords.finish();
+    return without_gil([&] { return Guarded{make(from, options, seed)}; });
+  };
+  const Signature signature(std::string(name) + "(" + source + ": " + source_type + ", *, seed: int = 0", "Network",
+                            doc, fields);
+  type.def_static(name, call, nb::arg(source), nb::kw_only(), "seed"_a = 0, "keywords"_a, signature.sig(),
+                  signature.doc());
+}
+
 void bind_network(nb::module_& module) {
   using Text = const std::string&;
-  nb::class_<Guarded>(module, "Network",
-                      "A network to train with a loop of your own, or to look inside. Arrays are NCHW.")
-      .def_static(
-          "from_file",
-          [](const Path& cfg, std::uint64_t seed, Text device, Text precision, int threads, Size size) {
-            return without_gil(
-                [&] { return Guarded{Network::from_file(cfg, make_options(device, precision, threads, size), seed)}; });
-          },
-          "cfg"_a, nb::kw_only(), "seed"_a = 0, DUSKNET_OPTION_ARGUMENTS, "With fresh parameters.")
-      .def_static(
-          "from_text",
-          [](Text cfg, std::uint64_t seed, Text device, Text precision, int threads, Size size) {
-            return without_gil(
-                [&] { return Guarded{Network::from_text(cfg, make_options(device, precision, threads, size), seed)}; });
-          },
-          "cfg_text"_a, nb::kw_only(), "seed"_a = 0, DUSKNET_OPTION_ARGUMENTS)
+  nb::class_<Guarded> type(module, "Network",
+                           "A network to train with a loop of your own, or to look inside. Arrays are NCHW.");
+  bind_maker<Path>(type, "from_file", "cfg", "str | os.PathLike", network_fields(), "With fresh parameters.",
+                   Network::from_file);
+  bind_maker<std::string>(type, "from_text", "cfg_text", "str", network_fields(), "With fresh parameters.",
+                          Network::from_text);
+  bind_maker<NetworkSpec>(type, "from_spec", "spec", "NetworkSpec", network_fields(),
+                          "With the spec's tensors, and fresh parameters elsewhere.", Network::from_spec);
+  type.def(
+          "spec", [](Guarded& call) { return call(&Network::spec); }, "Its description, with the latest parameters.")
       .def(
           "load_weights",
           [](Guarded& call, const Path& path, const std::optional<Path>& cfg) {
