@@ -8,15 +8,18 @@ namespace {
 
 TEST_CASE("each kind of suppression equals its plain definition") {
   Random random = seeded(1);
-  std::vector<Detection> found(6000);
+  std::vector<SlotDetection> found(6000);
+  const Values slots(found.size());
   for (size_t i = 0; i < found.size(); ++i) {
-    found[i] = {random.below(3),
-                1 - static_cast<float>(i) / 10000,
-                {random.uniform(0, 1), random.uniform(0, 1), random.uniform(0.01F, 0.4F), random.uniform(0.01F, 0.4F)}};
+    found[i] = {
+        {random.below(3),
+         1 - static_cast<float>(i) / 10000,
+         {random.uniform(0, 1), random.uniform(0, 1), random.uniform(0.01F, 0.4F), random.uniform(0.01F, 0.4F)}},
+        &slots[i]};
   }
   for (const NmsKind kind : {NmsKind::plain, NmsKind::greedy, NmsKind::diou}) {
-    std::vector<Detection> expected;
-    for (const Detection& candidate : found) {
+    std::vector<SlotDetection> expected;
+    for (const SlotDetection& candidate : found) {
       const auto hides = [&](const Detection& kept) {
         const float measure = kind == NmsKind::plain
                                   ? iou(kept.box, candidate.box)
@@ -27,14 +30,14 @@ TEST_CASE("each kind of suppression equals its plain definition") {
     }
     CHECK(expected.size() < found.size());
     CHECK(std::ranges::equal(suppress({found.rbegin(), found.rend()}, {kind, 0.9F}, 0.45F), expected, {},
-                             &Detection::score, &Detection::score));
+                             &SlotDetection::slot, &SlotDetection::slot));
   }
 }
 
 TEST_CASE("a slot decodes to a box, with a score for each class above the threshold") {
   Values raw{0, 0, 0, 0, -9, 0, 0, 0, std::log(3.0F), std::log(2.0F), 0, 0, 9, -1};
   const Box anchor{0, 0, 0.25F, 0.5F};
-  std::vector<Detection> found;
+  std::vector<SlotDetection> found;
   decode_head({.classes = 2,
                .slots_per_cell = 1,
                .scale_x_y = 1.2F,
@@ -42,7 +45,8 @@ TEST_CASE("a slot decodes to a box, with a score for each class above the thresh
                .x = dense_view({1, 7, 1, 2}, raw.data())},
               0, 0.25F, found);
   REQUIRE(found.size() == 1);
-  const auto [class_id, score, box] = found[0];
+  CHECK(found[0].slot == &raw[7]);
+  const auto [class_id, score, box] = Detection(found[0]);
   CHECK(class_id == 0);
   CHECK(difference({score, box.x, box.y, box.width, box.height}, {0.5F, 0.75F, 0.8F, 0.5F, 0.5F}) < 1e-4);
 }

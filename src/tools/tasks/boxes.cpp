@@ -46,14 +46,15 @@ class Detecting final : public Task {
   }
 
   Answer read(const NetworkOutput& output, const PredictOptions& options) const override {
-    std::vector<Detection> found;
+    std::vector<SlotDetection> found;
     for (size_t i = 0; i < output.layers.size(); ++i) {
       const HeadLayer& layer = blueprint_.head(blueprint_.heads()[i]);
       const std::vector<Box> anchors = layer.anchors(output.input, output.layers[i]);
       decode_head(layer.head(output.layers[i], anchors.data()), output.sample, options.least_score(), found);
     }
     for (Detection& detection : found) detection.box = output.frame.to_image(detection.box);
-    return {.objects = suppress(std::move(found), last_head().suppression, options.nms_threshold)};
+    found = suppress(std::move(found), last_head().suppression, options.nms_threshold);
+    return {.objects = {found.begin(), found.end()}};
   }
 
   // map50 soon stops telling a better model from a worse, but Darknet's recipes are known by it.

@@ -96,7 +96,7 @@ PixelBox Box::in_pixels(int image_width, int image_height) const {
           pixels(sides.height(), image_height, image_height - top)};
 }
 
-void decode_head(const Head& head, int image, float threshold, std::vector<Detection>& found) {
+void decode_head(const Head& head, int image, float threshold, std::vector<SlotDetection>& found) {
   // [region]'s raw classes may exceed 1, so there a low objectness rules nothing out.
   const bool bounded = !head.region || head.softmax;
   const float least = bounded ? raw_bound(head, threshold) : -INFINITY;
@@ -116,14 +116,14 @@ void decode_head(const Head& head, int image, float threshold, std::vector<Detec
         const auto best = static_cast<int>(std::max_element(raw + head.first_class(), raw + head.entries()) - raw) -
                           head.first_class();
         if (const float score = objectness * head.probability(slot, best); score > threshold)
-          found.push_back({.class_id = best, .score = score, .box = box});
+          found.push_back({{.class_id = best, .score = score, .box = box}, raw});
         continue;
       }
       const float least_class = head.region ? -INFINITY : raw_bound(head, threshold / objectness);
       for (int c = 0; c < head.classes; ++c) {
         if (slot.raw[head.first_class() + c] < least_class) continue;
         const float score = objectness * head.probability(slot, c, normalizer);
-        if (score > threshold) found.push_back({c, score, box});
+        if (score > threshold) found.push_back({{.class_id = c, .score = score, .box = box}, raw});
       }
     }
   }
@@ -158,14 +158,14 @@ std::vector<float> decode_slots(const Head& head, std::span<const float> output)
   return rows;
 }
 
-std::vector<Detection> suppress(std::vector<Detection> found, Suppression suppression, float threshold) {
+std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppression suppression, float threshold) {
   std::ranges::stable_sort(found, std::greater(), &Detection::score);
   if (found.empty() || threshold >= 1) return found;
   std::vector<int> counts(std::ranges::max(found, {}, &Detection::class_id).class_id + 1);
   for (const Detection& detection : found) ++counts[detection.class_id];
   std::vector<std::optional<KeptGrid>> kept(counts.size());
-  std::vector<Detection> survivors;
-  for (const Detection& detection : found) {
+  std::vector<SlotDetection> survivors;
+  for (const SlotDetection& detection : found) {
     std::optional<KeptGrid>& grid = kept[detection.class_id];
     if (!grid) grid.emplace(counts[detection.class_id]);
     if (grid->admit(detection.box, suppression, threshold)) survivors.push_back(detection);

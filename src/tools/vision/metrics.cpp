@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tools/vision/matching.h"
+
 namespace dusknet {
 namespace {
 
@@ -46,42 +48,28 @@ float overlap_with_ignored(const Detection& detection, const std::vector<Ignored
 void DetectionMeter::add(const std::vector<Detection>& detections, const std::vector<Label>& truths,
                          const std::vector<IgnoredBox>& ignored) {
   for (const Label& truth : truths) ++truths_[truth.class_id];
-  std::vector<bool> claimed(truths.size());
-  std::vector<unsigned> matched(truths.size());
-  std::vector<int> near;  // the truths of a detection's class that it touches
+  const Matcher all_free(truths.size());
+  Matcher darknet = all_free;
+  std::vector<Matcher> coco(kCocoLevels, all_free);
   for (const Detection& detection : detections) {
     Outcome outcome{.score = detection.score, .counts_for_darknet = true};
     const float excused = overlap_with_ignored(detection, ignored);
-    near.clear();
-    for (int i = 0; i < std::ssize(truths); ++i) {
-      if (truths[i].class_id == detection.class_id && intersection(detection.box, truths[i].box) > 0) near.push_back(i);
-    }
-    // The truth that a box overlaps most and by at least `least`, among those that `open` allows.
-    const auto best_truth = [&](const Box& box, float least, auto open) {
-      int best = -1;
-      for (const int i : near) {
-        if (!open(i) || iou(box, truths[i].box) < least) continue;
-        least = iou(box, truths[i].box);
-        best = i;
-      }
-      return best;
-    };
-    // Darknet takes the best truth even if it is claimed; COCO takes the best free one, and boxes cut to the image.
-    const int nearest = best_truth(detection.box, std::nextafter(rules_.darknet_iou, 2.0F), [](int) { return true; });
-    if (nearest >= 0 && !claimed[nearest]) {
-      claimed[nearest] = true;
-      outcome.darknet_iou = iou(detection.box, truths[nearest].box);
+
+    // Darknet tries only the truth that a box overlaps most, even if that is taken.
+    const std::optional<Overlap> nearest =
+        all_free.best(overlaps(detection.box, truths, detection.class_id), above(rules_.darknet_iou));
+    if (nearest && darknet.take({&*nearest, 1}, 0)) {
+      outcome.darknet_iou = nearest->iou;
     } else if (excused > rules_.darknet_iou) {
       outcome.counts_for_darknet = false;
     }
+    // COCO takes the best free truth, and cuts boxes to the image.
+    const std::vector<Overlap> touched = overlaps(clipped(detection.box), truths, detection.class_id);
     for (int level = 0; level < kCocoLevels; ++level) {
-      const unsigned bit = 1U << level;
       const float least = 0.5F + 0.05F * static_cast<float>(level);
-      const int free = best_truth(clipped(detection.box), least, [&](int i) { return (matched[i] & bit) == 0; });
-      if (free >= 0 || excused < least) outcome.coco_counts |= bit;
-      if (free < 0) continue;
-      matched[free] |= bit;
-      outcome.coco_hits |= bit;
+      const bool hit = coco[level].take(touched, least).has_value();
+      if (hit || excused < least) outcome.coco_counts |= 1U << level;
+      if (hit) outcome.coco_hits |= 1U << level;
     }
     outcomes_[detection.class_id].push_back(outcome);
   }

@@ -2,25 +2,27 @@
 
 #include <algorithm>
 
+#include "tools/vision/matching.h"
+
 namespace dusknet {
 namespace {
 
 // Each object, best first, takes the free truth that it overlaps most, whatever its class.
-void count_confusions(const std::vector<Detection>& objects, std::vector<Label> truths,
+void count_confusions(const std::vector<Detection>& objects, const std::vector<Label>& truths,
                       const std::vector<IgnoredBox>& ignored, std::map<std::pair<int, int>, int>& confusions) {
   constexpr float kLeastOverlap = 0.5F;
   const auto count = [&](int truth, int predicted) { ++confusions[{truth, predicted}]; };
+  Matcher matcher(truths.size());
   for (const Detection& object : objects) {
-    const auto overlap = [&](const Label& truth) { return iou(object.box, truth.box); };
-    const auto nearest = std::ranges::max_element(truths, {}, overlap);
-    if (nearest != truths.end() && overlap(*nearest) > kLeastOverlap) {
-      count(nearest->class_id, object.class_id);
-      truths.erase(nearest);
+    if (const std::optional<Overlap> match = matcher.take(overlaps(object.box, truths), above(kLeastOverlap))) {
+      count(truths[match->truth].class_id, object.class_id);
     } else if (overlap_with_ignored(object, ignored) <= kLeastOverlap) {
       count(kNoObject, object.class_id);
     }
   }
-  for (const Label& truth : truths) count(truth.class_id, kNoObject);
+  for (int i = 0; i < std::ssize(truths); ++i) {
+    if (!matcher.is_taken(i)) count(truths[i].class_id, kNoObject);
+  }
 }
 
 void count_sizes(Assessment& assessment, const Example& example, const std::vector<Mistake>& mistakes,

@@ -3,7 +3,7 @@
 
 #include "engine/network/engine.h"
 #include "tools/inference/evaluation.h"
-#include "tools/inference/mistakes.h"
+#include "tools/tasks/mistakes.h"
 
 namespace dusknet {
 

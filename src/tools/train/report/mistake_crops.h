@@ -1,7 +1,7 @@
 // Mistakes as pictures in a page, and as rows of a table.
 #pragma once
 
-#include "tools/inference/mistakes.h"
+#include "tools/tasks/mistakes.h"
 
 namespace dusknet {
 

@@ -1,6 +1,8 @@
-#include "tools/inference/mistakes.h"
+#include "tools/tasks/mistakes.h"
 
 #include <algorithm>
+
+#include "tools/vision/matching.h"
 
 namespace dusknet {
 namespace {
@@ -29,17 +31,11 @@ std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vec
              .truth = Label{.class_id = own.class_id, .box = kWholePicture},
              .found = objects[0]}};
   }
-  std::vector<Label> left = own.truths;
-  // Takes the truth that the object overlaps most, if that is by more than `least`.
+  Matcher matcher(own.truths.size());
   const auto take = [&](const Detection& object, float least, bool any_class) -> std::optional<Label> {
-    const auto overlap = [&](const Label& truth) {
-      return any_class || truth.class_id == object.class_id ? iou(object.box, truth.box) : 0;
-    };
-    const auto nearest = std::ranges::max_element(left, {}, overlap);
-    if (nearest == left.end() || overlap(*nearest) <= least) return std::nullopt;
-    const Label truth = *nearest;
-    left.erase(nearest);
-    return truth;
+    const std::optional<Overlap> match = matcher.take(
+        overlaps(object.box, own.truths, any_class ? std::nullopt : std::optional(object.class_id)), above(least));
+    return match ? std::optional(own.truths[match->truth]) : std::nullopt;
   };
   std::vector<Mistake> mistakes;
   std::vector<Detection> unmatched;
@@ -66,11 +62,14 @@ std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vec
                         .truth = truth,
                         .found = object});
   }
-  for (const Label& truth : left)
+  for (int i = 0; i < std::ssize(own.truths); ++i) {
+    if (matcher.is_taken(i)) continue;
+    const Label& truth = own.truths[i];
     mistakes.push_back({.kind = missed,
                         .example = example,
                         .confidence = std::max(*threshold - belief_in(truth, objects), 0.0F),
                         .truth = truth});
+  }
   return mistakes;
 }
 
