@@ -240,7 +240,7 @@ TEST_CASE("the first release's weights and checkpoint still open") {
   CHECK(frames[0]["objects"][0]["confidence"].get<double>() == doctest::Approx(0.990929).epsilon(1e-4));
   // One more step's loss shows the weights and the data position, and the next one's shows the momentum.
   folder.output("train old/net.cfg data --out old --resume --steps 22");
-  const std::vector<StepRecord> log = read_log(folder / "old/log.csv", Metric::top1, 22).records;
+  const std::vector<StepRecord> log = read_log(folder / "old/log.csv", {}, 22).records;
   REQUIRE(log.size() == 2);
   CHECK(log[1].loss.total() == doctest::Approx(0.0394719).epsilon(1e-4));
 }

@@ -8,7 +8,7 @@
 #include "support/rig.h"
 #include "tools/formats/escaping.h"
 #include "tools/model/builtin_models.h"
-#include "tools/setup/choices.h"
+#include "tools/tasks/task.h"
 #include "tools/train/time_budget.h"
 
 namespace dusknet {
@@ -100,7 +100,7 @@ TEST_CASE("the size follows the photos' shape, the objects and the time, and the
   const auto chosen = [](Size photo, float side, double pixels = 8e8) {
     Dataset data;
     data.train.examples = {{.truths = {{0, {0.5F, 0.5F, side, side}}}, .size = photo}};
-    return choose({}, data, pixels);
+    return box_recipe().choose({}, data, pixels);
   };
   const Choices large = chosen({500, 500}, 0.6F), wide = chosen({1600, 400}, 0.07F),
                 tiny = chosen({4000, 3000}, 0.006F);

@@ -88,7 +88,7 @@ ImageResults::ImageResults(std::string file, std::int64_t number, const Predicti
       size(prediction.size),
       mask(prediction.mask),
       task(predictor.task()),
-      boxes(predictor.blueprint().is_detector()),
+      boxes(predictor.task().facts().has_boxes),
       names(class_names) {
   for (const Detection& object : prediction.objects) objects.push_back({object});
 }

@@ -58,16 +58,12 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
   for (int index = 0; Prediction & result : batch.results) {
     if (result.error) continue;
     result.seconds = seconds;
-    std::vector<Detection>& objects = result.objects;
     if (options.tiles()) {
-      objects = tiled_detections(predictor, *std::exchange(batch.to_tile, nullptr), options);
+      result.objects = tiled_detections(predictor, *std::exchange(batch.to_tile, nullptr), options);
     } else {
       static_cast<Answer&>(result) = predictor.answer(index++, options);
     }
-    std::erase_if(objects, [&](const Detection& object) { return !options.keeps(object.class_id); });
-    if (!predictor.blueprint().is_detector()) continue;
-    if (options.agnostic) objects = suppress_across_classes(objects, options.nms_threshold);
-    if (options.max_boxes > 0 && std::ssize(objects) > options.max_boxes) objects.resize(options.max_boxes);
+    predictor.task().select(result, options);
   }
 }
 
@@ -75,7 +71,7 @@ void run(Predictor& predictor, Batch& batch, const PredictOptions& options) {
 
 void predict_each(Predictor& predictor, ThreadPool& pool, int count, const PredictOptions& options,
                   const LoadImage& load, const std::function<bool(Prediction&)>& visit) {
-  if (options.tiles()) require_task(predictor.blueprint(), TaskKind::detect, "tiles are for detectors");
+  if (options.tiles()) require_boxes(predictor.blueprint(), "tiles are for detectors");
   constexpr int kMostDecoders = 8;  // more would only hold more pictures in memory
   constexpr int kBatchesPerThread = 4;
   const int size = options.tiles() ? 1 : predictor.batch();

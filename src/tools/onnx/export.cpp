@@ -4,6 +4,7 @@
 
 #include "tools/onnx/heads.h"
 #include "tools/onnx/layers.h"
+#include "tools/tasks/task.h"
 
 namespace dusknet {
 namespace {
@@ -87,6 +88,7 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
   }
 
   graph.prefix = "decode/";
+  const TaskFacts& task = facts_of(blueprint.task());
   std::vector<OnnxValue> boxes, scores;
   std::int64_t slots = 0;
   for (const int number : blueprint.raw_outputs()) {
@@ -94,11 +96,10 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
     const Shape shape = shapes[number + 1];
     if (options.raw) {
       graph.output(value, formatted("layer{}", number), onnx_sides(shape));
-    } else if (blueprint.task() == TaskKind::segment) {
-      graph.output(value, "scores", onnx_sides(shape));
-    } else if (!blueprint.is_detector()) {
-      graph.output(value.then("Flatten", {}, {{"axis", 1}}),
-                   blueprint.task() == TaskKind::regress ? "values" : "scores", {kAnyBatch, shape.per_sample()});
+    } else if (task.has_map) {
+      graph.output(value, task.output_name, onnx_sides(shape));
+    } else if (!task.has_boxes) {
+      graph.output(value.then("Flatten", {}, {{"axis", 1}}), task.output_name, {kAnyBatch, shape.per_sample()});
     } else {
       const HeadLayer& head = blueprint.head(number + 1);
       const DecodedHead decoded = decode_head(head, value, input, shape);

@@ -1,5 +1,6 @@
 #include "tools/setup/adapt_cfg.h"
-#include "tools/setup/recipe.h"
+
+#include "engine/core/platform/resources.h"
 
 namespace dusknet {
 namespace {
@@ -10,7 +11,7 @@ void set_darknet_schedule(NetworkSpec& cfg, const Blueprint& blueprint, const Da
   int batch = config.batch;
   if (batch == 1) {  // published files are often left set for prediction
     batch = 64;
-    cfg.net.set({{"batch", batch}, {"subdivisions", blueprint.is_detector() ? 8 : 4}});
+    cfg.net.set({{"batch", batch}, {"subdivisions", facts_of(data.task()).recipe().figures().darknet_subdivisions}});
   }
   if (steps == 0) steps = usual_steps(data, batch);
   const auto tenths = [&](std::int64_t count) { return std::max<std::int64_t>(steps * count / 10, 1); };
@@ -23,51 +24,62 @@ void set_darknet_schedule(NetworkSpec& cfg, const Blueprint& blueprint, const Da
   }
 }
 
-void set_heads(NetworkSpec& cfg, const Blueprint& blueprint, const Dataset& data, bool keeps_anchors) {
-  const Anchors anchors = keeps_anchors ? Anchors() : fit_anchors(data.train, blueprint);
-  std::string counts;
-  for (const int count : data.train.class_counts(data.classes(), data.task()))
-    counts += formatted("{}{}", counts.empty() ? "" : ",", count);
-  for (const int layer : blueprint.heads()) {
-    const HeadLayer& head = blueprint.head(layer);
-    cfg.layers[layer].set({{"classes", data.classes()}});
-    if (head.anchor_count() == std::ssize(anchors.boxes))
-      cfg.layers[layer].set({{"anchors", anchors.text(!head.is_region())}});
-    if (cfg.layers[layer].has("counters_per_class")) cfg.layers[layer].set({{"counters_per_class", counts}});
-  }
+// With the image cache, a run then stays under 2 GB. Batch norm needs a few images at a time.
+int subdivisions_that_fit(const Blueprint& blueprint, int batch) {
+  constexpr size_t kMostTensorBytes = 600 << 20;
+  const size_t most = std::min(kMostTensorBytes, available_memory() / 2);
+  const size_t per_image =
+      sizeof(float) * make_plan(blueprint, blueprint.training().samples(1), {.training = true}).floats;
+  int minibatch = batch;
+  while (minibatch % 2 == 0 && minibatch > 4 && minibatch * per_image > most) minibatch /= 2;
+  return batch / minibatch;
+}
+
+// Nothing but max_batches depends on `steps`, so a run can settle its length after it has begun.
+void set_optimizer(NetworkSpec& cfg, const Blueprint& blueprint, int batch, int steps) {
+  // Adam moves every weight by about the rate, and a large network has more to lose by that.
+  constexpr double kRate = 0.002, kSmallNetwork = 4e6;
+  double parameters = 0;
+  for (int layer = 0; layer < blueprint.size(); ++layer)
+    parameters += static_cast<double>(blueprint.weights(layer).values());
+  const double rate = kRate * clamped(std::sqrt(kSmallNetwork / parameters), 0.25, 1.0);
+
+  cfg.net.set({{"batch", batch},
+               {"subdivisions", subdivisions_that_fit(blueprint, batch)},
+               {"max_batches", steps},
+               {"learning_rate", formatted("{:.5f}", rate)},
+               {"learning_rate_min", formatted("{:.7f}", rate / 100)}});
+  cfg.net.set({{"optimizer", "adamw"},
+               {"decay", 0.01},
+               {"B1", 0.9},
+               {"B2", 0.99},
+               {"eps", 1e-8},
+               {"clip_norm", 10},
+               {"ema_decay", 0.999}});
+  cfg.net.set({{"policy", "cosine"}, {"burn_in", 30}, {"power", 1}, {"cosine_hold", 0.4}});
 }
 
 }  // namespace
 
 int usual_steps(const Dataset& data, int batch) {
   constexpr std::int64_t kLeastSteps = 1000;
-  const std::int64_t epochs = data.task() == TaskKind::detect ? 100 : 30;
+  const std::int64_t epochs = facts_of(data.task()).recipe().figures().epochs;
   return static_cast<int>(round_up<std::int64_t>(std::max(epochs * data.train.size() / batch, kLeastSteps), 100));
-}
-
-Anchors fit_anchors(const Split& split, const Blueprint& blueprint) {
-  const HeadLayer& head = blueprint.head(blueprint.heads().back());
-  const Shape unit =
-      head.is_region() ? blueprint.infer_shapes(blueprint.input())[blueprint.heads().back()].output : blueprint.input();
-  return fit_anchors(box_sizes(split, {unit.w, unit.h}, blueprint.letterbox()), head.anchor_count());
 }
 
 Blueprint adapt_cfg(NetworkSpec cfg, const Blueprint& blueprint, const Dataset& data, const AdaptOptions& options) {
   for (const int head : blueprint.heads()) blueprint.head(head).require_trainable();
+  const Recipe& recipe = facts_of(blueprint.task()).recipe();
   if (options.darknet_recipe) {
     set_darknet_schedule(cfg, blueprint, data, options.steps);
   } else {
-    const int usual_batch = blueprint.is_detector() ? 16 : 32, batch = options.batch > 0 ? options.batch : usual_batch;
-    set_recipe(cfg, blueprint, data, batch, options.steps > 0 ? options.steps : usual_steps(data, batch));
+    const int batch = options.batch > 0 ? options.batch : recipe.figures().batch;
+    set_optimizer(cfg, blueprint, batch, options.steps > 0 ? options.steps : usual_steps(data, batch));
+    recipe.write_training(cfg, blueprint, data);
   }
   if (options.flip) cfg.net.set({{"flip", *options.flip ? 1 : 0}});
-  if (blueprint.is_detector()) set_heads(cfg, blueprint, data, options.keeps_anchors);
-  const std::vector<int> layers = blueprint.class_layers();
-  for (size_t i = 0; i < layers.size(); ++i) {
-    const std::int64_t outputs =
-        blueprint.is_detector() ? blueprint.head(blueprint.heads()[i]).channels_for(data.classes()) : data.classes();
-    cfg.layers[layers[i]].set({{blueprint.layer(layers[i]).kind == "connected" ? "output" : "filters", outputs}});
-  }
+  recipe.write_outputs(cfg, blueprint, data, options.trained);
+
   Blueprint result = blueprint.rebuilt(cfg);
   if (const int classes = result.classes(); classes != data.classes()) {
     fail(ErrorKind::cfg, {blueprint.file()},
@@ -75,6 +87,26 @@ Blueprint adapt_cfg(NetworkSpec cfg, const Blueprint& blueprint, const Dataset& 
          data.classes());
   }
   return result;
+}
+
+void set_backbone_rates(NetworkSpec& cfg, const Blueprint& blueprint, const Dataset& data, int frozen_stride) {
+  const bool pretrained = frozen_stride > 0;
+  // With few examples, the full rate wears away what the backbone knew before it can be replaced.
+  constexpr double kEnoughExamples = 3000, kLeastShare = 0.1;
+  double examples = 0;
+  for (const int count : data.train.class_counts(data.classes(), data.task())) examples += count;
+  const double share = pretrained ? clamped(examples / kEnoughExamples, kLeastShare, 1.0) : 1;
+
+  // The first layers find edges, which suit any photo.
+  const std::vector<LayerInfo> infos = blueprint.infer_shapes(blueprint.input());
+  int last_early = -1;
+  for (int layer = 0; layer < blueprint.size(); ++layer) {
+    if (blueprint.layer(layer).start.pytorch_names.empty()) continue;
+    cfg.layers[layer].set({{"learning_rate", formatted("{:.2g}", share)}});
+    if (cfg.layers[layer].has("stopbackward")) cfg.layers[layer].set({{"stopbackward", 0}});
+    if (infos[layer].output.w * frozen_stride >= blueprint.input().w) last_early = layer;
+  }
+  if (pretrained && last_early >= 0) cfg.layers[last_early].set({{"stopbackward", 1}});
 }
 
 }  // namespace dusknet

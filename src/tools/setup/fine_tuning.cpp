@@ -7,6 +7,7 @@
 #include "engine/core/text.h"
 #include "engine/kernels/portable/matched_loss.h"
 #include "tools/data/anchors.h"
+#include "tools/model/open_model.h"
 #include "tools/onnx/rewrite.h"
 #include "tools/train/loader.h"
 

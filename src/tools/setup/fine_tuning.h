@@ -2,8 +2,8 @@
 // with heads that have no loss.
 #pragma once
 
+#include "tools/model/model_files.h"
 #include "tools/model/open_model.h"
-#include "tools/setup/recipe.h"
 
 namespace dusknet {
 

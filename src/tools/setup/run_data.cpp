@@ -8,8 +8,7 @@ namespace {
 
 // What the closest zoom of training shows whole.
 Size pixels_needed(const Blueprint& blueprint) {
-  const TrainConfig config = blueprint.training();
-  const float zoom = std::max(blueprint.is_detector() ? config.random : config.augmentation.max_crop, 1.0F);
+  const float zoom = std::max(make_task(blueprint)->closest_zoom(), 1.0F);
   const auto side = [&](int pixels) {
     return static_cast<int>(std::min<float>(zoom * static_cast<float>(pixels), kMaxSide));
   };

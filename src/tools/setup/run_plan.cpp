@@ -3,12 +3,11 @@
 #include <cmath>
 
 #include "engine/core/platform/path.h"
+#include "engine/core/stopwatch.h"
 #include "tools/data/layout/layout.h"
 #include "tools/model/open_model.h"
 #include "tools/setup/adapt_cfg.h"
-#include "tools/setup/choices.h"
 #include "tools/setup/fine_tuning.h"
-#include "tools/setup/recipe.h"
 #include "tools/setup/run_data.h"
 #include "tools/setup/start_finder.h"
 
@@ -78,9 +77,9 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
 void require_suitable(const Blueprint& inherited, const RunRequest& request) {
   if (is_folder(request.data)) {
     const Format format = find_layouts(request.data, {})[0].format;
-    const std::string boxes = task_of(format) == TaskKind::detect ? "boxes" : "no boxes";
-    if (inherited.is_detector() != (task_of(format) == TaskKind::detect))
-      require_task(inherited, task_of(format), formatted("{} has {}; leave out --weights", request.data, boxes));
+    if (const bool boxes = facts_of(task_of(format)).has_boxes; boxes != facts_of(inherited.task()).has_boxes)
+      require_task(inherited, task_of(format),
+                   formatted("{} has {}boxes; leave out --weights", request.data, boxes ? "" : "no "));
   }
   if (request.model.empty()) return;
   const Blueprint named(builtin_model(request.model).spec());
@@ -109,7 +108,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
   wanted.usual_holdout = request.holdout == 0 ? 0 : kUsualHoldout;
   Dataset data = read_labels_for(request, wanted);
   data.require_sound(request.options.on_warning);
-  if (has_dense_targets(data.task()))
+  if (facts_of(data.task()).usual_model == nullptr)
     fail(ErrorKind::argument, {request.data},
          "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
          start.model ? start.model->spec.file : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
@@ -121,33 +120,37 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
 
 constexpr double kUsualMostMinutes = 10;
 
+// How many pixels of samples this machine can train the network on in that time. It times a few small predictions.
+double pixels_in(double seconds, const Blueprint& blueprint, const Options& options) {
+  constexpr int kSide = 192, kRuns = 5;
+  constexpr double kStepsCost = 2.5;  // against predicting its samples
+  Engine engine(blueprint.rebuilt(blueprint.spec()),
+                {.device = options.device, .precision = "float32", .threads = options.threads});
+  Runner network(engine.parameters, {.outputs = blueprint.raw_outputs()});
+  const Shape input{.n = 2, .c = blueprint.input().c, .h = kSide, .w = kSide};
+  network.resize(blueprint.fits(input) ? input : blueprint.input());
+  double least = INFINITY;
+  for (int run = 0; run < kRuns; ++run) {
+    const Stopwatch clock;
+    network.forward();
+    engine.backend->wait();
+    least = std::min(least, clock.seconds());
+  }
+  // To a power of 2, so that a machine nearly always gives the same answer.
+  return kUsualPixels * std::exp2(std::round(std::log2(seconds * network.shape(kNetworkInput).pixels() /
+                                                       (kStepsCost * least) / kUsualPixels)));
+}
+
 // That the run can train on. Only a run that is given a time depends on the machine.
 double pixels_for(const RunRequest& request, const Dataset& data, const Blueprint& network, int batch,
                   Communicator& ranks) {
-  const double sample = data.task() == TaskKind::detect ? 256 * 256 : 192 * 192;
+  const double sample = std::pow(facts_of(data.task()).recipe().figures().sample_side, 2);
   if (const int steps = steps_asked(request, data, batch); steps > 0) return sample * batch * steps;
   double pixels = ranks.size *
                   pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network, request.options);
   if (request.minutes == 0) pixels = std::min(pixels, sample * batch * usual_steps(data, batch));
   ranks.broadcast(pixels);
   return pixels;
-}
-
-// The network with the choices written in. A detector's photos keep their shapes, and a classifier sees all of its.
-Blueprint with_choices(const Blueprint& network, const Choices& choices) {
-  NetworkSpec cfg = network.spec();
-  cfg.net.set({{"width", choices.size.width}, {"height", choices.size.height}});
-  if (network.is_detector()) {
-    cfg.net.set({{"letter_box", 1},
-                 {"letter_box_place", "center"},
-                 {"window_width", choices.window.width},
-                 {"window_height", choices.window.height}});
-  } else {
-    cfg.net.set({{"center_crop", 0}, {"max_ratio", 1.2}});
-  }
-  Blueprint result = network.rebuilt(cfg);
-  result.infer_shapes(result.training().samples(1));  // which refuses a window that does not work
-  return result;
 }
 
 void note_choices(const RunPlan& plan, const RunRequest& request) {
@@ -174,15 +177,9 @@ std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& fi
   Blueprint network = start.model ? read_blueprint(*start.model) : Blueprint(builtin.spec());
   // A model that has been trained here or in Darknet goes on as it is.
   const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
-  // In a few minutes, many small steps learn more than few large ones. But statistics need a few images on each rank.
-  const auto has_fixed_statistics = [](const Section& layer) {
-    return layer.has("fixed_statistics") && layer.find("fixed_statistics")->value != "0";
-  };
-  const bool fixed =
-      network.is_detector() && (imported || std::ranges::any_of(network.spec().layers, has_fixed_statistics));
-  int usual = network.is_detector() ? 8 : 16;
-  if (fixed) usual = 4;
-  const int batch = round_up(std::max(usual, (fixed ? 2 : 4) * ranks.size), ranks.size);
+  const Recipe& recipe = facts_of(data.task()).recipe();
+  const int batch = round_up(recipe.batch(network, imported, ranks.size), ranks.size);
+
   Choices choices{.size = input_size(request.options),
                   .window = {.width = request.window_width, .height = request.window_height},
                   .frozen_stride = request.freeze};
@@ -194,10 +191,14 @@ std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& fi
     if (request.options.width > 0)
       network = read_blueprint(*start.model, {.width = request.options.width, .height = request.options.height});
   } else {
-    choices = choose(choices, data, pixels_for(request, data, network, batch, ranks));
-    network = with_choices(network, choices);
+    choices = recipe.choose(choices, data, pixels_for(request, data, network, batch, ranks));
+    NetworkSpec sized = network.spec();
+    recipe.write_choices(sized, choices);
+    network = network.rebuilt(sized);
+    network.infer_shapes(network.training().samples(1));  // which refuses a window that does not work
     flags += formatted("--size {}x{} --freeze {} ", choices.size.width, choices.size.height, choices.frozen_stride);
-    if (network.is_detector()) flags += formatted("--window {}x{} ", choices.window.width, choices.window.height);
+    if (network.training().augmentation.window.width > 0)
+      flags += formatted("--window {}x{} ", choices.window.width, choices.window.height);
   }
   std::optional<RunPhotos> photos = load_photos(data, network, start, request);
   if (!photos) return std::nullopt;
@@ -210,15 +211,14 @@ std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& fi
   set_normalization(cfg, network, start);
   if (!start.model) set_backbone_rates(cfg, network, data, start.name.empty() ? 0 : choices.frozen_stride);
   const int steps = steps_asked(request, data, batch);
-  const bool keeps_anchors = start.model && network.is_detector() && network.head(network.heads().back()).matched;
-  RunPlan plan{
-      .blueprint = adapt_cfg(std::move(cfg), network, data,
-                             {.batch = batch, .steps = steps, .keeps_anchors = keeps_anchors, .flip = request.flip}),
-      .start = std::move(start),
-      .data = std::move(data),
-      .photos = std::move(*photos),
-      .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
-      .choices = flags};
+  RunPlan plan{.blueprint = adapt_cfg(
+                   std::move(cfg), network, data,
+                   {.batch = batch, .steps = steps, .trained = start.model.has_value(), .flip = request.flip}),
+               .start = std::move(start),
+               .data = std::move(data),
+               .photos = std::move(*photos),
+               .seconds = steps == 0 ? 60 * kUsualMostMinutes : 0,
+               .choices = flags};
   plan.most_steps = plan.blueprint.training().schedule.max_batches;
   note_choices(plan, request);
   return plan;

@@ -9,8 +9,7 @@ namespace dusknet {
 
 const BuiltinModel& choose_model(const RunRequest& request, TaskKind task) {
   if (!request.model.empty()) return builtin_model(request.model);
-  // Its backbone knows more, which is worth more than the steps that it costs.
-  if (task == TaskKind::classify && request.weights.empty()) return builtin_model("classify-medium");
+  if (request.weights.empty()) return builtin_model(facts_of(task).usual_model);
   const BuiltinModel* chosen = nullptr;
   for (const BuiltinModel& model : builtin_models()) {
     if (model.task == task && (chosen == nullptr || request.weights == model.weights)) chosen = &model;
@@ -20,14 +19,15 @@ const BuiltinModel& choose_model(const RunRequest& request, TaskKind task) {
 
 Start StartFinder::usual(TaskKind task) {
   const BuiltinModel& model = choose_model(request_, task);
+  const char* whole_model = facts_of(task).usual_start;
   try {
-    if (task == TaskKind::detect && request_.model.empty()) return find(kYoloxNano);
+    if (whole_model != nullptr && request_.model.empty()) return find(whole_model);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::io || request_.should_stop()) throw;
     request_.options.on_warning(formatted("{}. This run starts from {} instead, which learns far less in a short time",
                                           error.what(), model.name));
     Start start = find(model.weights);
-    start.stands_in_for = kYoloxNano;
+    start.stands_in_for = whole_model;
     return start;
   }
   return find(model.weights);

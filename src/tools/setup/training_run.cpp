@@ -29,7 +29,7 @@ bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, R
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
   load_weights(engine.parameters, best, ignore_warning);
   keep_uneven_layers_exact(engine.parameters);
-  const bool has_mistakes = data.task() == TaskKind::classify || data.task() == TaskKind::detect;
+  const bool has_mistakes = facts_of(data.task()).lists_mistakes;
   std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
   if (data.valid.size() > 0)
     review = (has_mistakes ? review_of_mistakes : review_of_table)(engine, data, run, request.should_stop);

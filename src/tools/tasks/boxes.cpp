@@ -10,26 +10,30 @@ namespace dusknet {
 namespace {
 
 struct BoxMeter final : Meter {
-  BoxMeter(int classes, DetectionRules rules, Metric own) : boxes(classes, rules), metric(own) {}
+  BoxMeter(int classes, DetectionRules rules, bool as_darknet) : boxes(classes, rules), darknets(as_darknet) {}
   void add(const Answer& answer, const Split& split, int example) override {
     boxes.add(answer.objects, split.examples[example].truths, split.examples[example].ignored);
     ++images;
   }
   Scores scores() const override {
     const DetectionScores all = boxes.scores();
-    return {.value = metric == Metric::map50_95 ? all.map50_95 : all.map_darknet, .images = images, .detector = all};
+    return {.value = darknets ? all.map_darknet : all.map50_95, .images = images, .detector = all};
   }
 
   DetectionMeter boxes;
-  Metric metric;
+  bool darknets;
   int images = 0;
 };
 
 class Detecting final : public Task {
  public:
   using Task::Task;
-  const char* title() const override { return "a detector"; }
 
+  void check_keys(const Warn& warn) const override {
+    if (blueprint_.training().augmentation.cutmix)
+      warn(located({blueprint_.file()}, "cutmix is for classifiers, and is ignored"));
+  }
+  float closest_zoom() const override { return blueprint_.training().random; }
   void study(const Split& training) override { windows_.emplace(training); }
 
   Targets draw_sample(const Split& split, int example, const Augmentation& options, Random random,
@@ -57,10 +61,19 @@ class Detecting final : public Task {
     return {.objects = {found.begin(), found.end()}};
   }
 
+  void select(Answer& answer, const PredictOptions& options) const override {
+    Task::select(answer, options);
+    if (options.agnostic) answer.objects = suppress_across_classes(answer.objects, options.nms_threshold);
+    if (options.max_boxes > 0 && std::ssize(answer.objects) > options.max_boxes)
+      answer.objects.resize(options.max_boxes);
+  }
+
   // map50 soon stops telling a better model from a worse, but Darknet's recipes are known by it.
-  Metric metric() const override { return last_head().is_darknets() ? Metric::map50_darknet : Metric::map50_95; }
+  Metric metric() const override {
+    return {.name = last_head().is_darknets() ? "map50_darknet" : "map50_95", .has_loss_parts = true};
+  }
   std::unique_ptr<Meter> meter(const DetectionRules& rules) const override {
-    return std::make_unique<BoxMeter>(blueprint_.classes(), rules, metric());
+    return std::make_unique<BoxMeter>(blueprint_.classes(), rules, last_head().is_darknets());
   }
 
   std::string scores_text(const Scores& all, const Names& names) const override {
@@ -97,6 +110,23 @@ class Detecting final : public Task {
     return json;
   }
 
+  void fill_in(Evaluation& result, const Scores& all) const override {
+    const DetectionScores scores = all.detector.value_or(DetectionScores());
+    result.map50 = scores.map50;
+    result.map50_95 = scores.map50_95;
+    result.map50_darknet = scores.map_darknet;
+    for (ClassEvaluation& to : result.classes) {
+      const DetectionScores::OfClass& of = scores.classes[to.class_id];
+      to = {.class_id = to.class_id,
+            .name = to.name,
+            .truths = of.truths,
+            .precision = of.precision(),
+            .recall = of.recall(),
+            .ap50 = of.ap50,
+            .ap50_95 = of.ap50_95};
+    }
+  }
+
  private:
   const HeadLayer& last_head() const { return blueprint_.head(blueprint_.heads().back()); }
 
@@ -105,6 +135,13 @@ class Detecting final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> detecting(const Blueprint& blueprint) { return std::make_unique<Detecting>(blueprint); }
+const TaskFacts kDetecting{.title = "a detector",
+                           .counted = "boxes of class",
+                           .usual_model = "detect-small",
+                           .usual_start = "yolox-nano",
+                           .has_boxes = true,
+                           .lists_mistakes = true,
+                           .recipe = box_recipe,
+                           .make = make_task_of<Detecting>};
 
 }  // namespace dusknet

@@ -31,7 +31,8 @@ struct ClassMeter final : Meter {
 class Classifying final : public Task {
  public:
   using Task::Task;
-  const char* title() const override { return "a classifier"; }
+
+  void check_keys(const Warn& /*warn*/) const override {}
 
   Targets draw_sample(const Split& split, int example, const Augmentation& options, Random random,
                       const View& canvas) const override {
@@ -59,7 +60,7 @@ class Classifying final : public Task {
     return {.objects = {ranked.begin(), end}};
   }
 
-  Metric metric() const override { return Metric::top1; }
+  Metric metric() const override { return {.name = "top1"}; }
   std::unique_ptr<Meter> meter(const DetectionRules& /*rules*/) const override {
     return std::make_unique<ClassMeter>(blueprint_.classes());
   }
@@ -93,10 +94,29 @@ class Classifying final : public Task {
     }
     return json;
   }
+
+  void fill_in(Evaluation& result, const Scores& all) const override {
+    const ClassScores& scores = all.classifier;
+    result.top1 = scores.top1();
+    result.top5 = scores.top_k();
+    std::vector<double> mistaken_for(result.classes.size());
+    for (const auto& [pair, count] : scores.confusions) mistaken_for[pair.second] += count;
+    for (ClassEvaluation& to : result.classes) {
+      const auto [truths, right] = scores.classes[to.class_id];
+      to.truths = truths;
+      to.precision = right / std::max(right + mistaken_for[to.class_id], 1.0);
+      to.recall = right / std::max(1.0 * truths, 1.0);
+    }
+  }
 };
 
 }  // namespace
 
-std::unique_ptr<Task> classifying(const Blueprint& blueprint) { return std::make_unique<Classifying>(blueprint); }
+// The medium backbone knows more, which is worth more than the steps that it costs.
+const TaskFacts kClassifying{.title = "a classifier",
+                             .counted = "images of class",
+                             .usual_model = "classify-medium",
+                             .lists_mistakes = true,
+                             .make = make_task_of<Classifying>};
 
 }  // namespace dusknet

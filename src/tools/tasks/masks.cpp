@@ -65,7 +65,6 @@ Answer answer_of(Mask mask) {
 class Segmenting final : public Task {
  public:
   using Task::Task;
-  const char* title() const override { return "a segmenter"; }
 
   void study(const Split& /*training*/) override { require_few_classes(); }
 
@@ -127,7 +126,7 @@ class Segmenting final : public Task {
     draw_legend(canvas, lines);
   }
 
-  Metric metric() const override { return Metric::mean_iou; }
+  Metric metric() const override { return {.name = "mean_iou", .value = &Evaluation::mean_iou}; }
   std::unique_ptr<Meter> meter(const DetectionRules& /*rules*/) const override { return std::make_unique<MaskMeter>(); }
 
  private:
@@ -141,6 +140,7 @@ class Segmenting final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> segmenting(const Blueprint& blueprint) { return std::make_unique<Segmenting>(blueprint); }
+const TaskFacts kSegmenting{
+    .title = "a segmenter", .counted = "images with class", .has_map = true, .make = make_task_of<Segmenting>};
 
 }  // namespace dusknet

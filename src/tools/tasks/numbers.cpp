@@ -47,7 +47,6 @@ struct NumberMeter final : Meter {
 class Regressing final : public Task {
  public:
   using Task::Task;
-  const char* title() const override { return "a regressor"; }
 
   void study(const Split& training) override {
     // A shift passes only through a linear end, and a factor through a ReLU too.
@@ -141,7 +140,7 @@ class Regressing final : public Task {
     draw_legend(canvas, lines);
   }
 
-  Metric metric() const override { return Metric::skill; }
+  Metric metric() const override { return {.name = "skill", .value = &Evaluation::skill}; }
   std::unique_ptr<Meter> meter(const DetectionRules& /*rules*/) const override {
     return std::make_unique<NumberMeter>();
   }
@@ -156,6 +155,7 @@ class Regressing final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> regressing(const Blueprint& blueprint) { return std::make_unique<Regressing>(blueprint); }
+const TaskFacts kRegressing{
+    .title = "a regressor", .counted = "images with number", .output_name = "values", .make = make_task_of<Regressing>};
 
 }  // namespace dusknet

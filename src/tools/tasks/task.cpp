@@ -7,10 +7,6 @@
 
 namespace dusknet {
 
-const char* metric_name(Metric metric) {
-  return std::array{"top1", "map50_darknet", "map50_95", "skill", "mean_iou"}[static_cast<size_t>(metric)];
-}
-
 void Task::draw(Bitmap& canvas, std::span<const TrackedObject> objects, const Mask& /*mask*/,
                 const Names& names) const {
   draw_objects(canvas, objects, names);
@@ -23,11 +19,11 @@ std::string Task::scores_text(const Scores& scores, const Names& names) const {
     text += formatted("\n{:<{}}", names[id], name_width(names));
     for (const double value : row) text += formatted(" {:>12.4g}", value);
   }
-  return text + formatted("\n\n{} {:.4f} on {} images\n", metric_name(metric()), scores.value, scores.images);
+  return text + formatted("\n\n{} {:.4f} on {} images\n", metric().name, scores.value, scores.images);
 }
 
 Json Task::scores_json(const Scores& scores, const Names& names) const {
-  Json all{{metric_name(metric()), six_places(scores.value)}, {"images", scores.images}};
+  Json all{{metric().name, six_places(scores.value)}, {"images", scores.images}};
   for (const auto& [id, row] : scores.rows) {
     Json own{{"class_id", id}, {"name", names[id]}};
     for (size_t i = 0; i < row.size(); ++i) own[scores.columns[i]] = seven_digits(row[i]);
@@ -47,14 +43,40 @@ float Task::finite(float output) {
   return output;
 }
 
-std::unique_ptr<Task> make_task(const Blueprint& blueprint) {
-  constexpr MakeTask* kMakers[] = {classifying, detecting, regressing, segmenting};
-  return kMakers[static_cast<size_t>(blueprint.task())](blueprint);
+void Task::check_keys(const Warn& warn) const {
+  const Augmentation& mixing = blueprint_.training().augmentation;
+  if (mixing.cutmix || mixing.mixup || mixing.mosaic)
+    warn(located({blueprint_.file()}, "cutmix, mixup and mosaic are for classifiers and detectors, and are ignored"));
+}
+
+void Task::select(Answer& answer, const PredictOptions& options) const {
+  std::erase_if(answer.objects, [&](const Detection& object) { return !options.keeps(object.class_id); });
+}
+
+void Task::fill_in(Evaluation& result, const Scores& scores) const {
+  const std::map<std::string, double ClassEvaluation::*> columns{{"iou", &ClassEvaluation::iou},
+                                                                 {"precision", &ClassEvaluation::precision},
+                                                                 {"recall", &ClassEvaluation::recall},
+                                                                 {"mean_error", &ClassEvaluation::mean_error},
+                                                                 {"guess_error", &ClassEvaluation::guess_error}};
+  for (const auto& [id, row] : scores.rows) {
+    for (size_t i = 0; i < row.size(); ++i) result.classes[id].*columns.at(scores.columns[i]) = row[i];
+  }
+  result.*metric().value = scores.value;
+}
+
+const TaskFacts& facts_of(TaskKind task) {
+  constexpr const TaskFacts* kInOrder[] = {&kClassifying, &kDetecting, &kRegressing, &kSegmenting};
+  return *kInOrder[static_cast<size_t>(task)];
+}
+
+void require_boxes(const Blueprint& blueprint, std::string_view reason) {
+  if (!facts_of(blueprint.task()).has_boxes) require_task(blueprint, TaskKind::detect, reason);
 }
 
 void require_task(const Blueprint& blueprint, TaskKind needed, std::string_view reason) {
   if (blueprint.task() != needed)
-    fail(ErrorKind::argument, {blueprint.file()}, "is {}, and {}", make_task(blueprint)->title(), reason);
+    fail(ErrorKind::argument, {blueprint.file()}, "is {}, and {}", facts_of(blueprint.task()).title, reason);
 }
 
 DataRequest request_for(const Blueprint& blueprint) {

@@ -9,6 +9,8 @@
 #include "engine/core/augmentation.h"
 #include "engine/network/runner.h"
 #include "tools/data/dataset.h"
+#include "tools/tasks/mistakes.h"
+#include "tools/tasks/recipe.h"
 #include "tools/vision/resample.h"
 
 namespace dusknet {
@@ -38,10 +40,12 @@ struct NetworkOutput {
   Size photo;
 };
 
-// What a run is validated by. Each goes from 0 to 1, and higher is better.
-enum class Metric { top1, map50_darknet, map50_95, skill, mean_iou };
-const char* metric_name(Metric metric);
-inline bool is_of_boxes(Metric metric) { return metric == Metric::map50_darknet || metric == Metric::map50_95; }
+// What a run is validated by. It goes from 0 to 1, and higher is better.
+struct Metric {
+  const char* name = "";
+  double Evaluation::*value = nullptr;  // for a task whose scores are a table
+  bool has_loss_parts = false;          // the log gives the loss as box, objectness and class too
+};
 
 struct Scores {
   double value = 0;  // of the task's metric
@@ -63,13 +67,35 @@ class Meter {
 
 using Names = std::vector<std::string>;
 
+class Task;
+
+// What is known of a task before there is a network. Each task's file defines one.
+struct TaskFacts {
+  const char* title;    // as in "a classifier"
+  const char* counted;  // what `check` counts for each class
+  // For a run with no cfg: a built-in network, and a whole pretrained model to try first. Null for none.
+  const char *usual_model = nullptr, *usual_start = nullptr;
+  const char* output_name = "scores";  // in an ONNX export
+  bool has_boxes = false, has_map = false;
+  bool lists_mistakes = false;  // by mistakes_in(); other tasks show their worst photos
+  const Recipe& (*recipe)() = plain_recipe;
+  std::unique_ptr<Task> (*make)(const Blueprint&);
+};
+
+extern const TaskFacts kClassifying, kDetecting, kRegressing, kSegmenting;
+const TaskFacts& facts_of(TaskKind task);
+
 // Any number of threads may use one at once.
 class Task {
  public:
   explicit Task(const Blueprint& blueprint) : blueprint_(blueprint) {}
   virtual ~Task() = default;
-  // As in "a classifier".
-  virtual const char* title() const = 0;
+  const TaskFacts& facts() const { return facts_of(blueprint_.task()); }
+
+  // Warns of keys that mean nothing for this task.
+  virtual void check_keys(const Warn& warn) const;
+  // How many times larger than the network's input training may show a photo.
+  virtual float closest_zoom() const { return blueprint_.training().augmentation.max_crop; }
 
   // Before the three calls below. Throws if the network cannot learn that split.
   virtual void study(const Split& /*training*/) {}
@@ -83,6 +109,8 @@ class Task {
   virtual void convert(Parameters& /*parameters*/, Units /*to*/) const {}
 
   virtual Answer read(const NetworkOutput& output, const PredictOptions& options) const = 0;
+  // Applies the options that choose among a whole picture's objects, after any tiles have been joined.
+  virtual void select(Answer& answer, const PredictOptions& options) const;
   // An object's score: its key and its value in JSON and CSV, and as people read it.
   virtual const char* score_key() const { return "confidence"; }
   virtual std::string score_cell(float score) const { return formatted("{:.6f}", score); }
@@ -95,6 +123,8 @@ class Task {
   // By default, from the table.
   virtual std::string scores_text(const Scores& scores, const Names& names) const;
   virtual nlohmann::ordered_json scores_json(const Scores& scores, const Names& names) const;
+  // `result` has the images, and each class's number and name.
+  virtual void fill_in(Evaluation& result, const Scores& scores) const;
 
  protected:
   // Of a table's column of names.
@@ -104,13 +134,19 @@ class Task {
   const Blueprint& blueprint_;
 };
 
-std::unique_ptr<Task> make_task(const Blueprint& blueprint);
-// A file for each, in the order of TaskKind.
-using MakeTask = std::unique_ptr<Task>(const Blueprint&);
-MakeTask classifying, detecting, regressing, segmenting;
+inline std::unique_ptr<Task> make_task(const Blueprint& blueprint) {
+  return facts_of(blueprint.task()).make(blueprint);
+}
+
+template <class Own>
+std::unique_ptr<Task> make_task_of(const Blueprint& blueprint) {
+  return std::make_unique<Own>(blueprint);
+}
 
 // Throws, as in "is a classifier, and `reason`", unless the network has that task.
 void require_task(const Blueprint& blueprint, TaskKind needed, std::string_view reason);
+// The same, for any task that has boxes.
+void require_boxes(const Blueprint& blueprint, std::string_view reason);
 
 // What a dataset must be like to suit a network.
 DataRequest request_for(const Blueprint& blueprint);

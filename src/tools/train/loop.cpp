@@ -11,8 +11,9 @@ static TrainProgress progress_of(const StepRecord& record, int last_step) {
                          .loss = record.loss.total(),
                          .learning_rate = record.rate,
                          .score = record.score,
-                         .metric = metric_name(record.metric)};
-  if (is_of_boxes(record.metric)) progress.loss_parts = {{"box", box}, {"objectness", objectness}, {"class", classes}};
+                         .metric = record.metric.name};
+  if (record.metric.has_loss_parts)
+    progress.loss_parts = {{"box", box}, {"objectness", objectness}, {"class", classes}};
   return progress;
 }
 
@@ -97,7 +98,7 @@ void TrainingLoop::consider_start(Parameters& parameters) {
   if (data_.valid.size() == 0) return;
   const std::optional<double> score = trainer_.score(parameters, rules, request_.should_stop);
   if (!score) return;
-  request_.on_note(formatted("the starting weights have a {} of {:.4f}", metric_name(trainer_.metric()), *score));
+  request_.on_note(formatted("the starting weights have a {} of {:.4f}", trainer_.metric().name, *score));
   keep_if_best(parameters, *score);
 }
 

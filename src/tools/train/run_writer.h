@@ -66,7 +66,7 @@ class RunWriter {
   Warn warn_;
   File lock_;
   RunDescription description_;
-  Metric metric_ = Metric::top1;
+  Metric metric_ = {};
   Log log_;
 };
 

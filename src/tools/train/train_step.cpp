@@ -12,13 +12,8 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
   const TrainingNotes& notes = blueprint.training_notes();
   for (const std::string& warning : notes.warnings) warn(warning);
   if (!notes.errors.empty()) throw Error(notes.errors[0]);
-  const TrainConfig config = blueprint.training();
-  const Augmentation& mixing = config.augmentation;
-  if (blueprint.task() != TaskKind::classify && mixing.cutmix)
-    warn(located({blueprint.file()}, "cutmix is for classifiers, and is ignored"));
-  if (has_dense_targets(blueprint.task()) && (mixing.mixup || mixing.mosaic))
-    warn(located({blueprint.file()}, "mixup and mosaic are for classifiers and detectors, and are ignored"));
-  check_scales(blueprint, config);
+  make_task(blueprint)->check_keys(warn);
+  check_scales(blueprint, blueprint.training());
   if (std::ranges::none_of(make_plan(blueprint, blueprint.input(), {.training = true}).layers,
                            &PlannedLayer::backward)) {
     fail(ErrorKind::cfg, {blueprint.file()},

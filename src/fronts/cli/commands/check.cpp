@@ -7,8 +7,7 @@ namespace dusknet {
 namespace {
 
 void print_check(const Dataset& data, bool json) {
-  const char* counted = std::array{"images of class", "boxes of class", "images with number",
-                                   "images with class"}[static_cast<size_t>(data.task())];
+  const char* counted = facts_of(data.task()).counted;
   const std::vector<int> train = data.train.class_counts(data.classes(), data.task()),
                          valid = data.valid.class_counts(data.classes(), data.task());
   if (json) {

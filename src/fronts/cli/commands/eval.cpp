@@ -18,14 +18,14 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
                     table = files.mistakes + "/mistakes.csv";
   const Blueprint& blueprint = model.engine.blueprint;
   if (!files.mistakes.empty()) {
-    if (!blueprint.is_detector())
+    if (!facts_of(blueprint.task()).lists_mistakes)
       require_task(blueprint, TaskKind::classify,
                    "--mistakes is for classes and boxes; its report.html has its worst photos");
     require_replaceable(page, Output::page);
     require_replaceable(table, Output::mistakes);
     make_folder(files.mistakes);
   }
-  if (!coco_json.empty()) require_task(blueprint, TaskKind::detect, "--coco-json writes boxes");
+  if (!coco_json.empty()) require_boxes(blueprint, "--coco-json writes boxes");
   require_replaceable(coco_json, Output::coco_json);
   std::optional<CocoResults> results;
   ProgressBar reading("reading images"), bar("evaluating");
@@ -33,7 +33,7 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
   const Dataset* scored = nullptr;
   std::vector<Mistake> mistakes;
   std::optional<float> threshold;
-  if (blueprint.is_detector()) threshold = model.threshold(request.threshold);
+  if (facts_of(blueprint.task()).has_boxes) threshold = model.threshold(request.threshold);
   listener.on_data = [&](const Dataset& data) {
     scored = &data;
     if (!coco_json.empty()) results.emplace(coco_json, data, data[request.split_name()]);

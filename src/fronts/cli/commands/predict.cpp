@@ -117,9 +117,9 @@ struct PredictCommand {
     options.threshold = opened.threshold(options.threshold);
     const Blueprint& blueprint = engine->blueprint;
     if (!classes.empty()) options.classes = chosen_classes(classes, opened);
-    if (!labels.empty()) require_task(blueprint, TaskKind::detect, "--save-labels writes boxes");
+    if (!labels.empty()) require_boxes(blueprint, "--save-labels writes boxes");
     if (counting.tracks() || !crops.empty())
-      require_task(blueprint, TaskKind::detect, "--track, --count, --zone and --crops need boxes");
+      require_boxes(blueprint, "--track, --count, --zone and --crops need boxes");
     if (!draw.empty() &&
         made_absolute(masks_folder() + "/").lexically_normal() == made_absolute(draw + "/").lexically_normal())
       throw WrongUsage("--masks and --draw need a folder each");

@@ -47,7 +47,7 @@ int darknet_demo(const DarknetDemo& arguments) {
   const auto& [model, options, input, json_path, extended] = arguments.predict;
   OpenModel opened = model.open();
   Engine& engine = opened.engine;
-  require_task(engine.blueprint, TaskKind::detect, "'detector demo' shows boxes; use 'dusknet predict'");
+  require_boxes(engine.blueprint, "'detector demo' shows boxes; use 'dusknet predict'");
   const VideoRun run{.source = VideoSource(input), .options = options, .most_seconds = arguments.most_seconds};
   std::optional<VideoWriter> video;
   if (!arguments.video.empty()) {

@@ -42,7 +42,7 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
 
   OpenModel opened = model.open();
   Engine& engine = opened.engine;
-  require_task(engine.blueprint, TaskKind::detect, "has no boxes; use 'classifier valid'");
+  require_boxes(engine.blueprint, "has no boxes; use 'classifier valid'");
   data.names = opened.names;
   Predictor predictor(engine.parameters);
   data.valid.channels = engine.blueprint.input().c;

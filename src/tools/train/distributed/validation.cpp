@@ -6,7 +6,7 @@ std::optional<Scores> evaluate_on_ranks(Predictor& predictor, ThreadPool& pool, 
                                         const EvaluationOptions& options, const std::function<bool()>& should_stop,
                                         Communicator& ranks, std::exception_ptr& failure) {
   // Masks are too large to send, so for them every rank scores every image.
-  const int parts = predictor.blueprint().task() == TaskKind::segment ? 1 : ranks.size, own = ranks.rank % parts;
+  const int parts = predictor.task().facts().has_map ? 1 : ranks.size, own = ranks.rank % parts;
   const auto first = [&](int part) { return static_cast<int>(std::int64_t{split.size()} * part / parts); };
   const std::unique_ptr<Meter> meter = predictor.task().meter(options.rules);
   std::vector<std::vector<Detection>> found(split.size());

@@ -65,7 +65,7 @@ std::string Assessment::headline() const {
 }
 
 std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop) {
-  const bool detector = engine.blueprint.is_detector();
+  const bool detector = facts_of(data.task()).has_boxes;
   const Split& split = data.valid;
   const auto truths_of = [&](const Example& example) {
     return detector ? example.truths : std::vector<Label>{{example.class_id, kWholePicture}};

@@ -116,8 +116,8 @@ std::string picture(const std::string& content, double height) {
 }  // namespace
 
 std::string chart_svg(const std::vector<StepRecord>& records) {
-  const bool detector = is_of_boxes(records.back().metric);
-  Series scores{metric_name(records.back().metric), "#1b8a5a"};
+  const bool detector = records.back().metric.has_loss_parts;
+  Series scores{records.back().metric.name, "#1b8a5a"};
   for (const StepRecord& record : records) {
     if (record.score) scores.points.push_back({static_cast<double>(record.step), *record.score});
   }

@@ -8,8 +8,7 @@
 namespace dusknet {
 
 std::string log_header(Metric metric) {
-  return formatted("step,seconds,rate,loss,{}{}\n", !is_of_boxes(metric) ? "" : "box,objectness,class,",
-                   metric_name(metric));
+  return formatted("step,seconds,rate,loss,{}{}\n", !metric.has_loss_parts ? "" : "box,objectness,class,", metric.name);
 }
 
 std::string score_cell(double score) { return formatted("{:.6g}", score); }
@@ -18,12 +17,12 @@ std::string log_line(const StepRecord& record) {
   const Loss& loss = record.loss;
   return formatted(
       "{},{:.2f},{:.6g},{:.6g},{}{}\n", record.step, record.seconds, record.rate, loss.total(),
-      !is_of_boxes(record.metric) ? "" : formatted("{:.6g},{:.6g},{:.6g},", loss.box, loss.objectness, loss.classes),
+      !record.metric.has_loss_parts ? "" : formatted("{:.6g},{:.6g},{:.6g},", loss.box, loss.objectness, loss.classes),
       record.score ? score_cell(*record.score) : "");
 }
 
 Log read_log(const std::string& path, Metric metric, int last_step) {
-  const bool detector = is_of_boxes(metric);
+  const bool detector = metric.has_loss_parts;
   Log log;
   for (const Line& line : read_lines(path)) {
     const std::vector<std::string_view> cells = split(line.text, ",");

@@ -15,7 +15,7 @@ struct StepRecord {
   double rate = 0;
   Loss loss;                    // per image
   std::optional<double> score;  // where the step was validated
-  Metric metric = Metric::top1;
+  Metric metric = {};
 };
 
 std::string log_header(Metric metric);

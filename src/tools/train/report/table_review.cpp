@@ -49,7 +49,7 @@ std::optional<Review> review_of_table(Engine& engine, const Dataset& data, const
       evaluate(predictor, engine.pool, data.valid, {}, [&](const Prediction&) { return !should_stop(); });
   const double on_training = score_on_training(predictor, engine.pool, data.train, should_stop);
   if (should_stop()) return std::nullopt;
-  const char* metric = metric_name(predictor.task().metric());
+  const char* metric = predictor.task().metric().name;
   return Review{
       .headline = formatted("{} {:.3f}", metric, scores.value),
       .verdict = formatted("After {:.1f} epochs, {} is {:.2f} on training photos and {:.2f} on others. {}", run.epochs,

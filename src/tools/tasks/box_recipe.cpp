@@ -1,0 +1,132 @@
+// A detector's recipe.
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/tasks/recipe.h"
+
+namespace dusknet {
+namespace {
+
+// The square root of each box's area, as a share of its photo's.
+std::vector<double> object_sides(const Split& split) {
+  std::vector<double> sides;
+  for (const Example& example : split.examples) {
+    for (const Label& truth : example.truths) sides.push_back(std::sqrt(area(truth.box)));
+  }
+  return sides.empty() ? std::vector{1.0} : sides;
+}
+
+bool has_fixed_statistics(const Blueprint& network) {
+  for (int layer = 0; layer < network.size(); ++layer) {
+    const LayerOptions options = network.layer(layer).options();
+    if (const auto* convolution = std::get_if<ConvolutionOptions>(&options);
+        convolution != nullptr && convolution->fixed_statistics)
+      return true;
+  }
+  return false;
+}
+
+class BoxRecipe final : public Recipe {
+ public:
+  Figures figures() const override {
+    return {.epochs = 100, .batch = 16, .darknet_subdivisions = 8, .sample_side = 256};
+  }
+
+  // Batch norm needs a few images on each rank, unless its statistics are fixed, as an imported detector's will be.
+  int batch(const Blueprint& network, bool imported, int ranks) const override {
+    return imported || has_fixed_statistics(network) ? std::max(4, 2 * ranks) : std::max(8, 4 * ranks);
+  }
+
+  Choices choose(Choices choices, const Dataset& data, double pixels) const override {
+    const PhotoShapes shapes(data.train);
+    const std::vector<double> objects = object_sides(data.train);
+    const double relative_budget = clamped(pixels / kUsualPixels, 0.25, 8.0);
+
+    // Small objects should span two cells of the finest head, and usual ones five. Larger ones still gain from detail,
+    // and enlarging a photo helps only a little.
+    constexpr double kSmallPixels = 14, kUsualObjectPixels = 40, kDetailedSide = 480, kLeastSide = 256, kMostZoom = 1.3,
+                     kMostSide = 3200;
+    const double needed =
+        std::sqrt(kSmallPixels / quantile(objects, 0.1) * kUsualObjectPixels / quantile(objects, 0.5));
+    const double wanted = std::max({needed, std::sqrt(needed * kDetailedSide), kLeastSide});
+    const double side = std::min(
+        {wanted * std::pow(relative_budget, 0.1), std::max(kMostZoom * quantile(shapes.sides, 0.5), 192.0), kMostSide});
+    if (choices.size.width == 0) choices.size = shapes.size_for(side, 0.2);
+
+    // Small windows give many steps, but the larger objects must fit in them.
+    const double fitted = std::sqrt(1.0 * choices.size.width * choices.size.height);
+    const double window = std::max(256 * std::pow(relative_budget, 0.1), 2 * quantile(objects, 0.9) * fitted);
+    if (choices.window.width == 0)
+      choices.window = {.width = std::min(multiple_of_32(window), choices.size.width),
+                        .height = std::min(multiple_of_32(window), choices.size.height)};
+    if (choices.frozen_stride == 0) choices.frozen_stride = relative_budget < 4 ? 8 : 4;
+    return choices;
+  }
+
+  // The photos keep their shapes.
+  void write_choices(NetworkSpec& cfg, const Choices& choices) const override {
+    cfg.net.set({{"width", choices.size.width},
+                 {"height", choices.size.height},
+                 {"letter_box", 1},
+                 {"letter_box_place", "center"}});
+    cfg.net.set({{"window_width", choices.window.width}, {"window_height", choices.window.height}});
+  }
+
+  void write_training(NetworkSpec& cfg, const Blueprint& network, const Dataset& data) const override {
+    // With one class, a mirror cannot change an object's class. Mosaics cut large objects up, and add nothing to their
+    // variety.
+    constexpr float kLargeObject = 0.4F;
+    cfg.net.set({{"flip", data.classes() == 1}, {"mosaic", quantile(object_sides(data.train), 0.5) < kLargeObject}});
+    cfg.net.set({{"mosaic_until", 0.85}, {"min_visible", 0.3}, {"saturation", 1.4}, {"exposure", 1.3}, {"hue", 0.015}});
+    const bool matched = std::ranges::all_of(network.heads(), [&](int head) {
+      return head > 0 && !network.head(head).is_region() && network.layer(head - 1).kind == "convolutional";
+    });
+    const bool windows = network.training().augmentation.window.width > 0;
+    // Whitening helps the detectors that train on windows. Small networks that start from nothing do worse with it.
+    if (windows) cfg.net.set({{"whiten_gradients", 1}});
+    for (const int head : network.heads()) {
+      // A window is filled at any zoom, where a whole photo that is shrunk leaves a border with nothing to learn from.
+      cfg.layers[head].set({{"jitter", windows ? 0.2 : 0.1}, {"resize", windows ? 1.6 : 1.33}, {"random", 0}});
+      if (!matched) continue;
+      cfg.layers[head - 1].set({{"activation", "logistic"}});
+      cfg.layers[head].set({{"loss", "matched"}, {"new_coords", 1}, {"scale_x_y", 2}});
+      cfg.layers[head].set({{"iou_normalizer", 4}, {"obj_normalizer", 1}, {"cls_normalizer", 2}});
+    }
+  }
+
+  void write_outputs(NetworkSpec& cfg, const Blueprint& network, const Dataset& data, bool trained) const override {
+    // Trained outputs mean nothing under other anchors.
+    const bool keeps_anchors = trained && network.head(network.heads().back()).matched;
+    const Anchors anchors = keeps_anchors ? Anchors() : fit_anchors(data.train, network);
+    std::string counts;
+    for (const int count : data.train.class_counts(data.classes(), data.task()))
+      counts += formatted("{}{}", counts.empty() ? "" : ",", count);
+    const std::vector<int> layers = network.class_layers();
+    for (size_t i = 0; i < layers.size(); ++i) {
+      const HeadLayer& head = network.head(network.heads()[i]);
+      Section& section = cfg.layers[network.heads()[i]];
+      section.set({{"classes", data.classes()}});
+      if (head.anchor_count() == std::ssize(anchors.boxes)) section.set({{"anchors", anchors.text(!head.is_region())}});
+      if (section.has("counters_per_class")) section.set({{"counters_per_class", counts}});
+      cfg.layers[layers[i]].set(
+          {{network.layer(layers[i]).kind == "connected" ? "output" : "filters", head.channels_for(data.classes())}});
+    }
+  }
+};
+
+}  // namespace
+
+Anchors fit_anchors(const Split& split, const Blueprint& blueprint) {
+  const HeadLayer& head = blueprint.head(blueprint.heads().back());
+  const Shape unit =
+      head.is_region() ? blueprint.infer_shapes(blueprint.input())[blueprint.heads().back()].output : blueprint.input();
+  return fit_anchors(box_sizes(split, {unit.w, unit.h}, blueprint.letterbox()), head.anchor_count());
+}
+
+const Recipe& box_recipe() {
+  static const BoxRecipe recipe;
+  return recipe;
+}
+
+}  // namespace dusknet
