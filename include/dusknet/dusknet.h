@@ -4,6 +4,7 @@
 #include "dusknet/counter.h"
 #include "dusknet/error.h"
 #include "dusknet/image.h"
+#include "dusknet/layer.h"
 #include "dusknet/model.h"
 #include "dusknet/network.h"
 #include "dusknet/pooling.h"

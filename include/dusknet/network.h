@@ -28,6 +28,10 @@ class DUSKNET_API Network {
   /// The tensors that `spec` has are taken, and the rest are fresh.
   static Network from_spec(const NetworkSpec& spec, const Options& options = {}, std::uint64_t seed = 0);
 
+  /// A run's folder, an .onnx file or "yolox-nano", with its weights. It is in dusknet::dusknet, not in the engine
+  /// alone.
+  static Network load(const std::string& model, const Options& options = {}, std::uint64_t seed = 0);
+
   Network(Network&& other) noexcept;
   Network& operator=(Network&& other) noexcept;
   ~Network();
@@ -36,6 +40,7 @@ class DUSKNET_API Network {
   /// `weights_cfg` is the cfg that it was trained with, if that is another. Returns the layers that were not loaded.
   /// The schedule's step is left as it is.
   std::vector<int> load_weights(const std::string& path, const std::string& weights_cfg = {});
+  /// Under the cfg's ema_decay, it writes the moving average of the parameters, as train() does.
   void save_weights(const std::string& path) const;
 
   /// Its description, with the latest parameters.
@@ -68,9 +73,10 @@ class DUSKNET_API Network {
   /// `learning_rate`, the nth update takes the cfg's for step n. Returns the rate.
   float update(std::optional<float> learning_rate = std::nullopt);
 
-  /// As in "layers.0.weights". The others are bias, gamma, rolling_mean and rolling_variance.
+  /// As in "layers.0.weights". The others are bias, gamma, rolling_mean, rolling_variance, and those of your own
+  /// layers.
   std::vector<std::string> parameter_names() const;
-  /// Weights are {filters, channels, height, width}, and the others {filters, 1, 1, 1}.
+  /// Weights are {filters, channels, height, width}, and the other built-in ones {filters, 1, 1, 1}.
   Tensor parameter(const std::string& name) const;
   void set_parameter(const std::string& name, TensorView values);
   /// Summed over the images since the last update().

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "dusknet/layer.h"
+
 namespace dusknet {
 
 /// One GET request, which follows redirects.
@@ -33,6 +35,7 @@ struct Options {
   std::string normalization = {};
   /// How to get a pretrained model that is not in the cache. The library has no way of its own.
   Fetch fetch = nullptr;
+  CustomLayers layers = {};  ///< Layers and losses of your own, which the network may name.
 };
 
 }  // namespace dusknet

@@ -89,5 +89,38 @@ TEST_CASE("train() stops when told to, and resumes to the command's weights") {
   CHECK(folder.read("parts/last.weights") == folder.read("whole/last.weights"));
 }
 
+TEST_CASE("a Network saves the average that the cfg asks for, which follows what is set from outside") {
+  const Folder folder;
+  const std::string cfg = folder.write(
+      "net.cfg",
+      cfg_text("[net] inputs=1 learning_rate=1 momentum=0 decay=0 ema_decay=.9 [connected] activation=linear"));
+  Network network = Network::from_file(cfg);
+  const auto saved_bias = [&] {
+    network.save_weights(folder / "w");
+    Network other = Network::from_file(cfg);
+    other.load_weights(folder / "w");
+    return other.parameter("layers.0.bias").values[0];
+  };
+  const Tensor one{{1, 1, 1, 1}, {1}};
+  for (int step = 0; step < 2; ++step) {
+    network.forward(one, Mode::training);
+    network.backward(std::vector{one});
+    network.update();
+  }
+  CHECK(network.parameter("layers.0.bias").values[0] == -2);
+  CHECK(saved_bias() == doctest::Approx(-1 - 1 / 1.05));  // the second step's share is 1 / (1 + 1/20)
+  network.set_parameter("layers.0.bias", one);
+  CHECK(saved_bias() == 1);
+}
+
+TEST_CASE("a Network opens an ONNX file, and computes what its Model does") {
+  const std::string path = DUSKNET_SOURCE "/tests/fuzz/classifier.onnx";
+  Network network = Network::load(path);
+  const Tensor x{network.input_shape(), random_values(shape_of(network.input_shape()).count(), 1, 0, 1)};
+  network.forward(x);
+  CHECK(difference(network.output(network.layers() - 1).values, Model::load(path).forward(x)[0].values) < 1e-5);
+  CHECK_FAILS(Network::load(DUSKNET_SOURCE "/cfg/fashion.cfg"), "use Network::from_file");
+}
+
 }  // namespace
 }  // namespace dusknet

@@ -5,6 +5,7 @@
 #include "dusknet/dusknet.h"
 #include "engine/formats/safetensors.h"
 #include "support/folder.h"
+#include "support/own_layers.h"
 #include "support/rig.h"
 #include "tools/model/builtin_models.h"
 
@@ -60,6 +61,22 @@ TEST_CASE("the built-in models on the GPU") {
     };
     CHECK(difference(outputs(gpu), outputs(cpu_backend)) < 1e-3);
   }
+}
+
+TEST_CASE("a user's own layer and loss run on the host, between the GPU's layers") {
+  const auto results = [](const char* device) {
+    Network network = Network::from_text(cfg_text(kOwnNetwork), {.device = device, .layers = own_layers()});
+    const Tensor x{{2, 3, 6, 5}, random_values(180, 1)};
+    network.forward(x, Mode::training);
+    Values all{static_cast<float>(network.backward_from_targets({{2, 2, 1, 1}, Values{0, 1, 1, 0}}))};
+    for (const std::string& name : network.parameter_names())
+      std::ranges::copy(network.gradient(name).values, std::back_inserter(all));
+    // A prediction that was replayed would leave the host's part out.
+    for (const int seed : {2, 3, 4})
+      std::ranges::copy(network.forward(Tensor{x.shape, random_values(180, seed)})[0].values, std::back_inserter(all));
+    return all;
+  };
+  CHECK(difference(results("cuda"), results("cpu")) < 1e-4);
 }
 
 TEST_CASE("every layer case, on the GPU") {

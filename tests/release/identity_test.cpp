@@ -13,7 +13,7 @@ TEST_CASE("a checkpoint names each kind of layer as the release did") {
   const Folder classifier, detector;
   classifier.add_classifier();
   detector.add_detector();
-  std::set<std::string_view> kinds;
+  std::set<std::string> kinds;
   int number = 0;
   for (const char* layers :
        {"[conv] filters=8 size=3 stride_x=2 pad=1 dilation=2 activation=mish [conv] filters=8 groups=4 "

@@ -3,13 +3,20 @@
 #include <algorithm>
 
 #include "dusknet/dusknet.h"
-#include "engine/api/arguments.h"
 #include "engine/core/mask.h"
+#include "engine/network/engine.h"
 #include "engine/network/optimizer.h"
+#include "engine/network/runner.h"
 #include "engine/network/state_dict.h"
 
 namespace dusknet {
 namespace {
+
+std::array<int, 4> parameter_shape(const ParameterTensor& tensor) {
+  std::array sides{1, 1, 1, 1};
+  std::ranges::copy(tensor.sides(), sides.begin());
+  return sides;
+}
 
 void require_shape(const std::string& what, const TensorView& tensor, const std::array<int, 4>& needed) {
   if (sides_of(shape_of(tensor)) == needed) return;
@@ -19,7 +26,7 @@ void require_shape(const std::string& what, const TensorView& tensor, const std:
 
 // Where gradients enter the layers that are not losses.
 std::vector<int> loss_inputs(const Blueprint& blueprint) {
-  const auto is_loss = [&](int layer) { return layer != kNetworkInput && blueprint.layer(layer).is_loss(); };
+  const auto is_loss = [&](int layer) { return layer != kNetworkInput && blueprint.layer(layer).is_loss; };
   std::vector<int> layers;
   for (int layer = kNetworkInput; layer < blueprint.size(); ++layer) {
     if (!is_loss(layer) && (layer + 1 == blueprint.size() || is_loss(layer + 1))) layers.push_back(layer);
@@ -83,7 +90,7 @@ struct Network::State {
 
   double backward_from(const Targets& targets) {
     Runner& runner = before_backward();
-    if (!engine.blueprint.layer(engine.blueprint.size() - 1).is_loss())
+    if (!engine.blueprint.layer(engine.blueprint.size() - 1).is_loss)
       fail(ErrorKind::argument, {}, "the cfg does not end in a loss; give backward the gradients");
     for (const int layer : outputs) runner.set_output_gradient(layer, std::vector<float>(runner.shape(layer).count()));
     runner.set_targets(targets);
@@ -98,7 +105,7 @@ struct Network::State {
   }
 
   Tensor read(const std::string& name, const float* block) const {
-    return {sides_of(find(name)), engine.parameters.get(find(name), block)};
+    return {parameter_shape(find(name)), engine.parameters.get(find(name), block)};
   }
 
   Engine engine;
@@ -140,18 +147,26 @@ NetworkSpec Network::spec() const { return state().engine.parameters.spec(); }
 std::vector<int> Network::load_weights(const std::string& path, const std::string& weights_cfg) {
   Engine& engine = state().engine;
   std::optional<Blueprint> other;
-  if (!weights_cfg.empty()) other = Blueprint::load(weights_cfg);
+  if (!weights_cfg.empty()) other = engine.blueprint.rebuilt(NetworkSpec::load(weights_cfg));
   const Warn refuse = [&](const std::string&) {
     fail(ErrorKind::weights, {path},
          "does not end at a layer of this network; if it was trained with another cfg, name that as weights_cfg");
   };
 
   state().awaits_backward = false;
-  return load_starting_weights(engine.parameters, path, other ? *other : engine.blueprint, refuse).fresh_layers;
+  const LoadedWeights loaded =
+      load_starting_weights(engine.parameters, path, other ? *other : engine.blueprint, refuse);
+  for (const ParameterTensor& tensor : engine.parameters.tensors()) {
+    if (state().optimizer && std::ranges::count(loaded.fresh_layers, tensor.layer) == 0)
+      state().optimizer->restart_average(tensor);
+  }
+  return loaded.fresh_layers;
 }
 
 void Network::save_weights(const std::string& path) const {
-  dusknet::save_weights(state().engine.parameters, path, state().images_seen, layers());
+  const State& own = state();
+  dusknet::save_weights(own.engine.parameters, path, own.images_seen, layers(),
+                        own.optimizer ? own.optimizer->result() : nullptr);
 }
 
 int Network::layers() const { return state().engine.blueprint.size(); }
@@ -175,14 +190,14 @@ std::vector<Tensor> Network::forward(TensorView input, Mode mode) {
   own.last_run = &runner;
   own.awaits_backward = mode == Mode::training;
   std::vector<Tensor> outputs(own.outputs.size());
-  std::ranges::transform(own.outputs, outputs.begin(), [&](int layer) { return read_tensor(runner, layer); });
+  std::ranges::transform(own.outputs, outputs.begin(), [&](int layer) { return runner.output_tensor(layer); });
   return outputs;
 }
 
 Tensor Network::output(int layer) {
   state().require_layer(layer);
   if (state().last_run == nullptr) fail(ErrorKind::argument, {}, "there is no output yet; call forward");
-  return read_tensor(*state().last_run, layer);
+  return state().last_run->output_tensor(layer);
 }
 
 Tensor Network::backward(const std::vector<TensorView>& gradients) {
@@ -192,7 +207,7 @@ Tensor Network::backward(const std::vector<TensorView>& gradients) {
   require_count("the gradients", gradients.size(), own.outputs.size());
   for (int layer = 0; layer < layers(); ++layer) {
     for (const int source : blueprint.layer(layer).inputs) {
-      if (source != kNetworkInput && blueprint.layer(source).is_loss() && !blueprint.layer(layer).is_loss())
+      if (source != kNetworkInput && blueprint.layer(source).is_loss && !blueprint.layer(layer).is_loss)
         fail(ErrorKind::cfg, blueprint.layer(layer).place,
              "your own gradients cannot pass the loss that this layer reads");
     }
@@ -277,10 +292,11 @@ Tensor Network::parameter(const std::string& name) const {
 
 void Network::set_parameter(const std::string& name, TensorView values) {
   Parameters& parameters = state().engine.parameters;
-  require_shape(name, values, sides_of(state().find(name)));
+  require_shape(name, values, parameter_shape(state().find(name)));
   state().awaits_backward = false;
   const ParameterTensor& tensor = state().find(name);
   parameters.set(tensor, parameters.values(), values.values);
+  if (std::optional<Optimizer>& optimizer = state().optimizer) optimizer->restart_average(tensor);
   if (!tensor.learned()) parameters.batches_averaged[tensor.layer] = Parameters::kSettled;  // as if loaded from a file
 }
 

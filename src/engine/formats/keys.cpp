@@ -125,12 +125,18 @@ void Keys::accept_unused(const std::vector<std::string_view>& keys) const {
   log_.asked.insert(log_.asked.end(), keys.begin(), keys.end());
 }
 
-void Keys::warn_of_unknown_keys() const {
-  for (const Key& option : section_.keys) {
-    if (std::ranges::count(log_.asked, option.name) > 0) continue;
-    warn(option.name, formatted("[{}] has no key '{}', so it is ignored{}", section_.name, option.name,
-                                suggestion(option.name, {log_.asked.begin(), log_.asked.end()})));
+std::vector<std::string> Keys::unread() const {
+  std::vector<std::string> names;
+  for (const Key& key : section_.keys) {
+    if (std::ranges::count(log_.asked, key.name) == 0) names.push_back(key.name);
   }
+  return names;
+}
+
+void Keys::warn_of_unknown_keys() const {
+  for (const std::string& key : unread())
+    warn(key, formatted("[{}] has no key '{}', so it is ignored{}", section_.name, key,
+                        suggestion(key, {log_.asked.begin(), log_.asked.end()})));
 }
 
 int Keys::earlier_layer(std::string_view key, int written, int number) const {

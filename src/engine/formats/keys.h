@@ -77,6 +77,8 @@ class Keys {
   Place place(std::string_view key) const;
   void reject(std::string_view key, const std::string& message) const;
   void warn(std::string_view key, const std::string& message) const;
+  // The section's keys that nothing has asked for.
+  std::vector<std::string> unread() const;
   void warn_of_unknown_keys() const;
 
  private:

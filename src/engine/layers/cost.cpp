@@ -11,6 +11,7 @@ class Cost final : public ClassLossLayer {
       : ClassLossLayer(source),
         loss_(source.keys.training().choice("type", ClassLossKind::sse, {"sse", "masked", "smooth", "L1"})),
         scale_(source.keys.training().real("scale", 1)) {
+    is_loss = true;
     source.keys.warn_if_set({"ratio", "thresh"});
   }
 
@@ -22,7 +23,6 @@ class Cost final : public ClassLossLayer {
     if (pass.masks != nullptr) return add_mask_loss(pass.squashing, scale_, state.dy, state, pass);
     add_loss(loss_, scale_, state.dy, state, pass);
   }
-  bool is_loss() const override { return true; }
 
   LayerOptions options() const override { return IdentityOptions{}; }
 

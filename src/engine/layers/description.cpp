@@ -36,6 +36,7 @@ std::string describe(const ActivationOptions& options) { return describe(options
 std::string describe(const AveragePoolOptions& options) { return describe(options.window); }
 std::string describe(const BatchNormOptions& /*options*/) { return ""; }
 std::string describe(const CropOptions& /*options*/) { return ""; }
+std::string describe(const CustomOptions& /*options*/) { return ""; }
 std::string describe(const GateOptions& options) { return describe(options.activation); }
 std::string describe(const Head& head) {
   return formatted("{} classes, {} anchors", head.classes, head.slots_per_cell);

@@ -54,4 +54,17 @@ void set_index(LayerState& state, const Backend& backend, const AxisTable& c, co
   state.index = {c.index(copy), y.index(copy + c.words().size()), x.index(copy + c.words().size() + y.words().size())};
 }
 
+void scatter(const Backend& backend, std::span<const float> from, const View& to, Buffer<float>& staging) {
+  const float* values = backend.threads() != nullptr ? from.data() : staging.assign(backend, from);
+  backend.run(Transpose{channels_first(to, values), volume(to)});
+}
+
+void gather(const Backend& backend, const View& from, std::vector<float>& to, Buffer<float>& staging) {
+  to.resize(from.count());
+  const bool on_host = backend.threads() != nullptr;
+  float* values = on_host ? to.data() : staging.reserve(backend, from.count());
+  backend.run(Transpose{volume<const float>(from), channels_first(from, values)});
+  if (!on_host) backend.download(to.data(), values, from.count() * sizeof(float));
+}
+
 }  // namespace dusknet

@@ -2,12 +2,15 @@
 // everything that changes during a run reach it through a LayerState.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "dusknet/layer.h"
+#include "engine/core/public_tensor.h"
 #include "engine/formats/keys.h"
 #include "engine/kernels/backend.h"
 #include "engine/layers/options.h"
@@ -17,13 +20,29 @@ namespace dusknet {
 constexpr int kNetworkInput = -1;  // as a layer number
 constexpr Range kPositive{1, kMaxSide}, kNotNegative{0, kMaxSide};
 
+// A parameter of a user's own layer.
+struct CustomParameter {
+  std::string name = {};
+  Tensor start;  // with no values, if they are to be drawn
+
+  Shape shape() const { return shape_of(start.shape); }
+  std::vector<float> starting_values(Random random) const;
+  bool operator==(const CustomParameter& other) const { return name == other.name && start.shape == other.start.shape; }
+};
+
 struct WeightShape {
-  enum class Kind { none, convolutional, connected, batchnorm };
+  enum class Kind { none, convolutional, connected, batchnorm, custom };
   Kind kind = Kind::none;
   FilterShape filters;
   bool normalized = false;
 
-  size_t values() const { return filters.values() + filters.count * size_t{normalized ? 4U : 1U}; }
+  std::vector<CustomParameter> custom = {};
+
+  size_t values() const {
+    size_t count = filters.values() + filters.count * size_t{normalized ? 4U : 1U};
+    for (const CustomParameter& parameter : custom) count += parameter.shape().count();
+    return count;
+  }
   bool operator==(const WeightShape&) const = default;
 };
 
@@ -49,6 +68,7 @@ struct LayerInfo {
 // A layer's parameters, or their gradients. Under batch norm the bias is beta.
 struct Weights {
   float *bias = nullptr, *gamma = nullptr, *mean = nullptr, *variance = nullptr, *filters = nullptr;
+  std::vector<float*> custom = {};  // in the order of WeightShape::custom
 };
 
 // What a layer's activation was last given. A head whose loss works on logits reads it.
@@ -67,6 +87,7 @@ struct LayerState {
   std::vector<Sink> dx;  // null where none is wanted; written in order, since two may be the same tensor
   View dy;               // backward may overwrite it; null for a loss that nothing reads
   float* saved = nullptr;
+  const WeightShape* weight_shape = nullptr;
   Weights weights, gradients;
   const PreparedConvolution* convolution = nullptr;  // of a layer that has filters
   float rolling_rate = 0;
@@ -78,6 +99,7 @@ struct LayerState {
   Buffer<int> tables;
   Buffer<float> channel_data;
   Buffer<Box> anchors;
+  Buffer<Costs> costs;
 };
 
 // What the layers share during one forward or backward pass.
@@ -91,6 +113,7 @@ struct Pass {
   Squashing squashing;        // of the network's output
   TruthTable truths;          // a detector's
 
+  const LossTargets* host_targets;  // all three, for a user's own loss
   LossTally* tally;
   double loss_weight;  // the reported loss is the mean over the loss layers
 
@@ -141,10 +164,9 @@ class Layer {
   // That it ends in; linear if it has none.
   Activation activation() const;
 
-  // Whether backward starts here.
-  virtual bool is_loss() const { return false; }
-
-  std::string_view kind;
+  std::string kind;
+  bool is_loss = false;  // backward starts here
+  bool is_custom = false;
   Place place;
   std::vector<int> inputs;
   int weights_owner;  // another layer, under share_index
@@ -156,12 +178,19 @@ class Layer {
 
 // The sections' names, without their aliases.
 std::vector<std::string_view> layer_kinds();
-std::unique_ptr<Layer> make_layer(const LayerSource& source);
+std::unique_ptr<Layer> make_layer(const LayerSource& source, const CustomLayers& custom = {});
 // One that is in no network, to be asked for its options and shapes.
 std::unique_ptr<Layer> make_lone_layer(const Section& section);
 
 std::string_view activation_name(Activation activation);
 // Copies the three axes' tables to the backend, and points state.index at them.
 void set_index(LayerState& state, const Backend& backend, const AxisTable& c, const AxisTable& y, const AxisTable& x);
+
+// Between the host's values in Darknet's order and a backend's tensor. A device's go through `staging`.
+void scatter(const Backend& backend, std::span<const float> from, const View& to, Buffer<float>& staging);
+void gather(const Backend& backend, const View& from, std::vector<float>& to, Buffer<float>& staging);
+
+// For the inputs and the parameters of a user's layer.
+LayerTensors zero_gradients(const LayerTensors& values);
 
 }  // namespace dusknet

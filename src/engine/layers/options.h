@@ -39,6 +39,9 @@ struct CropOptions {
   bool adjust;  // map [0, 1] to [-1, 1]
 };
 
+// A user's own layer, of which nothing more is known.
+struct CustomOptions {};
+
 struct GateOptions {
   Activation activation;
 };
@@ -82,8 +85,9 @@ struct UpsampleOptions {
   float scale;  // on each block's average
 };
 
-using LayerOptions = std::variant<ActivationOptions, AveragePoolOptions, BatchNormOptions, ConvolutionOptions,
-                                  CropOptions, GateOptions, Head, IdentityOptions, MaxPoolOptions, PaddingOptions,
-                                  ReorgOptions, RouteOptions, ShortcutOptions, SoftmaxOptions, UpsampleOptions>;
+using LayerOptions =
+    std::variant<ActivationOptions, AveragePoolOptions, BatchNormOptions, ConvolutionOptions, CropOptions,
+                 CustomOptions, GateOptions, Head, IdentityOptions, MaxPoolOptions, PaddingOptions, ReorgOptions,
+                 RouteOptions, ShortcutOptions, SoftmaxOptions, UpsampleOptions>;
 
 }  // namespace dusknet

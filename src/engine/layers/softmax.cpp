@@ -11,8 +11,8 @@ class SoftmaxLayer final : public ClassLossLayer {
         groups_(source.keys.integer("groups", 1, kPositive)),
         temperature_(source.keys.real("temperature", 1, {1e-6})),
         spatial_(source.keys.flag("spatial")),
-        before_cost_(source.next_section == "cost"),
-        has_loss_(!source.keys.training().flag("noloss") && !(spatial_ && before_cost_)) {
+        before_cost_(source.next_section == "cost") {
+    is_loss = !source.keys.training().flag("noloss") && !(spatial_ && before_cost_);
     source.keys.refuse({"tree"});
     if (spatial_ && groups_ > 1)
       source.keys.reject("groups", "spatial=1 makes each pixel a group, so leave out groups");
@@ -28,17 +28,16 @@ class SoftmaxLayer final : public ClassLossLayer {
   }
   // Darknet adds a [cost]'s gradient to the cross-entropy's as it is, and its cfgs' rates are tuned to that.
   void backward(LayerState& state, const Pass& pass) const override {
-    const bool passes_through = has_loss_ && before_cost_;
-    if (has_loss_ && pass.masks != nullptr) {
+    const bool passes_through = is_loss && before_cost_;
+    if (is_loss && pass.masks != nullptr) {
       add_mask_loss(Squashing::none, 1, {}, state, pass);
-    } else if (has_loss_) {
+    } else if (is_loss) {
       add_loss(ClassLossKind::cross_entropy, 1, passes_through ? state.dy : View(), state, pass);
     }
     if (!state.dy || passes_through) return;
     pass.run(SoftmaxBackward{
-        rows(state.y), rows(state.dy), {rows(state.dx[0]), has_loss_ || state.dx[0].add}, groups_, temperature_});
+        rows(state.y), rows(state.dy), {rows(state.dx[0]), is_loss || state.dx[0].add}, groups_, temperature_});
   }
-  bool is_loss() const override { return has_loss_; }
 
   LayerOptions options() const override {
     return SoftmaxOptions{.groups = groups_, .temperature = temperature_, .spatial = spatial_};
@@ -52,7 +51,7 @@ class SoftmaxLayer final : public ClassLossLayer {
 
   int groups_;
   float temperature_;
-  bool spatial_, before_cost_, has_loss_;
+  bool spatial_, before_cost_;
 };
 
 }  // namespace

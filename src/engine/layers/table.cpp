@@ -60,19 +60,27 @@ std::unique_ptr<Layer> make_lone_layer(const Section& section) {
   return make_layer({.section = section, .keys = Keys(section, no_file, log), .number = 0});
 }
 
-std::unique_ptr<Layer> make_layer(const LayerSource& source) {
+std::unique_ptr<Layer> make_layer(const LayerSource& source, const CustomLayers& custom) {
   const std::string name = lowered(source.section.name);
   const Place place = source.keys.place("");
-  for (const Entry& entry : kTable) {
-    if (name.empty() || (name != entry.name && name != entry.alias)) continue;
-    std::unique_ptr<Layer> layer = entry.make(source);
-    layer->kind = entry.name;
+  const auto* const built_in = std::ranges::find_if(
+      kTable, [&](const Entry& entry) { return !name.empty() && (name == entry.name || name == entry.alias); });
+  const auto own = std::ranges::find_if(custom, [&](const auto& entry) { return lowered(entry.first) == name; });
+  if (own != custom.end() && built_in != std::end(kTable))
+    fail(ErrorKind::cfg, place, "it is built in, so give your own layer another name");
+  if (own != custom.end() || built_in != std::end(kTable)) {
+    std::unique_ptr<Layer> layer = own != custom.end() ? make_custom(source, own->second) : built_in->make(source);
+    layer->kind = own != custom.end() ? name : built_in->name;
     layer->place = place;
     return layer;
   }
   if (std::ranges::count(kUnsupported, name) > 0) fail(ErrorKind::cfg, place, "this kind of layer is not supported");
   if (name == "net" || name == "network") fail(ErrorKind::cfg, place, "it may stand only once, at the top");
-  fail(ErrorKind::cfg, place, "there is no such section{}", suggestion(name, layer_kinds()));
+  std::vector<std::string_view> known = layer_kinds();
+  for (const auto& entry : custom) known.emplace_back(entry.first);
+  const std::string hint = suggestion(name, known);
+  fail(ErrorKind::cfg, place, "there is no such section{}",
+       hint.empty() ? "; if it is a layer of your own, a program must give it in the option 'layers'" : hint);
 }
 
 }  // namespace dusknet

@@ -12,4 +12,6 @@ MakeLayer make_activation, make_anchor_free, make_avgpool, make_batchnorm, make_
     make_region, make_reorg, make_reorg3d, make_route, make_sam, make_scale_channels, make_shortcut, make_softmax,
     make_upsample, make_yolo;
 
+std::unique_ptr<Layer> make_custom(const LayerSource& source, const CustomLayers::mapped_type& make);
+
 }  // namespace dusknet

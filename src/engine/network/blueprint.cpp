@@ -15,6 +15,9 @@ namespace {
   fail(error.kind(), place, "{}{}{}", before, error.what() + located(place, "").size(), after);
 }
 
+// A [cost], or a user's own loss. Both pass their input on unchanged.
+bool is_cost(const Layer& layer) { return layer.is_loss && std::holds_alternative<IdentityOptions>(layer.options()); }
+
 void warn_of_spelling(const Section& section, const Keys& keys) {
   const std::string name = lowered(section.name), spelling = name == "gaussian_yolo" ? "Gaussian_yolo" : name;
   if (spelling != section.name)
@@ -32,7 +35,7 @@ Size input_size(const Options& options) {
 }
 
 Blueprint::Blueprint(const NetworkSpec& spec, const Options& options)
-    : spec_{.net = spec.net, .file = spec.file, .last_comments = spec.last_comments} {
+    : spec_{.net = spec.net, .file = spec.file, .last_comments = spec.last_comments}, custom_layers_(options.layers) {
   for (const Section& layer : spec.layers) spec_.layers.push_back(without_tensors(layer));
   KeyLog log{.warn = warner(options)};
   read_net(Keys(spec_.net, file(), log), input_size(options));
@@ -52,12 +55,13 @@ void Blueprint::read_layer(int number, KeyLog& log) {
   const Keys keys(section, file(), log);
   const std::string next = number + 1 < std::ssize(spec_.layers) ? lowered(spec_.layers[number + 1].name) : "";
   try {
-    layers_.push_back(make_layer({.section = section, .keys = keys, .number = number, .next_section = next}));
+    layers_.push_back(
+        make_layer({.section = section, .keys = keys, .number = number, .next_section = next}, custom_layers_));
     if (layers_.back()->inputs != section.inputs && !section.has("from")) keys.reject("", "it takes one input");
   } catch (const Error& error) {
     fail_with(formatted("layer {}, [{}]: ", number, section.name), error, "");
   }
-  warn_of_spelling(section, keys);
+  if (!layers_.back()->is_custom) warn_of_spelling(section, keys);
   keys.warn_of_unknown_keys();
 }
 
@@ -98,6 +102,9 @@ void Blueprint::link_layers() {
   for (int number = 0; number < size(); ++number) {
     Layer& current = *layers_[number];
     current.weights_owner = owner(current.weights_owner);  // which may itself share
+    // A user's own loss takes the place of the cross-entropy of a [softmax] before it.
+    if (current.is_custom && current.is_loss && number > 0 && layer(number - 1).kind == "softmax")
+      layers_[number - 1]->is_loss = false;
     const auto refuse_training = [&](const std::string& reason) {
       notes_.errors.emplace_back(ErrorKind::cfg, reason, file(), current.place.line);
     };
@@ -136,15 +143,14 @@ void Blueprint::settle_shapes(Size size) {
 
 void Blueprint::settle_task() {
   int last = outputs().back();  // that does more than pool or move values
-  while (last > 0 && layer(last).inputs[0] == last - 1 && layer(last).kind != "softmax" &&
+  while (last > 0 && layer(last).inputs[0] == last - 1 && layer(last).kind != "softmax" && !layer(last).is_custom &&
          layer(last).activation() == Activation::linear && weights(last).kind == WeightShape::Kind::none)
     --last;
   if (layer(last).activation() == Activation::logistic) squashing_ = Squashing::logistic;
   if (layer(last).kind == "softmax") squashing_ = Squashing::softmax;
 
   // Values that go straight to [cost] may be numbers or classes. Several that are squashed are likelier to be classes.
-  const bool flat = output_.pixels() == 1,
-             bare_cost = layer(size() - 1).kind == "cost" && squashing_ != Squashing::softmax;
+  const bool flat = output_.pixels() == 1, bare_cost = is_cost(layer(size() - 1)) && squashing_ != Squashing::softmax;
   task_is_open_ = !is_detector() && bare_cost && !stated_task_;
   task_ = flat ? TaskKind::classify : TaskKind::segment;
   if (flat && bare_cost && (squashing_ == Squashing::none || output_.c == 1)) task_ = TaskKind::regress;
@@ -207,6 +213,8 @@ std::vector<LayerInfo> Blueprint::infer_each(Shape input, int first_training) co
              owner(number));
       }
       if (!weights_.empty() && needed != weights_[number]) {
+        if (current.is_custom)
+          fail(ErrorKind::cfg, {}, "its parameters are for another size of input than {}", to_string(shapes[0]));
         const FilterShape& made = weights_[number].filters;
         fail(ErrorKind::cfg, {}, "its weights are for an input of {}x{}x{}, not {}", made.width, made.height,
              made.channels, to_string(shapes[0]));
@@ -256,7 +264,7 @@ std::vector<LayerInfo> Blueprint::infer_shapes(Shape input, int first_training) 
 std::vector<int> Blueprint::outputs() const {
   if (is_detector()) return heads_;
   int last = size() - 1;
-  while (last > 0 && layer(last).kind == "cost") --last;
+  while (last > 0 && is_cost(layer(last))) --last;
   return {last};
 }
 

@@ -17,13 +17,13 @@ inline const std::vector<std::string_view> kTaskWords{"classify", "detect", "reg
 
 class Blueprint {
  public:
-  // Of the options, it heeds the size and on_warning.
+  // Of the options, it heeds the size, on_warning and the layers.
   explicit Blueprint(const NetworkSpec& spec, const Options& options = {});
   static Blueprint load(const std::string& path, const Options& options = {}) {
     return Blueprint(NetworkSpec::load(path, options.on_warning), options);
   }
   // From a changed copy of spec(), with no warnings again.
-  Blueprint rebuilt(const NetworkSpec& edited) const { return Blueprint(edited); }
+  Blueprint rebuilt(const NetworkSpec& edited) const { return Blueprint(edited, {.layers = custom_layers_}); }
 
   // Every layer at one input shape; those from `first_training` on as in training.
   // If the shape does not work, the error names the layer and the nearest sizes that do.
@@ -44,13 +44,16 @@ class Blueprint {
     return owner(number) == number && weights(number).kind != WeightShape::Kind::none;
   }
 
+  // Whether any of its layers is a user's own.
+  bool has_custom_layers() const { return std::ranges::any_of(layers_, &Layer::is_custom); }
+
   const std::vector<int>& heads() const { return heads_; }
   const HeadLayer& head(int number) const { return static_cast<const HeadLayer&>(layer(number)); }
   bool is_detector() const { return !heads_.empty(); }
   // From the cfg alone. Where it `is_open`, the data may ask for another, which is then written in as task=.
   TaskKind task() const { return task_; }
   bool task_is_open() const { return task_is_open_; }
-  // The heads, or else the last layer that is not a [cost].
+  // The heads, or else the last layer that is not a [cost] or a user's own loss.
   std::vector<int> outputs() const;
   // The same, but with the heads' inputs in place of the heads.
   std::vector<int> raw_outputs() const;
@@ -81,6 +84,7 @@ class Blueprint {
   std::string sizes_that_work(Shape input) const;
 
   NetworkSpec spec_;
+  CustomLayers custom_layers_;
   Shape input_;
   bool letterbox_ = false;
   Preparation preparation_;  // but for its fit

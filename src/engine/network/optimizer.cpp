@@ -35,6 +35,11 @@ void Optimizer::update(float* gradients, float base_rate, int images) {
   parameters_.mark_trained();
 }
 
+void Optimizer::restart_average(const ParameterTensor& tensor) {
+  if (average_.data() != nullptr)
+    parameters_.set(tensor, average_.data(), parameters_.get(tensor, parameters_.values()));
+}
+
 void Optimizer::update_tensor(const ParameterTensor& tensor, float* gradients, float rate, float batch) {
   const Backend& backend = parameters_.backend();
   float *values = parameters_.values() + tensor.offset, *own = gradients + tensor.offset,

@@ -21,6 +21,9 @@ void for_weights(const FilterShape& shape, const Visit& visit) {
 }
 
 std::vector<float> starting_values(const Blueprint& blueprint, const ParameterTensor& tensor, std::uint64_t seed) {
+  if (tensor.custom != nullptr)
+    return tensor.custom->starting_values(
+        Random(seed, 0, 0, Purpose::weights).branch(tensor.layer).branch(tensor.offset));
   std::vector<float> values(tensor.count(), tensor.part == Part::gamma || tensor.part == Part::variance ? 1 : 0);
   const auto& [names, mean, deviation] = blueprint.layer(tensor.layer).start;
   const size_t depth = tensor.filters.depth();
@@ -43,18 +46,23 @@ std::vector<float> starting_values(const Blueprint& blueprint, const ParameterTe
 
 std::string ParameterTensor::part_name() const {
   constexpr const char* kParts[] = {"bias", "gamma", "rolling_mean", "rolling_variance", "weights"};
-  return kParts[static_cast<size_t>(part)];
+  return custom != nullptr ? custom->name : kParts[static_cast<size_t>(part)];
 }
 
 std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int layer) {
   if (!blueprint.stores_weights(layer)) return {};
   const WeightShape& shape = blueprint.weights(layer);
+  std::vector<ParameterTensor> tensors;
+  for (const CustomParameter& own : shape.custom)
+    tensors.push_back(
+        {.layer = layer, .part = Part::bias, .filters = {static_cast<int>(own.shape().count())}, .custom = &own});
+  if (!tensors.empty()) return tensors;
+
   std::vector<Part> parts{Part::bias};
   if (shape.kind == WeightShape::Kind::connected) parts.push_back(Part::filters);
   if (shape.normalized) parts.insert(parts.end(), {Part::gamma, Part::mean, Part::variance});
   if (shape.kind == WeightShape::Kind::convolutional) parts.push_back(Part::filters);
-  std::vector<ParameterTensor> tensors(parts.size());
-  for (size_t i = 0; i < parts.size(); ++i) tensors[i] = {layer, parts[i], shape.filters, 0};
+  for (const Part part : parts) tensors.push_back({.layer = layer, .part = part, .filters = shape.filters});
   return tensors;
 }
 
@@ -84,6 +92,7 @@ Weights Parameters::of_layer(int layer, float* block) const {
                                            &Weights::filters};
   Weights weights;
   for (const ParameterTensor& tensor : tensors(blueprint_.owner(layer))) {
+    if (tensor.custom != nullptr) weights.custom.push_back(block + tensor.offset);
     weights.*kMembers[static_cast<size_t>(tensor.part)] = block + tensor.offset;
   }
   return weights;

@@ -16,6 +16,7 @@ struct ParameterTensor {
   Part part;
   FilterShape filters;  // the layer's
   size_t offset;
+  const CustomParameter* custom = nullptr;  // of a user's own layer: it is stored and learnt as a bias of that length
 
   // As in a file, and with the padding that it has in memory.
   size_t count() const { return part == Part::filters ? filters.values() : filters.count; }
@@ -23,6 +24,7 @@ struct ParameterTensor {
   bool learned() const { return part != Part::mean && part != Part::variance; }
   // [filter][channel][row][column], or just [filter].
   std::vector<int> sides() const {
+    if (custom != nullptr) return {custom->start.shape.begin(), custom->start.shape.end()};
     return part == Part::filters ? std::vector{filters.count, filters.channels, filters.height, filters.width}
                                  : std::vector{filters.count};
   }

@@ -77,13 +77,14 @@ class Planner {
     for (int i = first_training_; i < count_; ++i) {
       const Layer& layer = blueprint_.layer(i);
       const bool leads_on = std::ranges::any_of(inputs(i), [&](int source) { return wants[source]; });
-      wants[i] = layer.stop_backward != 1 && !layer.only_forward && (leads_on || infos_[i].weights.filters.count > 0);
+      wants[i] = layer.stop_backward != 1 && !layer.only_forward &&
+                 (leads_on || infos_[i].weights.kind != WeightShape::Kind::none);
       plan_.layers[i].training = true;
     }
     for (const int output : request_.outputs) receives[output] = request_.training;
     for (int i = count_ - 1; i >= 0; --i) {
       PlannedLayer& layer = plan_.layers[i];
-      layer.backward = wants[i] && (receives[i] || blueprint_.layer(i).is_loss());
+      layer.backward = wants[i] && (receives[i] || blueprint_.layer(i).is_loss);
       for (const int source : inputs(i)) {
         using enum PlannedLayer::Flow;
         layer.flows.push_back(!layer.backward || !wants[source] ? none : receives[source] ? adds : overwrites);

@@ -57,6 +57,7 @@ void Runner::bind(int layer, const std::vector<int>& inputs, int output) {
   state.y = view(output);
   state.dy = gradient(output);
   state.saved = planned.saved ? arena_.data() + *planned.saved : nullptr;
+  state.weight_shape = &blueprint_.weights(layer);
   state.weights = parameters_.of_layer(layer, parameters_.values());
   if (planned.backward) state.gradients = parameters_.of_layer(layer, gradients());
   blueprint_.layer(layer).reshape(state, backend_);
@@ -67,20 +68,6 @@ void Runner::bind(int layer, const std::vector<int>& inputs, int output) {
 
 void Runner::set_input(std::span<const float> channels_last) {
   backend_.upload(view(kNetworkInput).data, channels_last.data(), shape(kNetworkInput).count() * sizeof(float));
-}
-
-void Runner::scatter(std::span<const float> channels_first, const View& to) {
-  const float* values =
-      backend_.threads() != nullptr ? channels_first.data() : staging_.assign(backend_, channels_first);
-  backend_.run(Transpose{dusknet::channels_first(to, values), volume(to)});
-}
-
-void Runner::gather(const View& from, std::vector<float>& channels_first) {
-  channels_first.resize(from.count());
-  const bool on_host = backend_.threads() != nullptr;
-  float* values = on_host ? channels_first.data() : staging_.reserve(backend_, from.count());
-  backend_.run(Transpose{volume<const float>(from), dusknet::channels_first(from, values)});
-  if (!on_host) backend_.download(channels_first.data(), values, from.count() * sizeof(float));
 }
 
 View Runner::copy_output(int layer, std::vector<float>& storage) const {
@@ -98,6 +85,7 @@ Pass Runner::begin_pass() const {
           .masks = mask_pixels_ > 0 ? masks_.data() : nullptr,
           .squashing = blueprint_.squashing(),
           .truths = {truths_.data(), first_truth_.data()},
+          .host_targets = &host_targets_,
           .tally = tally_.data()};
 }
 
@@ -139,7 +127,8 @@ void Runner::forward(const StepContext& context) {
     }
   }
   const bool moves_statistics = request_.training || request_.batch_statistics;
-  if (moves_statistics || stale || seconds != nullptr) {
+  // A device can replay only its own kernels, and not what a user's layer does on the host.
+  if (moves_statistics || stale || seconds != nullptr || blueprint_.has_custom_layers()) {
     run_operations();
   } else {
     backend_.repeat(recording_, [&] { run_operations(); });
@@ -155,16 +144,27 @@ void Runner::set_targets(const Targets& targets) {
   masks_.assign(backend_, targets.masks);
   truths_.assign(backend_, targets.truths);
   first_truth_.assign(backend_, targets.first_truth);
+  if (!blueprint_.has_custom_layers()) return;
+
+  const Shape output = shape(blueprint_.outputs().back());
+  host_targets_ = {};
+  if (!targets.values.empty()) host_targets_.values = {.shape = sides_of(output), .values = targets.values};
+  const ptrdiff_t pixels = ptrdiff_t{output.h} * output.w;
+  for (auto mask = targets.masks.begin(); targets.masks.end() - mask >= pixels; mask += pixels)
+    host_targets_.masks.push_back({.width = output.w, .height = output.h, .classes = {mask, mask + pixels}});
+  for (int n = 0; n < output.n && blueprint_.is_detector(); ++n)
+    host_targets_.labels.emplace_back(targets.truths.begin() + targets.first_truth[n],
+                                      targets.truths.begin() + targets.first_truth[n + 1]);
 }
 
 void Runner::backward(const BackwardOptions& options) {
   int losses = 0;
   for (int number = 0; number < blueprint_.size() && options.losses; ++number) {
     const Layer& layer = blueprint_.layer(number);
-    if (!plan_.layers[number].backward || !layer.is_loss()) continue;
+    if (!plan_.layers[number].backward || !layer.is_loss) continue;
     ++losses;
     const size_t given = target_values_ + mask_pixels_ * shape(number).c;
-    if (std::ranges::count(blueprint_.heads(), number) == 0 && shape(number).count() != given) {
+    if (!layer.is_custom && std::ranges::count(blueprint_.heads(), number) == 0 && shape(number).count() != given) {
       fail(ErrorKind::cfg, layer.place, "[{}] has {} values for each image, but the targets have {}", layer.kind,
            shape(number).per_sample(), given / shape(number).n);
     }
@@ -176,7 +176,7 @@ void Runner::backward(const BackwardOptions& options) {
   for (int number = blueprint_.size() - 1; number >= 0; --number) {
     const Layer& layer = blueprint_.layer(number);
     if (layer.stop_backward > 1 && context_.step < layer.stop_backward) break;
-    if (!plan_.layers[number].backward || (layer.is_loss() && !options.losses)) continue;
+    if (!plan_.layers[number].backward || (layer.is_loss && !options.losses)) continue;
     timed(number, pass, [&] { layer.backward(states_[number], pass); });
     if (options.after_layer) options.after_layer(number);
   }

@@ -40,17 +40,24 @@ class Runner {
   size_t tensor_bytes() const { return plan_.floats * sizeof(float); }
 
   void set_input(std::span<const float> channels_last);
-  void set_input_channels_first(std::span<const float> values) { scatter(values, view(kNetworkInput)); }
+  void set_input_channels_first(std::span<const float> values) {
+    scatter(backend_, values, view(kNetworkInput), staging_);
+  }
   void forward(const StepContext& context = {});
 
   // One of the request's outputs, channels first.
-  void read_output(int layer, std::vector<float>& values) { gather(view(layer), values); }
+  void read_output(int layer, std::vector<float>& values) { gather(backend_, view(layer), values, staging_); }
+  Tensor output_tensor(int layer) {
+    Tensor tensor{.shape = sides_of(shape(layer))};
+    read_output(layer, tensor.values);
+    return tensor;
+  }
   // The same as it lies in memory, copied to `storage`.
   View copy_output(int layer, std::vector<float>& storage) const;
 
   // Before backward, for each of the request's outputs.
   void set_output_gradient(int layer, std::span<const float> channels_first) {
-    scatter(channels_first, gradient(layer));
+    scatter(backend_, channels_first, gradient(layer), staging_);
   }
   // Before backward, for the losses.
   void set_targets(const Targets& targets);
@@ -59,7 +66,9 @@ class Runner {
   // Since the last call: the mean over the loss layers, summed over the samples.
   Loss take_loss();
   // Zero where frozen layers keep it from arriving.
-  void read_input_gradient(std::vector<float>& channels_first) { gather(gradient(kNetworkInput), channels_first); }
+  void read_input_gradient(std::vector<float>& channels_first) {
+    gather(backend_, gradient(kNetworkInput), channels_first, staging_);
+  }
   // Laid out as the parameters are.
   float* gradients() const { return gradients_.data(); }
 
@@ -71,8 +80,6 @@ class Runner {
   View gradient(int layer) const { return place(layer, plan_.tensor(layer).gradient); }
   View place(int layer, const std::optional<Placement>& placement) const;
   void bind(int layer, const std::vector<int>& inputs, int output);
-  void scatter(std::span<const float> channels_first, const View& to);
-  void gather(const View& from, std::vector<float>& channels_first);
   template <class Work>
   void timed(int layer, Pass& pass, const Work& work);
   void run_operations();
@@ -90,6 +97,7 @@ class Runner {
   Buffer<Label> truths_;
   Buffer<int> first_truth_;
   Buffer<std::uint8_t> masks_;
+  LossTargets host_targets_;
   Buffer<LossTally> tally_;
   size_t target_values_ = 0, mask_pixels_ = 0;
   std::unique_ptr<Recording> recording_;

@@ -166,12 +166,13 @@ LoadedWeights load_some_weights(Parameters& parameters, InputFile& file, const B
   return result;
 }
 
-void save_weights(const Parameters& parameters, const std::string& path, std::uint64_t images_seen, int layers) {
+void save_weights(const Parameters& parameters, const std::string& path, std::uint64_t images_seen, int layers,
+                  const float* block) {
   OutputFile file(path);
   write_weights_header(file, images_seen);
   for (const ParameterTensor& tensor : parameters.tensors()) {
     if (tensor.layer >= layers) break;
-    std::vector<float> values = parameters.get(tensor, parameters.values());
+    std::vector<float> values = parameters.get(tensor, block != nullptr ? block : parameters.values());
     if (tensor.part == Part::filters && parameters.blueprint().layer(tensor.layer).flipped)
       values = transposed(values, tensor.filters.count);
     file.write(values.data(), values.size() * sizeof(float));

@@ -19,7 +19,8 @@ void load_weights(Parameters& parameters, InputFile& file, const Warn& warn);
 LoadedWeights load_some_weights(Parameters& parameters, InputFile& file, const Blueprint& trained_with,
                                 const Warn& warn);
 
-// Writes the first `layers` layers.
-void save_weights(const Parameters& parameters, const std::string& path, std::uint64_t images_seen, int layers);
+// Writes the first `layers` layers, from `block` if one is given in place of the parameters' own values.
+void save_weights(const Parameters& parameters, const std::string& path, std::uint64_t images_seen, int layers,
+                  const float* block = nullptr);
 
 }  // namespace dusknet

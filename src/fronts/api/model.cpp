@@ -47,7 +47,7 @@ Model Model::load(const std::string& cfg_path, const std::string& weights_path, 
 Model Model::load(const std::string& model, const Options& options) { return load(model, "", options); }
 
 Model Model::from_memory(std::string_view cfg, std::span<const std::byte> weights, const Options& options) {
-  ModelFiles files{.spec = NetworkSpec::parse(cfg, "<cfg in memory>", options.on_warning)};
+  ModelFiles files{.spec = NetworkSpec::parse(cfg, "<cfg in memory>", options.on_warning), .layers = options.layers};
   files.take_names(options);
   return Model(std::make_shared<State>(files, options, InputFile("<weights in memory>", weights)));
 }
@@ -156,7 +156,7 @@ std::vector<Tensor> Model::forward(TensorView input) const {
     network.set_input_channels_first(input.values);
     network.forward();
     std::vector<Tensor> outputs(layers.size());
-    for (size_t i = 0; i < layers.size(); ++i) outputs[i] = read_tensor(network, layers[i]);
+    for (size_t i = 0; i < layers.size(); ++i) outputs[i] = network.output_tensor(layers[i]);
     return outputs;
   };
   return state_->networks.with_one(use, state_->engine.parameters,

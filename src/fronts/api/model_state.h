@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dusknet/model.h"
-#include "engine/api/arguments.h"
 #include "engine/core/file.h"
 #include "tools/inference/object_pool.h"
 #include "tools/inference/pipeline.h"

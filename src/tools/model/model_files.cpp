@@ -137,6 +137,7 @@ ModelFiles find_model(const std::string& path, const std::string& weights, const
   if (!model.run_folder.empty() && is_file(model.run_folder + "/classes.names"))
     model.task = RunRecord::read(model.run_folder).task;
   model.take_names(options);
+  model.layers = options.layers;
   return model;
 }
 

@@ -21,6 +21,8 @@ struct ModelFiles {
   std::string run_folder = {};        // that the weights were trained in, if they still lie there
   std::optional<TaskKind> task = {};  // that they were trained for, if that is known
 
+  CustomLayers layers = {};  // that the spec may name
+
   // Puts the names that the options give, if any, in place of the model's own.
   void take_names(const Options& options);
 };

@@ -31,7 +31,8 @@ std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blue
 
 }  // namespace
 
-Blueprint read_blueprint(const ModelFiles& files, const Options& options) {
+Blueprint read_blueprint(const ModelFiles& files, Options options) {
+  options.layers = files.layers;
   return with_task(Blueprint(files.spec, options), files.task);
 }
 

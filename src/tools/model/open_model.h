@@ -9,7 +9,7 @@
 namespace dusknet {
 
 // The cfg alone, at the options' size.
-Blueprint read_blueprint(const ModelFiles& files, const Options& options = {});
+Blueprint read_blueprint(const ModelFiles& files, Options options = {});
 
 // False if the files have none.
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn);

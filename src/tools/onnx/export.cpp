@@ -13,6 +13,7 @@ void add_parameters(OnnxGraph& graph, const Parameters& parameters, int number, 
   constexpr OnnxValue OnnxLayer::*kMembers[] = {&OnnxLayer::bias, &OnnxLayer::gamma, &OnnxLayer::mean,
                                                 &OnnxLayer::variance, &OnnxLayer::filters};
   for (const ParameterTensor& tensor : parameters.tensors(parameters.blueprint().owner(number))) {
+    if (tensor.custom != nullptr) continue;
     const std::vector<int> sides = tensor.sides();
     layer.*kMembers[static_cast<size_t>(tensor.part)] =
         graph.constant({sides.begin(), sides.end()}, parameters.get(tensor, parameters.values()),
@@ -38,6 +39,10 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
   const Preparation preparation = blueprint.preparation();
   NetworkSpec cfg = blueprint.spec();
   cfg.net.set({{"width", input.w}, {"height", input.h}});
+  // A user's own loss does nothing in prediction, and whoever opens the file may not have it.
+  for (int layer = 0; layer < blueprint.size(); ++layer) {
+    if (blueprint.layer(layer).is_custom) cfg.layers[layer] = {.name = "cost", .inputs = {layer - 1}};
+  }
   std::map<std::string, std::string> metadata{
       {"input", "float32 [batch, channels, height, width], RGB from 0 to 1"},
       {"letter_box", preparation.fit == Fit::letterbox ? "1" : "0"},

@@ -40,6 +40,10 @@ OnnxValue translate(const CropOptions& options, const OnnxLayer& layer) {
   return options.adjust ? cut * 2 + -1 : cut;
 }
 
+OnnxValue translate(const CustomOptions& /*options*/, const OnnxLayer& /*layer*/) {
+  fail(ErrorKind::argument, {}, "the network has a layer of your own, which ONNX has no operator for");
+}
+
 OnnxValue translate(const GateOptions& options, const OnnxLayer& layer) {
   return activated(layer.x[1] * layer.x[0], options.activation);
 }

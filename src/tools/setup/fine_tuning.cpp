@@ -204,7 +204,7 @@ std::vector<int> add_yolo_heads(NetworkSpec& spec, const Blueprint& sized, const
 
 bool is_for_inference(const Blueprint& blueprint) {
   for (int layer = 0; layer < blueprint.size(); ++layer) {
-    if (blueprint.weights(layer).normalized || blueprint.owner(layer) != layer ||
+    if (blueprint.weights(layer).normalized || blueprint.layer(layer).is_custom || blueprint.owner(layer) != layer ||
         blueprint.layer(layer).inputs.size() > (blueprint.layer(layer).kind == "route" ? SIZE_MAX : 2))
       return false;
   }

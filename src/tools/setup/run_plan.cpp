@@ -59,7 +59,8 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
   const auto has_tensors = [](const Section& layer) { return !layer.tensors.empty(); };
   if (request.network && request.weights.empty() && !request.resume &&
       std::ranges::any_of(request.network->layers, has_tensors))
-    start = {.name = "the network's tensors", .model = ModelFiles{.spec = *request.network, .has_tensors = true}};
+    start = {.name = "the network's tensors",
+             .model = ModelFiles{.spec = *request.network, .has_tensors = true, .layers = request.options.layers}};
   NetworkSpec cfg = blueprint.spec();
   if (request.flip) cfg.net.set({{"flip", *request.flip}});
   if (set_normalization(cfg, blueprint, start) || request.flip) blueprint = blueprint.rebuilt(cfg);

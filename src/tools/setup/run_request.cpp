@@ -13,7 +13,7 @@ void follow_record(RunRequest& request) {
   const std::string own_cfg = request.out + "/model.cfg";
   if (request.cfg.empty()) request.cfg = own_cfg;
   if (!is_file(own_cfg)) return;
-  const Blueprint trained = Blueprint::load(own_cfg);
+  const Blueprint trained = Blueprint::load(own_cfg, {.layers = request.options.layers});
   const Size size{.width = trained.input().w, .height = trained.input().h};
   if ((request.options.width > 0 && input_size(request.options) != size) ||
       request.flip.value_or(trained.training().augmentation.flip) != trained.training().augmentation.flip) {
@@ -23,7 +23,7 @@ void follow_record(RunRequest& request) {
          size.width, size.height, trained.training().augmentation.flip, request.out);
   }
   if (request.cfg == own_cfg) return;
-  const Blueprint given = request.own_network({});
+  const Blueprint given = request.own_network({.layers = request.options.layers});
   if (given.input() != trained.input())
     std::tie(request.options.width, request.options.height) = std::pair(size.width, size.height);
   if (given.training().augmentation.flip != trained.training().augmentation.flip)

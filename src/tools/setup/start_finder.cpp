@@ -39,7 +39,9 @@ Start StartFinder::find(const std::string& weights, const std::string& weights_c
       fail(ErrorKind::argument, {weights_cfg}, "is named as the weights' cfg, but there are no weights");
     return {};
   }
-  Options options{.on_warning = request_.options.on_warning, .normalization = request_.options.normalization};
+  Options options{.on_warning = request_.options.on_warning,
+                  .normalization = request_.options.normalization,
+                  .layers = request_.options.layers};
   if (request_.options.fetch) {
     options.fetch = [&](const Download& download) {
       const Stopwatch clock;

@@ -5,6 +5,7 @@
 namespace dusknet {
 
 HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) {
+  is_loss = true;
   const bool region = head_kind == Kind::region;
   const Keys &keys = source.keys, training = keys.training();
   head_.classes = keys.integer("classes", 20, kPositive);

@@ -16,7 +16,6 @@ class HeadLayer : public Layer {
  public:
   LayerInfo infer_shape(std::span<const Shape> x, bool training) const final;
   void forward(LayerState& state, const Pass& pass) const final;
-  bool is_loss() const final { return true; }
   LayerOptions options() const final { return head_; }
 
   int classes() const { return head_.classes; }
