@@ -30,3 +30,16 @@ def test_the_trainers_and_pooling(build, folder, tmp_path):
     assert "step 30:" in run(build / "examples/train", folder / "net.cfg", folder / "data", tmp_path, 0.5)
     assert "step 500" in run(build / "examples/training_loop")
     assert "batch 2 of 2x2" in run(build / "examples/pooling")
+
+
+def test_layers_of_ones_own(build, tmp_path):
+    for seed in range(40):
+        path = tmp_path / "data" / ("train" if seed < 32 else "valid") / str(seed % 2) / f"{seed}.ppm"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"P6 40 40 255\n" + square(seed)[0].tobytes())
+    for name, program in [
+        ("cpp", [build / "examples/own_layer"]),
+        ("python", [sys.executable, SOURCE / "examples/own_layer.py"]),
+    ]:
+        printed = run(*program, tmp_path / "data", 2, tmp_path / name)
+        assert printed.startswith("top1 1.000") and "power of 3.00" not in printed

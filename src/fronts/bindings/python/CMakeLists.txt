@@ -2,7 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS module.cpp images.cpp tracking.cpp model.cpp network.cpp pooling.cpp records.cpp
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS module.cpp images.cpp layers.cpp tracking.cpp model.cpp network.cpp pooling.cpp records.cpp
                     spec.cpp train.cpp)
 dusknet_configure(_native)
 set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)

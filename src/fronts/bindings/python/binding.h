@@ -52,6 +52,8 @@ std::vector<int> shape_of(const Array& array) {
 
 // Takes (N, C, H, W), (N, C) or (N).
 TensorView to_view(const Floats& array);
+// Takes up to four axes, which are then followed by axes of length 1.
+Tensor to_tensor(const Floats& array);
 
 using MaskArray = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 inline Mask to_mask(const MaskArray& array) {
@@ -84,6 +86,16 @@ Image to_image(const Picture& picture, bool bgr);
 std::span<const std::byte> span_of(const nb::bytes& bytes);
 std::vector<TrackedObject> as_tracked(const std::vector<FoundObject>& objects);
 
+void warn_in_python(const std::string& message);
+// From a dict of section names and the classes or functions that make their layers.
+CustomLayers to_custom_layers(const nb::dict& makers);
+
+void bind_layers(nb::module_& module);
+void warn_in_python(const std::string& message);
+// From a dict of section names and the classes or functions that make their layers.
+CustomLayers to_custom_layers(const nb::dict& makers);
+
+void bind_layers(nb::module_& module);
 void bind_images(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_records(nb::module_& module);

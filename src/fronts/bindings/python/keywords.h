@@ -35,7 +35,7 @@ class Keywords {
     });
   }
 
-  // With Python's warnings and downloads.
+  // Those fields and `layers`, with Python's warnings and downloads.
   Options read_options(const Fields<Options>& fields);
 
   // Throws if any has not been read.
@@ -88,6 +88,9 @@ class Signature {
 
   std::string text_, doc_;
 };
+
+inline const std::string kLayersKeyword =
+    ", layers: dict[str, collections.abc.Callable[..., dusknet.layers.Layer | dusknet.layers.Loss]] | None = None";
 
 // A dataset, or a list of them to join. Returns the first, and leaves the others in `more`.
 using Datasets = std::variant<Path, std::vector<Path>>;

@@ -119,8 +119,9 @@ Options model_options(const nb::kwargs& given) {
 
 void bind_loading(nb::class_<Model>& type) {
   const auto signature = [](const std::string& head, const char* doc) {
-    return Signature(head + ", *, names: str | os.PathLike | collections.abc.Sequence[str] | None = None", "Model", doc,
-                     model_fields());
+    return Signature(
+        head + ", *, names: str | os.PathLike | collections.abc.Sequence[str] | None = None" + kLayersKeyword, "Model",
+        doc, model_fields());
   };
   const auto load = [](const Path& model, const Path& weights, const nb::kwargs& given) {
     const Options options = model_options(given);
@@ -167,7 +168,7 @@ void bind_detection(nb::class_<Model>& type) {
 void bind_evaluation(nb::module_& module, nb::class_<Model>& type) {
   const auto evaluate = [](const Model& self, const Datasets& data, const nb::kwargs& given) {
     Keywords keywords(given);
-    EvaluateOptions options{.on_warning = keywords.read_options({}).on_warning};
+    EvaluateOptions options{.on_warning = warn_in_python};
     keywords.read(evaluate_fields(), options);
     keywords.finish();
     const std::string first = first_dataset(data, options.more_data);

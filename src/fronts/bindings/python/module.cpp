@@ -28,11 +28,12 @@ std::string first_dataset(const Datasets& data, std::vector<std::string>& more) 
   return all[0].string();
 }
 
+void warn_in_python(const std::string& message) {
+  const nb::gil_scoped_acquire gil;
+  nb::module_::import_("warnings").attr("warn")(text(message));
+}
+
 Options Keywords::read_options(const Fields<Options>& fields) {
-  const auto warn = [](const std::string& message) {
-    const nb::gil_scoped_acquire gil;
-    nb::module_::import_("warnings").attr("warn")(text(message));
-  };
   const auto fetch = [](const Download& download) {
     const nb::gil_scoped_acquire gil;
     const nb::object status = nb::module_::import_("dusknet._download")
@@ -40,7 +41,9 @@ Options Keywords::read_options(const Fields<Options>& fields) {
     if (nb::isinstance<nb::str>(status)) throw Error(ErrorKind::io, nb::cast<std::string>(status));
     return nb::cast<int>(status);
   };
-  Options options{.on_warning = warn, .fetch = fetch};
+  nb::dict layers;
+  read("layers", layers);
+  Options options{.on_warning = warn_in_python, .fetch = fetch, .layers = to_custom_layers(layers)};
   read(fields, options);
   return options;
 }
@@ -66,6 +69,7 @@ NB_MODULE(_native, module) {
   bind_images(module);
   bind_tracking(module);
   bind_spec(module);
+  bind_layers(module);
   bind_model(module);
   bind_network(module);
   bind_pooling(module);

@@ -21,9 +21,11 @@ struct Guarded {
 
 Mode mode(bool training) { return training ? Mode::training : Mode::inference; }
 
-// Per-filter parameters have one axis in Python.
+// In Python only a convolution's weights keep their last axes of length 1, so a bias has one axis.
 Result<float> parameter_array(const std::string& name, Tensor tensor) {
-  return to_numpy(std::move(tensor.values), std::span(tensor.shape).first(name.ends_with("weights") ? 4 : 1));
+  size_t rank = 4;
+  while (rank > 1 && tensor.shape[rank - 1] == 1 && !name.ends_with(".weights")) --rank;
+  return to_numpy(std::move(tensor.values), std::span(tensor.shape).first(rank));
 }
 
 }  // namespace
@@ -38,8 +40,9 @@ static void bind_maker(nb::class_<Guarded>& type, const char* name, const char* 
     keywords.finish();
     return without_gil([&] { return Guarded{make(from, options, seed)}; });
   };
-  const Signature signature(std::string(name) + "(" + source + ": " + source_type + ", *, seed: int = 0", "Network",
-                            doc, fields);
+  const Signature signature(
+      std::string(name) + "(" + source + ": " + source_type + ", *, seed: int = 0" + kLayersKeyword, "Network", doc,
+      fields);
   type.def_static(name, call, nb::arg(source), nb::kw_only(), "seed"_a = 0, "keywords"_a, signature.sig(),
                   signature.doc());
 }
@@ -54,6 +57,8 @@ void bind_network(nb::module_& module) {
                           Network::from_text);
   bind_maker<NetworkSpec>(type, "from_spec", "spec", "NetworkSpec", network_fields(),
                           "With the spec's tensors, and fresh parameters elsewhere.", Network::from_spec);
+  bind_maker<Path>(type, "load", "model", "str | os.PathLike", model_fields(),
+                   "A run's folder, an .onnx file or 'yolox-nano', with its weights.", Network::load);
   type.def(
           "spec", [](Guarded& call) { return call(&Network::spec); }, "Its description, with the latest parameters.")
       .def(
@@ -64,7 +69,8 @@ void bind_network(nb::module_& module) {
           "path"_a, "weights_cfg"_a = nb::none(),
           "A whole weights file, or its first layers. Returns the layers that it did not hold.")
       .def(
-          "save_weights", [](Guarded& call, const Path& path) { call(&Network::save_weights, path); }, "path"_a)
+          "save_weights", [](Guarded& call, const Path& path) { call(&Network::save_weights, path); }, "path"_a,
+          "Under the cfg's ema_decay, the moving average of the parameters.")
       .def_prop_ro("layers", [](Guarded& call) { return call(&Network::layers); })
       .def(
           "resize",
@@ -124,7 +130,9 @@ void bind_network(nb::module_& module) {
           "name"_a, "A copy.")
       .def(
           "set_parameter",
-          [](Guarded& call, Text name, const Floats& values) { call(&Network::set_parameter, name, to_view(values)); },
+          [](Guarded& call, Text name, const Floats& values) {
+            call(&Network::set_parameter, name, to_tensor(values));
+          },
           "name"_a, "values"_a)
       .def(
           "gradient", [](Guarded& call, Text name) { return parameter_array(name, call(&Network::gradient, name)); },

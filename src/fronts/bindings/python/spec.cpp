@@ -37,8 +37,6 @@ auto layers_of(const NetworkSpec& spec) {
   return layers;
 }
 
-NetworkSpec::OnWarning python_warnings() { return Keywords(nb::kwargs()).read_options({}).on_warning; }
-
 }  // namespace
 
 void bind_spec(nb::module_& module) {
@@ -50,10 +48,10 @@ void bind_spec(nb::module_& module) {
           },
           "keys"_a, "With no layers, and these keys in [net].")
       .def_static(
-          "parse", [](std::string_view cfg) { return NetworkSpec::parse(cfg, "<cfg in memory>", python_warnings()); },
+          "parse", [](std::string_view cfg) { return NetworkSpec::parse(cfg, "<cfg in memory>", warn_in_python); },
           "cfg_text"_a)
       .def_static(
-          "load", [](const Path& cfg) { return NetworkSpec::load(cfg, python_warnings()); }, "cfg"_a)
+          "load", [](const Path& cfg) { return NetworkSpec::load(cfg, warn_in_python); }, "cfg"_a)
       .def(
           "add",
           [](NetworkSpec& self, const std::string& section, const std::vector<int>& reads, const nb::kwargs& keys) {

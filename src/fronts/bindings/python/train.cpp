@@ -61,7 +61,8 @@ void bind_train(nb::module_& module) {
       "train(cfg: str | os.PathLike | NetworkSpec | collections.abc.Sequence[str | os.PathLike] | None = None, " +
           kDatasets +
           " | None = None, *, on_step: collections.abc.Callable[[TrainProgress], object] | None = None, on_note: "
-          "collections.abc.Callable[[str], object] | None = None",
+          "collections.abc.Callable[[str], object] | None = None" +
+          kLayersKeyword,
       "TrainProgress",
       "A whole run, as `dusknet train` does it: train(cfg, data), or train(data) to have a network chosen. "
       "Ctrl-C, or False from `on_step`, saves it and stops it.",

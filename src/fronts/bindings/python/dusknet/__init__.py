@@ -3,6 +3,7 @@
 from ._native import *
 from ._native import version
 from .errors import *
+from .layers import *
 from .results import *
 
 __version__ = version()
