@@ -1,4 +1,4 @@
-// One step rounds all the channels of a window, so the error of a sum is in proportion to |x| |w|, whereas the sum is
+// One scale rounds all the channels of a window, so the error of a sum is in proportion to |x| |w|, whereas the sum is
 // made of the products of each channel's own x and w. With s(c) and w(c) as their mean squares in channel c,
 //   error / error of an even layer = sqrt(mean(s) mean(w) / mean(s w))
 // That is large where some channels are small and their weights large, or the other way about. A channel's scale comes

@@ -52,12 +52,12 @@ void direct_int16(const FilterGradient& kernel, ThreadPool& pool);
 void round_filters(const PackInt16& kernel, ThreadPool& pool);
 // The same, into this thread's scratch.
 const float* rounded_filters(const Int16Filters& layout, const float* weights, ThreadPool& pool);
-// Each two rows become a row of pairs, and a last row holds each column's step. With one run, it can work in place.
+// Each two rows become a row of pairs, and a last row holds each column's scale. With one run, it can work in place.
 void round_columns(const Rows& rows, float* to, size_t stride);
 constexpr int kMostRoundedPixels = 128;
-// Each row becomes its runs' pairs and then its step, `stride` words after the last.
+// Each row becomes its runs' pairs and then its scale, `stride` words after the last.
 void round_rows(const Rows& rows, float* to, size_t stride);
-// With room for the step, and for the last vector to spill.
+// With room for the scale, and for the last vector to spill.
 inline size_t rounded_row_size(int pairs) { return round_up(pairs + kPanel - 1, kPanel); }
 
 // The input gradient is a convolution of dy with these: filters and channels exchanged, and only the taps given, in a

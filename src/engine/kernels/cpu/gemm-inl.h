@@ -40,7 +40,7 @@ struct GemmArgs {
 };
 
 void indirect_gemm(const GemmArgs& gemm);
-// Both operands are words of two int16, and the word after a row's or a filter's last is its step. Rows have one run.
+// Both operands are words of two int16, and the word after a row's or a filter's last is its scale. Rows have one run.
 // Meanwhile it fetches `next`, which the product after it needs, from memory.
 void indirect_gemm_int16(const GemmArgs& gemm, std::span<const float> next = {});
 
@@ -58,7 +58,7 @@ struct TransposedGemmArgs {
 };
 
 void indirect_gemm_transposed(const TransposedGemmArgs& gemm);
-// A word holds two rows' int16, and the row after each operand's last holds its columns' steps. Rows have one run.
+// A word holds two rows' int16, and the row after each operand's last holds its columns' scales. Rows have one run.
 void indirect_gemm_transposed_int16(const TransposedGemmArgs& gemm);
 
 // An Epilogue for the channels from `first` on.

@@ -145,9 +145,9 @@ HWY_NOINLINE void transposed_tiles(const TransposedGemmArgs& gemm, int filter, i
     }
     if (kArithmetic != Arithmetic::float32) {
       DUSK_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Vec step = splat(starts[count][k + r]);
+        const Vec scale = splat(starts[count][k + r]);
         DUSK_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
-            hn::Mul(hn::Mul(as_floats(sums[r][v]), load(rights + ptrdiff_t{v} * kLanes)), step);
+            hn::Mul(hn::Mul(as_floats(sums[r][v]), load(rights + ptrdiff_t{v} * kLanes)), scale);
       }
     }
     const bool add = gemm.mode == Accumulate::add;

@@ -12,8 +12,8 @@ namespace dusknet::HWY_NAMESPACE {
 namespace {
 
 // Adding 1.5 * 2^23 rounds to a whole number, and leaves its two's complement in the low bits.
-HWY_INLINE Vec paired(Vec low, Vec high, Vec inverse_step) {
-  const auto whole = [&](Vec x) { return hn::BitCast(Ints(), hn::MulAdd(x, inverse_step, splat(12582912))); };
+HWY_INLINE Vec paired(Vec low, Vec high, Vec inverse_scale) {
+  const auto whole = [&](Vec x) { return hn::BitCast(Ints(), hn::MulAdd(x, inverse_scale, splat(12582912))); };
   return hn::BitCast(Floats(), hn::OrAnd(hn::ShiftLeft<16>(whole(high)), whole(low), hn::Set(Ints(), 0xFFFF)));
 }
 
@@ -50,21 +50,21 @@ HWY_INLINE Vec totals(const Vec* vectors) {
 }
 
 // For a row whose squares leave the range of floats.
-HWY_NOINLINE float extreme_step(const Rows& rows, int row, float factor) {
+HWY_NOINLINE float extreme_scale(const Rows& rows, int row, float factor) {
   Vec squares = zero();
   add_squares<1>(rows, &row, &squares, [&](Vec x) { return hn::Mul(x, splat(factor)); });
-  return greater(std::sqrt(hn::GetLane(hn::SumOfLanes(Floats(), squares))) / kInputNorm / factor, kLeastStep);
+  return greater(std::sqrt(hn::GetLane(hn::SumOfLanes(Floats(), squares))) / kInputNorm / factor, kLeastScale);
 }
 
 // Holds a column's L2 norm to kNorm, so that by Cauchy-Schwarz no sum of two columns' products passes 2^31. Where the
 // squares may have left the range of floats, the norm's bound of sqrt(rows) times the largest value stands in for it.
-HWY_INLINE Vec column_step(Vec largest, Vec squares) {
+HWY_INLINE Vec column_scale(Vec largest, Vec squares) {
   static_assert(kMostRoundedPixels == 128);
   constexpr float kRootOfRows = 11.3137085F, kNorm = 4095 * kRootOfRows;  // rounding adds under 6, and 46,340^2 < 2^31
   const auto extreme = hn::Or(hn::Lt(largest, splat(1e-15F)), hn::Gt(largest, splat(1e15F)));
-  const Vec step = hn::IfThenElse(extreme, times(kRootOfRows / kNorm, largest), times(1 / kNorm, hn::Sqrt(squares)));
+  const Vec scale = hn::IfThenElse(extreme, times(kRootOfRows / kNorm, largest), times(1 / kNorm, hn::Sqrt(squares)));
   // Max gives its second operand if that is NaN.
-  return hn::Max(hn::Max(splat(kLeastStep), times(1 / kLargestInt16, largest)), step);
+  return hn::Max(hn::Max(splat(kLeastScale), times(1 / kLargestInt16, largest)), scale);
 }
 
 // Calls visit(point, pair, low, high) for a vector of filters, with their weights times `factor`.
@@ -97,13 +97,13 @@ template <int kCount>
 void pack_filters(const PackInt16& kernel, int filter) {
   const Int16Filters& layout = kernel.layout;
   // In units of its largest weight, a filter's squares neither overflow nor vanish.
-  Vec unit = splat(kLeastStep);
+  Vec unit = splat(kLeastScale);
   const float* weights = kernel.weights + layout.shape.index(filter);
   for (ptrdiff_t k = 0; k < layout.shape.depth(); ++k) unit = hn::Max(unit, hn::Abs(load(weights + k * kPanel)));
-  unit = hn::Min(unit, splat(1 / kLeastStep));
+  unit = hn::Min(unit, splat(1 / kLeastScale));
   const Vec factor = hn::Div(splat(1), unit);
 
-  Vec squares[kCount], largest[kCount], inverse_steps[kCount];
+  Vec squares[kCount], largest[kCount], inverse_scales[kCount];
   for (int point = 0; point < kCount; ++point) squares[point] = largest[point] = zero();
   for_pairs<kCount>(kernel, filter, factor, [&](int point, int, Vec low, Vec high) {
     squares[point] = hn::MulAdd(low, low, hn::MulAdd(high, high, squares[point]));
@@ -112,14 +112,14 @@ void pack_filters(const PackInt16& kernel, int filter) {
   float* words[kCount];
   for (int point = 0; point < kCount; ++point) {
     // Max gives its second operand if that is NaN.
-    const Vec step = hn::Max(hn::Max(splat(1e-15F), times(1 / kLargestInt16, largest[point])),
-                             times(1 / kFilterNorm, hn::Sqrt(squares[point])));
-    inverse_steps[point] = hn::Div(splat(1), step);
+    const Vec scale = hn::Max(hn::Max(splat(1e-15F), times(1 / kLargestInt16, largest[point])),
+                              times(1 / kFilterNorm, hn::Sqrt(squares[point])));
+    inverse_scales[point] = hn::Div(splat(1), scale);
     words[point] = kernel.words + layout.index(filter, point);
-    store(hn::Mul(step, unit), kernel.words + layout.index(filter, point, layout.pairs()));
+    store(hn::Mul(scale, unit), kernel.words + layout.index(filter, point, layout.pairs()));
   }
   for_pairs<kCount>(kernel, filter, factor, [&](int point, ptrdiff_t pair, Vec low, Vec high) {
-    store(paired(low, high, inverse_steps[point]), words[point] + pair * kPanel);
+    store(paired(low, high, inverse_scales[point]), words[point] + pair * kPanel);
   });
 }
 
@@ -135,17 +135,17 @@ void round_rows(const Rows& given, float* to, size_t stride) {
     DUSK_UNROLL for (int i = 0; i < kLanes; ++i) squares[i] = splat(i < kGroup ? 0 : 1);
     add_squares<kGroup>(rows, numbers, squares, [](Vec x) { return x; });
     const Vec sums = totals(squares);
-    float steps[kLanes], inverses[kLanes];
-    store(times(1 / kInputNorm, hn::Sqrt(sums)), steps);
+    float scales[kLanes], inverses[kLanes];
+    store(times(1 / kInputNorm, hn::Sqrt(sums)), scales);
     if (!hn::AllFalse(Floats(), hn::Or(hn::Lt(sums, splat(1e-30F)), hn::Gt(sums, splat(1e38F))))) {
       float totalled[kLanes];
       store(sums, totalled);
       for (int i = 0; i < kGroup; ++i) {
-        if (totalled[i] < 1e-30F) steps[i] = extreme_step(rows, numbers[i], 0x1p80F);
-        if (totalled[i] > 1e38F) steps[i] = extreme_step(rows, numbers[i], 0x1p-80F);
+        if (totalled[i] < 1e-30F) scales[i] = extreme_scale(rows, numbers[i], 0x1p80F);
+        if (totalled[i] > 1e38F) scales[i] = extreme_scale(rows, numbers[i], 0x1p-80F);
       }
     }
-    store(hn::Div(splat(1), load(steps)), inverses);
+    store(hn::Div(splat(1), load(scales)), inverses);
     const int count = std::min(kGroup, rows.count - first);
     float* out = to + first * stride;
     // Each run's last vector spills into the next one's place, or the row's slack. Past an odd length the filter is 0.
@@ -156,7 +156,7 @@ void round_rows(const Rows& given, float* to, size_t stride) {
             store(paired(load(starts[i] + c), load(starts[i] + half + c), splat(inverses[i])), out + i * stride + c);
       }
     }
-    for (int i = 0; i < count; ++i) out[i * stride] = steps[i];
+    for (int i = 0; i < count; ++i) out[i * stride] = scales[i];
   }
 }
 
@@ -164,8 +164,8 @@ void round_rows(const Rows& given, float* to, size_t stride) {
 void round_columns(const Rows& rows, float* to, size_t stride) {
   const int length = rows.length, count = rows.count, pairs = divide_up(count, 2);
   const ptrdiff_t width = round_up(length, kPanel);
-  float *maxima = scratch(Scratch::steps, 4 * width), *squares = maxima + width, *steps = squares + width,
-        *inverses = steps + width;
+  float *maxima = scratch(Scratch::scales, 4 * width), *squares = maxima + width, *scales = squares + width,
+        *inverses = scales + width;
   const float* nothing = zeros(length);
   for (ptrdiff_t run = 0; run < rows.runs; ++run, to += length) {
     const float* const* starts = rows.starts + run * count;
@@ -185,9 +185,9 @@ void round_columns(const Rows& rows, float* to, size_t stride) {
       }
     }
     for (int c = 0; c < length; c += kLanes) {
-      const Vec step = first_lanes(column_step(load(maxima + c), load(squares + c)), length - c);
-      store(step, steps + c);
-      store(hn::Div(splat(1), step), inverses + c);
+      const Vec scale = first_lanes(column_scale(load(maxima + c), load(squares + c)), length - c);
+      store(scale, scales + c);
+      store(hn::Div(splat(1), scale), inverses + c);
     }
     float* out = to;
     for (int pair = 0; pair < pairs; ++pair, out += stride) {
@@ -195,7 +195,7 @@ void round_columns(const Rows& rows, float* to, size_t stride) {
       for (int c = 0; c < length; c += kLanes)
         store(paired(load(low + c), load(high + c), load(inverses + c)), out + c);
     }
-    for (int c = 0; c < length; c += kLanes) store(load(steps + c), out + c);
+    for (int c = 0; c < length; c += kLanes) store(load(scales + c), out + c);
   }
 }
 

@@ -19,7 +19,7 @@ enum class Scratch {
   inputs,            // a task's own copy of its input: transformed tiles, rounded windows, or pooled columns
   products,          // the results or the right operand of a matrix product
   border_windows,    // rows of windows that cross a border, pieced together
-  steps,             // of the columns that are being rounded
+  scales,            // of the columns that are being rounded
   row_pointers,      // an indirect product's table
   indices,           // output pixels, tap offsets, or winners
   band,              // the tensors inside a chain of layers, in turn

@@ -15,7 +15,7 @@ const float* rounded_filters(const Int16Filters& layout, const float* weights, T
   return words;
 }
 
-// dW += Xt dy sums over pixels, so within a band of them every column of both has a step of its own.
+// dW += Xt dy sums over pixels, so within a band of them every column of both has a scale of its own.
 void direct_int16(const FilterGradient& kernel, ThreadPool& pool) {
   constexpr int kFilters = 128;  // that share one rounding of a band's windows
   constexpr int kRows = kMostRoundedPixels / 2 + 1;

@@ -1,4 +1,4 @@
-// Winograd's convolution with int16 products. Tiles are transformed in float and then rounded, with a step for each
+// Winograd's convolution with int16 products. Tiles are transformed in float and then rounded, with a scale for each
 // point. The filters come transformed and rounded, and stream from memory in the order in which they lie.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/kernels/cpu/winograd_int16.cpp"

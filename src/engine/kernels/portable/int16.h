@@ -1,8 +1,8 @@
 // Convolution with 16-bit integer products.
 //
 // Each sum is a dot product of a window with a filter, or in Winograd's form of a tile's point with a filter's. Both
-// vectors are divided by a float step of their own and rounded, and the int32 sum is multiplied by both steps. The
-// steps hold the vectors' L2 norms to the limits below, and rounding adds at most sqrt(depth) / 2 = 128 to each. So by
+// vectors are divided by a float scale of their own and rounded, and the int32 sum is multiplied by both scales. The
+// scales hold the vectors' L2 norms to the limits below, and rounding adds at most sqrt(depth) / 2 = 128 to each. So by
 // Cauchy-Schwarz no partial sum passes 32,728 x 65,128 < 2^31, whatever the input, and nothing needs calibrating.
 #pragma once
 
@@ -16,7 +16,7 @@ namespace dusknet {
 
 constexpr float kInputNorm = 32600, kFilterNorm = 65000, kLargestInt16 = 32767;
 constexpr int kMostInt16Depth = 65536;
-constexpr float kLeastStep = 1e-37F;  // whose inverse is still a float
+constexpr float kLeastScale = 1e-37F;  // whose inverse is still a float
 
 // Rounding a window costs what 8 filters save, and a shallow product is mostly its stores.
 constexpr int kLeastInt16Filters = 32, kLeastInt16Depth = 32;
@@ -25,7 +25,7 @@ inline bool suits_int16(const FilterShape& filters) {
          filters.depth() >= kLeastInt16Depth && filters.depth() <= kMostInt16Depth;
 }
 
-// Rounded filters, as words of 32 bits: [block of 64 filters][point][panel][pair, and then the step][kPanel filters].
+// Rounded filters, as words of 32 bits: [block of 64 filters][point][panel][pair, and then the scale][kPanel filters].
 // Within each tap, a word pairs channel c with c + half(), so that rounding an input needs no shuffle.
 struct Int16Filters {
   static constexpr int kBlock = 64;
@@ -77,12 +77,13 @@ struct PackInt16 {
       squares += weight * weight;
       largest = greater(largest, std::fabs(weight));
     }
-    const double step = greater(std::sqrt(squares) / kFilterNorm, greater<double>(largest / kLargestInt16, kLeastStep));
-    words[layout.index(filter, point, layout.pairs())] = static_cast<float>(step);
-    for (int pair = 0; pair < layout.pairs() && std::isfinite(step); ++pair) {
+    const double scale =
+        greater(std::sqrt(squares) / kFilterNorm, greater<double>(largest / kLargestInt16, kLeastScale));
+    words[layout.index(filter, point, layout.pairs())] = static_cast<float>(scale);
+    for (int pair = 0; pair < layout.pairs() && std::isfinite(scale); ++pair) {
       std::int16_t both[2] = {};
       for (int side = 0, c = pair % layout.half(); side < 2 && c < channels; ++side, c += layout.half())
-        both[side] = static_cast<std::int16_t>(std::rint(value(filter, point, pair / layout.half(), c) / step));
+        both[side] = static_cast<std::int16_t>(std::rint(value(filter, point, pair / layout.half(), c) / scale));
       memcpy(words + layout.index(filter, point, pair), both, sizeof both);
     }
   }
@@ -119,16 +120,16 @@ struct ConvolveInt16 {
       const double value = input(at, point, k / channels, k % channels);
       squares += value * value;
     }
-    const double step = greater<double>(std::sqrt(squares) / kInputNorm, kLeastStep);
-    if (!std::isfinite(step)) return NAN;
+    const double scale = greater<double>(std::sqrt(squares) / kInputNorm, kLeastScale);
+    if (!std::isfinite(scale)) return NAN;
     std::int32_t sum = 0;
     for (int k = 0; k < depth; ++k) {
       const int tap = k / channels, c = k % channels;
       std::int16_t both[2];
       memcpy(both, convolve.weights + layout.index(at.c, point, tap * layout.half() + c % layout.half()), sizeof both);
-      sum += static_cast<std::int32_t>(std::rint(input(at, point, tap, c) / step)) * both[c / layout.half()];
+      sum += static_cast<std::int32_t>(std::rint(input(at, point, tap, c) / scale)) * both[c / layout.half()];
     }
-    return sum * step * convolve.weights[layout.index(at.c, point, layout.pairs())];
+    return sum * scale * convolve.weights[layout.index(at.c, point, layout.pairs())];
   }
 
   DUSK_PORTABLE double input(Cell at, int point, int tap, int c) const {

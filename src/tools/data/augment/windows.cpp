@@ -21,7 +21,7 @@ std::array<float, 2> fitted_size(Size photo, const Augmentation& options) {
 
 // Along one axis, where a photo lies on the canvas: its fraction f is at pixel origin + f * length. Mirroring makes the
 // length negative.
-struct Laying {
+struct AxisPlacement {
   float origin = 0, length;
 
   float at(float fraction) const { return origin + fraction * length; }
@@ -93,7 +93,7 @@ void WindowSampler::draw_tile(Subject subject, const Augmentation& options, Rand
   const auto [width, height] = fitted_size(example.patches.empty() ? patch.pixels->full_size() : example.size, options);
   const float zoom = std::pow(options.resize, random.uniform(-1, 1)),
               stretch = std::pow(1 + options.jitter, random.uniform(-1, 1));
-  Laying x{.length = width * zoom * stretch * (options.flip && random.coin() ? -1.0F : 1.0F)},
+  AxisPlacement x{.length = width * zoom * stretch * (options.flip && random.coin() ? -1.0F : 1.0F)},
       y{.length = height * zoom / stretch};
   const Edges& part = patch.place;
   x.place(centre.x, part.left, part.right, tile.left, tile.right, random);
