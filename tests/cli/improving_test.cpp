@@ -6,7 +6,7 @@
 #include "engine/core/text.h"
 #include "support/folder.h"
 #include "support/rig.h"
-#include "tools/train/report/verdict.h"
+#include "tools/train/report/report.h"
 
 namespace dusknet {
 namespace {

@@ -24,7 +24,7 @@
 #include "tools/train/checkpoint.h"
 #include "tools/train/train_step.h"
 #include "tools/vision/bitmap.h"
-#include "tools/vision/exif.h"
+#include "tools/vision/codecs.h"
 #include "tools/vision/mask.h"
 
 namespace dusknet {

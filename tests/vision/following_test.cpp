@@ -7,8 +7,8 @@
 #include "dusknet/tracker.h"
 #include "support/checks.h"
 #include "tools/vision/assignment.h"
+#include "tools/vision/detections.h"
 #include "tools/vision/lettering.h"
-#include "tools/vision/tiles.h"
 
 namespace dusknet {
 namespace {

@@ -7,7 +7,7 @@
 #include "engine/network/engine.h"
 #include "engine/network/optimizer.h"
 #include "engine/network/runner.h"
-#include "engine/network/state_dict.h"
+#include "engine/network/weights_file.h"
 
 namespace dusknet {
 namespace {

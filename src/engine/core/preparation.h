@@ -1,7 +1,11 @@
-// How a picture becomes a network's input. The cfg says it, so that no caller has to know.
 #pragma once
 
+#include "dusknet/results.h"
+#include "engine/core/tensor.h"
+
 namespace dusknet {
+
+// How a picture becomes a network's input. The cfg says it, so that no caller has to know.
 
 enum class Fit { stretch, letterbox, centre_crop };
 
@@ -16,5 +20,24 @@ struct Preparation {
   bool top_left = false;  // where that lies, if not in the middle
   float crop_share = 1;   // of the shorter side, that a centre crop shows
 };
+
+// docs/cfg.md describes each, under the key of its name.
+struct Augmentation {
+  Preparation preparation;  // that prediction will use
+  bool flip = false, mixup = false, cutmix = false, mosaic = false;
+  float hue = 0, saturation = 1, exposure = 1;
+
+  // For classifiers.
+  float angle = 0, aspect = 1, label_smoothing = 0;
+  float min_crop = 1, max_crop = 1;  // the range of an image's shorter side, as multiples of the network's width
+
+  // For detectors.
+  float jitter = 0, resize = 1, min_visible = 0;
+  Size window;  // of a sample, if that is a part of the network's input; or else 0x0
+  Size input;   // that a photo is fitted to in prediction
+};
+
+// A value for each of the network's outputs, as numbers and masks are.
+inline bool has_dense_targets(TaskKind task) { return task == TaskKind::regress || task == TaskKind::segment; }
 
 }  // namespace dusknet

@@ -2,7 +2,7 @@
 // expand, depthwise and project; or a convolution and its pooling. Rows that two bands need are computed by both.
 #pragma once
 
-#include "engine/network/convolution_operation.h"
+#include "engine/network/operation.h"
 
 namespace dusknet {
 

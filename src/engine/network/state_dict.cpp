@@ -1,4 +1,4 @@
-#include "engine/network/state_dict.h"
+#include "engine/network/weights_file.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/core/augmentation.h"
+#include "engine/core/preparation.h"
 #include "engine/formats/keys.h"
 
 namespace dusknet {

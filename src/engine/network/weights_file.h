@@ -23,4 +23,10 @@ LoadedWeights load_some_weights(Parameters& parameters, InputFile& file, const B
 void save_weights(const Parameters& parameters, const std::string& path, std::uint64_t images_seen, int layers,
                   const float* block = nullptr);
 
+// Parameters from a safetensors file with PyTorch's names, which the cfg's `pytorch_names` keys map to layers.
+
+// As load_some_weights(), from a file of either kind. In a state dict, every layer that has names must be there.
+LoadedWeights load_starting_weights(Parameters& parameters, const std::string& path, const Blueprint& trained_with,
+                                    const Warn& warn);
+
 }  // namespace dusknet

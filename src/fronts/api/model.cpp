@@ -1,7 +1,9 @@
 #include "dusknet/dusknet.h"
+#include "dusknet/network.h"
 #include "fronts/api/model_state.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/names.h"
+#include "tools/model/open_model.h"
 #include "tools/onnx/export.h"
 #include "tools/vision/detections.h"
 #include "tools/vision/drawing.h"
@@ -206,6 +208,17 @@ std::vector<std::string> load_data_names(const std::string& data_file) {
          classes);
   names.resize(classes);
   return names;
+}
+
+// Here, since it is the one way to make a Network that needs the tools.
+Network Network::load(const std::string& model, const Options& options, std::uint64_t seed) {
+  const ModelFiles files = find_model(model, "", options);
+  Engine opened(read_blueprint(files, options), {.threads = 1});
+  if (!dusknet::load_weights(opened.parameters, files, warner(options)) && opened.parameters.floats() > 0)
+    fail(ErrorKind::weights, {model}, "is a cfg with no weights; use Network::from_file, and then load_weights");
+  Options quiet = options;
+  quiet.on_warning = nullptr;
+  return from_spec(opened.parameters.spec(), quiet, seed);
 }
 
 }  // namespace dusknet

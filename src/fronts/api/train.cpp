@@ -1,6 +1,6 @@
 #include "dusknet/train.h"
 
-#include "tools/setup/training_run.h"
+#include "tools/setup/run_request.h"
 
 namespace dusknet {
 

@@ -1,4 +1,4 @@
-#include "fronts/cli/proposed_labels.h"
+#include "fronts/cli/frames.h"
 
 #include <algorithm>
 

@@ -7,8 +7,8 @@
 #include <memory>
 #include <optional>
 
-#include "engine/core/augmentation.h"
 #include "engine/core/error.h"
+#include "engine/core/preparation.h"
 #include "tools/data/readers/idx.h"
 #include "tools/request/request.h"
 #include "tools/vision/bitmap.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/augmentation.h"
+#include "engine/core/preparation.h"
 #include "engine/core/thread_pool.h"
 #include "tools/data/dataset.h"
 

@@ -5,7 +5,6 @@
 
 #include "engine/core/stopwatch.h"
 #include "tools/vision/detections.h"
-#include "tools/vision/tiles.h"
 
 namespace dusknet {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/model/backbone.h"
+#include "tools/model/download.h"
 
 #include <nlohmann/json.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <builtin_cfgs.h>
 
-#include "tools/model/backbone.h"
+#include "tools/model/download.h"
 
 namespace dusknet {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "dusknet/options.h"
 #include "engine/core/error.h"
@@ -31,5 +32,18 @@ inline bool is_hub_model(const std::string& name) { return name.starts_with("hf:
 RemoteFile hub_file(const std::string& model, const std::string& name, const std::string& revision = "main");
 // A file of a release on GitHub, or under DUSKNET_MIRROR. `path` begins with the owner.
 RemoteFile release_file(const std::string& path, const std::string& cached_as);
+
+// Pretrained weights that are named as hf:OWNER/NAME.
+
+constexpr const char* kSmallBackbone = "hf:timm/mobilenetv4_conv_small.e2400_r224_in1k";
+constexpr const char* kMediumBackbone = "hf:timm/efficientnet_lite0.ra_in1k";
+
+struct Backbone {
+  std::string weights;                 // a safetensors file
+  std::vector<float> mean, deviation;  // that it expects each channel to be normalised by
+};
+
+// The two above are pinned by revision and hash. Any other is taken as it is now, with its config.json.
+Backbone fetch_backbone(const std::string& name, const Downloader& downloader);
 
 }  // namespace dusknet

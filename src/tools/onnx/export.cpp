@@ -2,8 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/onnx/heads.h"
-#include "tools/onnx/layers.h"
+#include "tools/onnx/operators.h"
 #include "tools/tasks/task.h"
 
 namespace dusknet {

@@ -1,4 +1,4 @@
-#include "tools/onnx/heads.h"
+#include "tools/onnx/operators.h"
 
 #include <numeric>
 #include <optional>

@@ -7,7 +7,7 @@
 
 #include "engine/core/text.h"
 #include "engine/network/blueprint.h"
-#include "tools/onnx/import_heads.h"
+#include "tools/onnx/import_layers.h"
 #include "tools/request/fields.h"
 
 namespace dusknet {

@@ -1,4 +1,4 @@
-#include "tools/onnx/import_heads.h"
+#include "tools/onnx/import_layers.h"
 
 #include <algorithm>
 #include <optional>

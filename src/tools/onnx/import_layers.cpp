@@ -6,7 +6,6 @@
 #include "engine/core/random.h"
 #include "engine/layers/layer.h"
 #include "tools/onnx/evaluate.h"
-#include "tools/onnx/import_windows.h"
 
 namespace dusknet {
 namespace {

@@ -2,9 +2,10 @@
 //
 // The graph is followed from its input for as long as its nodes are layers. Where a feature map is first reshaped or
 // transposed, it leaves the network: that map is an exit. It gets random values, and the rest of the graph is run on
-// those, so that import_heads.h can tell which head gives the same results.
+// those, so that import_heads() can tell which head gives the same results.
 #pragma once
 
+#include "tools/onnx/evaluate.h"
 #include "tools/onnx/model_file.h"
 #include "tools/onnx/rewrite.h"
 
@@ -34,5 +35,28 @@ struct ImportedLayers {
 };
 
 ImportedLayers import_layers(const OnnxFile& file, Shape input);
+
+// Finds which of our heads decodes a graph's exits as the rest of that graph does, by comparing their results.
+
+struct ImportedHeads {
+  std::vector<int> layers;  // none if no head gives the graph's outputs
+  int classes = 0;
+  bool has_objectness = true;
+};
+
+// Adds those heads to the imported layers.
+ImportedHeads import_heads(ImportedLayers& imported);
+
+// The operators that read one map through windows: convolutions, products, pooling, padding and resizing.
+
+struct WindowedInput {
+  Shape shape;               // of the layer that is read
+  Integers sides;            // as the graph has them
+  std::vector<int> corners;  // of its 2x2 blocks, in the order in which the graph has sliced them into channels
+};
+
+bool is_windowed(const std::string& op);
+// A chain of layers, which may be empty, with no inputs set. `constants` are the node's other inputs.
+std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x);
 
 }  // namespace dusknet

@@ -1,4 +1,4 @@
-#include "tools/onnx/import_windows.h"
+#include "tools/onnx/import_layers.h"
 
 #include <algorithm>
 

@@ -1,9 +1,7 @@
 // One translate() for each kind of LayerOptions.
 
-#include "tools/onnx/layers.h"
-
 #include "engine/layers/common/shortcut_overlap.h"
-#include "tools/onnx/heads.h"
+#include "tools/onnx/operators.h"
 
 namespace dusknet {
 namespace {

@@ -6,6 +6,8 @@
 #include "engine/core/tensor.h"
 #include "engine/core/window.h"
 #include "engine/kernels/portable/activation.h"
+#include "engine/layers/common/head.h"
+#include "engine/layers/options.h"
 #include "tools/onnx/graph.h"
 
 namespace dusknet {
@@ -28,5 +30,18 @@ OnnxValue enlarged(const OnnxValue& x, int times);
 enum class Pool { maximum, average, average_with_padding };
 // `windows` are along channels, rows and columns.
 OnnxValue pooled(OnnxValue x, Shape input, const std::array<Axis, 3>& windows, Pool kind);
+
+// A head's decoding as ONNX. It mirrors kernels/portable/head.h.
+
+// The layer's own output, for a later layer that reads it.
+OnnxValue head_output(const Head& head, const OnnxValue& x, Shape grid);
+
+struct DecodedHead {
+  OnnxValue boxes, scores;  // [batch][slot][x, y, width, height] and [batch][slot][class]
+};
+DecodedHead decode_head(const HeadLayer& layer, const OnnxValue& x, Shape network_input, Shape grid);
+
+// What a layer computes at inference, in ONNX's operators.
+OnnxValue translate_layer(const LayerOptions& options, const OnnxLayer& layer);
 
 }  // namespace dusknet

@@ -1,4 +1,4 @@
-#include "tools/setup/fine_tuning.h"
+#include "tools/setup/run_plan.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "tools/setup/run_data.h"
+#include "tools/setup/run_plan.h"
 
 #include "engine/core/platform/resources.h"
 #include "tools/data/image_cache.h"

@@ -7,9 +7,7 @@
 #include "tools/data/layout/layout.h"
 #include "tools/model/open_model.h"
 #include "tools/setup/adapt_cfg.h"
-#include "tools/setup/fine_tuning.h"
-#include "tools/setup/run_data.h"
-#include "tools/setup/start_finder.h"
+#include "tools/setup/start.h"
 
 namespace dusknet {
 namespace {

@@ -1,6 +1,8 @@
 // Settles all that a request leaves open.
 #pragma once
 
+#include "tools/model/model_files.h"
+#include "tools/model/open_model.h"
 #include "tools/setup/run_request.h"
 #include "tools/setup/start.h"
 
@@ -20,5 +22,22 @@ struct RunPlan {
 
 // Reads the data and, where there is no cfg, writes one for it. `request` is resolved. Nothing if it was told to stop.
 std::optional<RunPlan> plan_run(const RunRequest& request, Communicator& ranks);
+
+// A run's photos: decoding them, and keeping its scores honest about which it has learnt from.
+
+// Decodes the photos for a network like `blueprint`, and settles the validation set. Nothing if it was told to stop.
+std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, const Start& start,
+                                     const RunRequest& request);
+
+// Makes a model that was made for inference fit to train: an imported one, with its batch norm folded away and perhaps
+// with heads that have no loss.
+
+// Whether a model needs that: it has no batch norm, and either no schedule or heads with no loss.
+bool is_for_inference(const Blueprint& blueprint);
+
+// The same model, for the same classes. Its first layers are frozen, and the others have batch norm again, measured on
+// training samples so that the outputs stay as they were. Each [anchor_free] becomes a [yolo], so it is a Darknet
+// model. `sized` is its cfg with the run's size.
+ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const Dataset& data, int frozen_stride);
 
 }  // namespace dusknet

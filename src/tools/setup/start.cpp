@@ -2,7 +2,7 @@
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "engine/network/state_dict.h"
+#include "engine/network/weights_file.h"
 #include "tools/data/class_names.h"
 #include "tools/data/names.h"
 #include "tools/model/open_model.h"

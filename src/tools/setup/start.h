@@ -2,8 +2,10 @@
 #pragma once
 
 #include "engine/network/weights_file.h"
-#include "tools/model/backbone.h"
+#include "tools/model/builtin_models.h"
+#include "tools/model/download.h"
 #include "tools/model/model_files.h"
+#include "tools/setup/run_request.h"
 
 namespace dusknet {
 
@@ -19,5 +21,27 @@ struct Start {
 // the class of that name in `data`.
 LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const Start& start, const Dataset& data,
                                const Warn& warn, const Warn& note);
+
+// Which weights a run starts from, and where they are.
+
+// The one that is named; or else the task's that these weights are for; or else its usual one.
+const BuiltinModel& choose_model(const RunRequest& request, TaskKind task);
+
+class StartFinder {
+ public:
+  StartFinder(const RunRequest& request) : request_(request) {}
+
+  // The request's own, which may be none.
+  Start asked() { return find(request_.weights, request_.weights_cfg); }
+  // For a request that names no weights. A detector starts from one that knows COCO, unless it names a network.
+  Start usual(TaskKind task);
+
+  double download_seconds = 0;
+
+ private:
+  Start find(const std::string& weights, const std::string& weights_cfg = "");
+
+  const RunRequest& request_;
+};
 
 }  // namespace dusknet

@@ -1,4 +1,4 @@
-#include "tools/setup/start_finder.h"
+#include "tools/setup/start.h"
 
 #include "engine/core/platform/path.h"
 #include "engine/core/stopwatch.h"

@@ -1,8 +1,7 @@
-#include "tools/setup/training_run.h"
+#include "tools/setup/run_request.h"
 
 #include "engine/network/uneven_layers.h"
 #include "tools/setup/run_plan.h"
-#include "tools/train/report/preview.h"
 #include "tools/train/report/report.h"
 
 namespace dusknet {

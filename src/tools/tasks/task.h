@@ -6,7 +6,7 @@
 
 #include "dusknet/model.h"
 #include "dusknet/tracker.h"
-#include "engine/core/augmentation.h"
+#include "engine/core/preparation.h"
 #include "engine/network/runner.h"
 #include "tools/data/dataset.h"
 #include "tools/tasks/mistakes.h"

@@ -12,7 +12,6 @@
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "tools/vision/codecs.h"
-#include "tools/vision/exif.h"
 #include "tools/vision/stb.h"
 
 namespace dusknet {

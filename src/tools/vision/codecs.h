@@ -1,6 +1,8 @@
 // One decoder for each library, and one for PNM.
 #pragma once
 
+#include <string_view>
+
 #include "tools/vision/bitmap.h"
 
 namespace dusknet {
@@ -14,5 +16,8 @@ struct Decoder {
 };
 
 extern const Decoder kJpegDecoder, kWebpDecoder, kPnmDecoder, kStbDecoder;
+
+// The EXIF orientation of a JPEG, PNG or WebP file, from 1 to 8. It is 1, upright, for anything else.
+int exif_orientation(std::string_view file);
 
 }  // namespace dusknet

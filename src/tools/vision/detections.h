@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "engine/core/box.h"
 #include "engine/kernels/portable/head.h"
+#include "tools/vision/bitmap.h"
 
 namespace dusknet {
 
@@ -24,5 +26,22 @@ std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppressio
 
 // The same by plain IoU, whatever the classes. `found` is best first.
 std::vector<Detection> suppress_across_classes(const std::vector<Detection>& found, float threshold);
+
+// Finding small objects in a large picture: where its tiles lie, and how their detections are put together.
+
+constexpr int kMostPictureTiles = 4096;
+
+// The whole picture; overlapping tiles of that size; and between them, tiles of twice the size and so on, for the
+// objects that are too large for a tile and too small for the whole. With `may_grow`, tiles are enlarged until they are
+// few.
+std::vector<PixelBox> tiles_of(Size picture, Size tile, bool may_grow);
+
+struct TileResult {
+  PixelBox tile;
+  std::vector<Detection> objects;  // in fractions of the tile
+};
+
+// One detection for each object, best first, in fractions of the picture.
+std::vector<Detection> join_tiles(const std::vector<TileResult>& results, Size picture, float nms_threshold);
 
 }  // namespace dusknet

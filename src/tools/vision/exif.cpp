@@ -1,4 +1,4 @@
-#include "tools/vision/exif.h"
+#include "tools/vision/codecs.h"
 
 #include <cstddef>
 

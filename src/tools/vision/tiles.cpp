@@ -1,4 +1,4 @@
-#include "tools/vision/tiles.h"
+#include "tools/vision/detections.h"
 
 #include <algorithm>
 

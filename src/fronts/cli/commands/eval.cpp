@@ -1,4 +1,4 @@
-#include "fronts/cli/commands/eval.h"
+#include "fronts/cli/jobs.h"
 
 #include <algorithm>
 

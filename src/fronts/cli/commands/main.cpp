@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "fronts/cli/commands/command.h"
-#include "fronts/cli/darknet/spellings.h"
+#include "fronts/cli/darknet/darknet.h"
 #include "fronts/cli/platform/system.h"
 #include "fronts/cli/ranks/ranks.h"
 

@@ -11,7 +11,6 @@
 #include "fronts/cli/model_arguments.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"
-#include "fronts/cli/proposed_labels.h"
 #include "fronts/cli/video/video_run.h"
 #include "fronts/cli/video/writer.h"
 #include "tools/vision/mask.h"

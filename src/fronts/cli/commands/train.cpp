@@ -1,4 +1,4 @@
-#include "fronts/cli/commands/train.h"
+#include "fronts/cli/jobs.h"
 
 #include "engine/core/platform/path.h"
 #include "fronts/cli/commands/command.h"

@@ -3,7 +3,7 @@
 #include "fronts/cli/console.h"
 
 #include "engine/core/file.h"
-#include "fronts/cli/darknet/output.h"
+#include "fronts/cli/darknet/darknet.h"
 #include "fronts/cli/frames.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"

@@ -1,4 +1,4 @@
-#include "fronts/cli/darknet/output.h"
+#include "fronts/cli/darknet/darknet.h"
 
 #include <algorithm>
 #include <iostream>

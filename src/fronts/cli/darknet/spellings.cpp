@@ -1,16 +1,14 @@
 // Darknet's spelling of the command line, translated onto our commands.
 
-#include "fronts/cli/darknet/spellings.h"
-
 #include <algorithm>
 #include <map>
 
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "fronts/cli/commands/train.h"
 #include "fronts/cli/console.h"
-#include "fronts/cli/darknet/output.h"
+#include "fronts/cli/darknet/darknet.h"
+#include "fronts/cli/jobs.h"
 #include "fronts/cli/video/ffmpeg.h"
 #include "tools/data/layout/darknet_data.h"
 

@@ -4,7 +4,7 @@
 #include "engine/core/platform/path.h"
 #include "fronts/cli/coco_results.h"
 #include "fronts/cli/console.h"
-#include "fronts/cli/darknet/output.h"
+#include "fronts/cli/darknet/darknet.h"
 #include "fronts/cli/outputs.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/paths.h"

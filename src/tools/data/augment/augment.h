@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "engine/core/augmentation.h"
+#include "engine/core/preparation.h"
 #include "engine/core/random.h"
 #include "tools/data/dataset.h"
 

@@ -1,4 +1,4 @@
-#include "tools/train/report/preview.h"
+#include "tools/train/report/report.h"
 
 #include <algorithm>
 

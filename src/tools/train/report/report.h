@@ -1,10 +1,24 @@
 // A finished run's report: one page that needs no other file, no script and no network.
 #pragma once
 
+#include "tools/train/loader.h"
+#include "tools/train/report/assessment.h"
 #include "tools/train/report/history.h"
-#include "tools/train/report/verdict.h"
 
 namespace dusknet {
+
+// What most limits a finished model, and what to try next.
+
+struct FinishedRun {
+  std::vector<std::string> data;  // as the user named it
+  std::string folder;
+  Size size;
+  double epochs, seconds;
+  std::string data_flags = {}, training_flags = {};  // that `eval` and `train` need again, each after a space
+};
+
+// One or two findings, each with its measurement and then a command on a line of its own.
+std::string verdict_on(const Assessment& assessment, const Dataset& data, const FinishedRun& run);
 
 // What the weights scored on the validation set.
 struct Review {
@@ -22,5 +36,12 @@ std::optional<Review> review_of_table(Engine& engine, const Dataset& data, const
 
 std::string report_html(const std::string& title, const std::vector<StepRecord>& history, const Review& review,
                         const Dataset& data, const FinishedRun& run);
+
+// A copy of the picture with the answer on it.
+Bitmap drawn(const Task& task, const Bitmap& picture, const Answer& answer, const Names& names);
+
+// Passes on samples of a run's first steps, as the network would see them, with their labels drawn.
+void draw_samples(const Dataset& data, const Blueprint& blueprint, std::uint64_t seed, ThreadPool& pool,
+                  const std::function<void(const Bitmap&, const std::string& name)>& save);
 
 }  // namespace dusknet

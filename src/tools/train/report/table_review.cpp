@@ -3,7 +3,6 @@
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "tools/formats/escaping.h"
-#include "tools/train/report/preview.h"
 #include "tools/train/report/report.h"
 #include "tools/vision/drawing.h"
 #include "tools/vision/stb.h"

@@ -1,5 +1,5 @@
 // Each finding estimates the score that it costs. A particular cause explains a general one, so it comes first.
-#include "tools/train/report/verdict.h"
+#include "tools/train/report/report.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,9 @@
+// Training and scoring with progress on the console, which our commands and Darknet's spellings share.
 #pragma once
 
 #include "fronts/cli/model_arguments.h"
 #include "tools/inference/scoring.h"
+#include "tools/setup/run_request.h"
 
 namespace dusknet {
 
@@ -10,7 +12,9 @@ struct ScoreFiles {
   std::string coco_json, mistakes;
 };
 
-// What `eval` and Darknet's spellings of it share. It writes the detections to `coco_json`, unless that is empty.
 ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, const ScoreFiles& files = {});
+
+// Returns the exit status.
+int train_on_console(RunRequest request);
 
 }  // namespace dusknet

@@ -1,8 +1,12 @@
-// Results in Darknet's printed forms and files, which old scripts parse.
+// Darknet's commands. Their results have its printed forms and files, which scripts parse.
 #pragma once
 
-#include "fronts/cli/commands/eval.h"
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "fronts/cli/frames.h"
+#include "fronts/cli/jobs.h"
 
 namespace dusknet {
 
@@ -30,5 +34,8 @@ int darknet_demo(const DarknetDemo& arguments);
 int darknet_valid(const ModelArguments& model, const std::string& data_file, const std::string& stem);
 int darknet_evaluate(const ModelArguments& model, const ScoreRequest& request);
 int darknet_anchors(const std::string& path, Size size, int count);
+
+// The exit status; or nothing, if the words are not one of Darknet's commands.
+std::optional<int> run_darknet_spelling(const std::vector<std::string>& line);
 
 }  // namespace dusknet
