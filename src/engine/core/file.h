@@ -18,7 +18,7 @@ using File = std::unique_ptr<std::FILE, FileCloser>;
 // Where a symbolic link leads, or else the path itself. The file need not exist yet.
 std::string behind_links(const std::string& link);
 
-// For writing, with one of fopen's modes.
+// Opens a file for writing, with one of fopen's modes.
 File open_file(const std::string& path, const char* mode);
 
 // A file on disk, or bytes in memory under a name for messages.
@@ -63,13 +63,13 @@ class OutputFile {
 };
 
 std::string read_file(const std::string& path, std::size_t most_bytes);
-// The first `bytes` of it, or all of a shorter one.
+// A file's first `bytes`, or the whole of a shorter file.
 std::string read_start(const std::string& path, std::size_t bytes);
 bool file_holds(const std::string& path, std::string_view bytes);
 void write_file(const std::string& path, std::string_view bytes);
 void append_to_file(const std::string& path, std::string_view bytes);
 void make_folder(const std::string& path);
-// These say no where the path cannot be examined.
+// These three return false where the path cannot be examined.
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
 bool same_file(const std::string& a, const std::string& b);

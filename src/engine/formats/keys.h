@@ -19,7 +19,7 @@ using Section = NetworkSpec::Section;
 // Throws unless a cfg can say that layer's inputs: the layer before it, unless it is a [route], and earlier ones.
 void require_cfg_order(const NetworkSpec& spec, int number);
 Section without_tensors(const Section& layer);
-// Of the sections, their keys and their inputs; not of comments, layout or tensors.
+// A hash of the sections, their keys and their inputs. Comments, layout and tensors do not count.
 size_t fingerprint(const NetworkSpec& spec);
 
 // What is wrong with keys that only training reads. It is held back so that it never stops prediction.

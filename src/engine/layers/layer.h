@@ -113,7 +113,7 @@ struct Pass {
   Squashing squashing;        // of the network's output
   TruthTable truths;          // a detector's
 
-  const LossTargets* host_targets;  // all three, for a user's own loss
+  const LossTargets* host_targets;  // the same targets on the host, for a user's own loss
   LossTally* tally;
   double loss_weight;  // the reported loss is the mean over the loss layers
 
@@ -122,7 +122,7 @@ struct Pass {
     run(SumCosts{costs, count, tally});
     run(AddLoss{tally, loss_weight});
   }
-  // For a kernel that adds to only a part of `sink`.
+  // Zeroes `sink` if it is to be overwritten, so that a kernel can add to only a part of it.
   View cleared(const Sink& sink) const {
     if (!sink.add) run(Sum{sink});
     return sink;
@@ -136,7 +136,7 @@ struct LayerSource {
   int number;
   std::string next_section = {};  // its name in lower case; empty after the last
 
-  // All the section's, for a layer that must name some by `key`.
+  // All the section's inputs. Throws if `key` should name some, and does not.
   const std::vector<int>& inputs(std::string_view key) const;
   Activation activation(Activation fallback) const;
 };
@@ -161,7 +161,7 @@ class Layer {
   virtual LayerOptions options() const = 0;
   // The options that decide what its weights mean, in a few words: for `info`, and for matching a checkpoint.
   std::string description() const;
-  // That it ends in; linear if it has none.
+  // The layer's last activation; linear if it has none.
   Activation activation() const;
 
   std::string kind;
@@ -179,7 +179,7 @@ class Layer {
 // The sections' names, without their aliases.
 std::vector<std::string_view> layer_kinds();
 std::unique_ptr<Layer> make_layer(const LayerSource& source, const CustomLayers& custom = {});
-// One that is in no network, to be asked for its options and shapes.
+// Makes a layer that is in no network, to be asked for its options and shapes.
 std::unique_ptr<Layer> make_lone_layer(const Section& section);
 
 std::string_view activation_name(Activation activation);
@@ -190,7 +190,7 @@ void set_index(LayerState& state, const Backend& backend, const AxisTable& c, co
 void scatter(const Backend& backend, std::span<const float> from, const View& to, Buffer<float>& staging);
 void gather(const Backend& backend, const View& from, std::vector<float>& to, Buffer<float>& staging);
 
-// For the inputs and the parameters of a user's layer.
+// Zeros in the shapes of a user's layer's inputs and parameters.
 LayerTensors zero_gradients(const LayerTensors& values);
 
 }  // namespace dusknet

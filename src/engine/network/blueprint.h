@@ -17,12 +17,12 @@ inline const std::vector<std::string_view> kTaskWords{"classify", "detect", "reg
 
 class Blueprint {
  public:
-  // Of the options, it heeds the size, on_warning and the layers.
+  // Only the options' size, on_warning and layers are used.
   explicit Blueprint(const NetworkSpec& spec, const Options& options = {});
   static Blueprint load(const std::string& path, const Options& options = {}) {
     return Blueprint(NetworkSpec::load(path, options.on_warning), options);
   }
-  // From a changed copy of spec(), with no warnings again.
+  // A blueprint of another spec, with the same custom layers. It gives no warnings.
   Blueprint rebuilt(const NetworkSpec& edited) const { return Blueprint(edited, {.layers = custom_layers_}); }
 
   // Every layer at one input shape; those from `first_training` on as in training.
@@ -31,7 +31,7 @@ class Blueprint {
   std::vector<LayerInfo> infer_shapes(Shape input) const { return infer_shapes(input, size()); }
   bool fits(Shape input) const;
 
-  // At this blueprint's size, and without tensors.
+  // The description, at this blueprint's size and without tensors.
   const NetworkSpec& spec() const { return spec_; }
   const std::string& file() const { return spec_.file; }
   Shape input(int batch = 1) const { return {batch, input_.c, input_.h, input_.w}; }
@@ -50,17 +50,17 @@ class Blueprint {
   const std::vector<int>& heads() const { return heads_; }
   const HeadLayer& head(int number) const { return static_cast<const HeadLayer&>(layer(number)); }
   bool is_detector() const { return !heads_.empty(); }
-  // From the cfg alone. Where it `is_open`, the data may ask for another, which is then written in as task=.
+  // The task that the cfg implies. If that is open, the data may ask for another, which is then written in as task=.
   TaskKind task() const { return task_; }
   bool task_is_open() const { return task_is_open_; }
   // The heads, or else the last layer that is not a [cost] or a user's own loss.
   std::vector<int> outputs() const;
   // The same, but with the heads' inputs in place of the heads.
   std::vector<int> raw_outputs() const;
-  // Of the last of the outputs, for one image.
+  // The shape of the last output, for one image.
   Shape output() const { return output_; }
   Squashing squashing() const { return squashing_; }
-  // A regressor's are its numbers.
+  // How many classes it tells apart, or how many numbers a regressor gives.
   int classes() const;
   // The layers whose filters are counted by the classes: the last with weights before each output.
   std::vector<int> class_layers() const;

@@ -13,7 +13,7 @@ class Optimizer {
 
   // Applies and clears the gradients of `images` images.
   void update(float* gradients, float base_rate, int images);
-  // Its state: named blocks, laid out as the parameters are.
+  // The optimiser's state: named blocks, laid out as the parameters are.
   std::vector<std::pair<std::string, float*>> moments() const;
   // The weights to validate and save: the average, if there is one.
   const float* result() const { return average_.data() != nullptr ? average_.data() : parameters_.values(); }

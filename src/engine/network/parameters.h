@@ -18,7 +18,7 @@ struct ParameterTensor {
   size_t offset;
   const CustomParameter* custom = nullptr;  // of a user's own layer: it is stored and learnt as a bias of that length
 
-  // As in a file, and with the padding that it has in memory.
+  // How many values it has in a file; and how many floats it takes in memory, with padding.
   size_t count() const { return part == Part::filters ? filters.values() : filters.count; }
   size_t stored() const { return part == Part::filters ? filters.stored() : round_up(filters.count, kPanel); }
   bool learned() const { return part != Part::mean && part != Part::variance; }
@@ -63,21 +63,21 @@ class Parameters {
 
   // Sets the tensors that `spec` has. Throws for one that does not fit its layer, or is not finite.
   void load(const NetworkSpec& spec);
-  // The blueprint's, with every tensor.
+  // The blueprint's spec, with every tensor filled in.
   NetworkSpec spec() const;
 
   struct ConvolutionUse {
     bool with_epilogue = false;  // the layer's bias or stored batch norm, and its activation; or else the bare sums
     int algorithm = 0;
   };
-  // A layer's, loaded with the current values, and shared by all callers; null if it has no filters. It keeps its
+  // A layer's convolution with the current values, shared by all callers; null if it has no filters. It keeps its
   // address. Any thread may call this.
   const PreparedConvolution* convolution(int layer, ConvolutionUse use);
 
   // Lets a network see that what it derived from the values is stale.
   std::uint64_t version() const { return version_; }
   void mark_changed() { frozen_version_ = ++version_; }
-  // The same, where the frozen layers are as they were.
+  // Like mark_changed(), where the frozen layers have not changed.
   void mark_trained() { ++version_; }
 
   // Per layer: how many batches its rolling statistics average, up to kSettled. Loaded ones count as settled.

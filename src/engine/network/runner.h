@@ -45,14 +45,14 @@ class Runner {
   }
   void forward(const StepContext& context = {});
 
-  // One of the request's outputs, channels first.
+  // Copies one of the request's outputs to the host, channels first.
   void read_output(int layer, std::vector<float>& values) { gather(backend_, view(layer), values, staging_); }
   Tensor output_tensor(int layer) {
     Tensor tensor{.shape = sides_of(shape(layer))};
     read_output(layer, tensor.values);
     return tensor;
   }
-  // The same as it lies in memory, copied to `storage`.
+  // Copies an output to `storage` as it lies in memory, channels last.
   View copy_output(int layer, std::vector<float>& storage) const;
 
   // Before backward, for each of the request's outputs.
@@ -63,7 +63,7 @@ class Runner {
   void set_targets(const Targets& targets);
   // Adds to gradients().
   void backward(const BackwardOptions& options = {});
-  // Since the last call: the mean over the loss layers, summed over the samples.
+  // The loss since the last call: the mean over the loss layers, summed over the samples.
   Loss take_loss();
   // Zero where frozen layers keep it from arriving.
   void read_input_gradient(std::vector<float>& channels_first) {

@@ -18,7 +18,7 @@ struct Schedule {
   std::vector<int> steps;
   std::vector<float> scales;
 
-  // For the update that ends step number `n`, counted from 1.
+  // The learning rate of the update that ends step number `n`, counted from 1.
   float rate(int n) const;
 };
 

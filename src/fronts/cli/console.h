@@ -20,7 +20,7 @@ void print(fmt::format_string<Args...> pattern, Args&&... arguments) {
   write_result(formatted(pattern, std::forward<Args>(arguments)...));
 }
 
-// For every rank but the first.
+// Every rank but the first prints nothing.
 void set_silent(bool silent);
 
 // No message shows the secrets of an address among these words, whichever argument it was given as.

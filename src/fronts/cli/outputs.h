@@ -11,7 +11,7 @@ enum class Output { drawing, onnx, coco_json, frames_json, npy, page, mistakes }
 
 // Whether something is there that is not an earlier output of that kind.
 bool is_foreign(const std::string& path, Output kind);
-// If so, throws.
+// Throws if the file is foreign.
 void require_replaceable(const std::string& path, Output kind);
 [[noreturn]] void refuse_to_replace(const std::string& path);
 // For outputs whose names the user cannot choose: renames the file to NAME.earlierN.EXT, with a warning.

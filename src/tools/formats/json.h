@@ -19,7 +19,7 @@ inline std::string json_text(const Json& json, int indent = -1) {
 // A float would otherwise be written with all the digits of a double.
 inline double six_places(double value) { return std::round(value * 1e6) / 1e6; }
 
-// The same for a number of any scale.
+// Rounds a number of any scale to a float's digits.
 inline double seven_digits(double value) { return parse_number(formatted("{:.7g}", value)).value_or(value); }
 
 }  // namespace dusknet

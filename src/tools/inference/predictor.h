@@ -20,7 +20,7 @@ class Predictor {
 
   const Blueprint& blueprint() const { return blueprint_; }
   const Task& task() const { return *task_; }
-  // It starts at the blueprint's size.
+  // A new predictor has the blueprint's size.
   void resize(Size size) { input_shape_ = {1, input_shape_.c, size.height, size.width}; }
   Size size() const { return {input_shape_.w, input_shape_.h}; }
   // What a photo may be reduced to.
@@ -35,7 +35,7 @@ class Predictor {
   bool can_be_copied(int threads) const;
   void run(std::span<const PreparedImage> images);
 
-  // For image number `index` of the last run. A detector's objects are all that pass the thresholds.
+  // The answer for image number `index` of the last run. A detector's objects are all that pass the thresholds.
   Answer answer(int index, const PredictOptions& options) const;
 
  private:

@@ -21,12 +21,12 @@ DataChoices choices_for(const OpenModel& model, const ScoreRequest& request, Dat
     find_layouts(request.data, wanted);
     choices.format = wanted.choices.format;
   } catch (const Error&) {
-    // It has no annotations of that kind, or the plain reading reports the same.
+    // The data has no annotations in the run's format. Any other error comes again when it is read.
   }
   return choices;
 }
 
-// For each of the data's classes, the model's.
+// For each of the data's classes, its number in the model.
 std::vector<int> classes_in_model(const OpenModel& model, const Dataset& data, const std::string& path,
                                   const Warn& warn) {
   std::vector<int> by_name = match_classes(data.names, model.names);

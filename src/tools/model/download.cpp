@@ -28,7 +28,7 @@ std::string server(const char* name, const std::string& otherwise) {
   return address;
 }
 
-// It becomes part of a path and of an address.
+// A hub's name becomes part of a path and of an address, so it may hold only safe letters.
 bool is_hub_name(std::string_view name) {
   return !name.empty() && name[0] != '.' &&
          lowered(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;

@@ -14,12 +14,12 @@ struct ModelFiles {
   NetworkSpec spec;
   std::string weights = {};             // a file
   bool has_tensors = false;             // or else the spec has the parameters, as from an .onnx file
-  std::vector<std::string> names = {};  // that must fit the cfg, if there are any
+  std::vector<std::string> names = {};  // the classes' names, which must fit the cfg; may be empty
   std::string names_source = {};
   bool named_by_user = false;
   RunRecord run = {};
-  std::string run_folder = {};        // that the weights were trained in, if they still lie there
-  std::optional<TaskKind> task = {};  // that they were trained for, if that is known
+  std::string run_folder = {};        // the run's folder, if the weights still lie in one
+  std::optional<TaskKind> task = {};  // the task that the weights were trained for, if it is known
 
   CustomLayers layers = {};  // that the spec may name
 

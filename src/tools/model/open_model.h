@@ -11,22 +11,22 @@ namespace dusknet {
 // The cfg alone, at the options' size.
 Blueprint read_blueprint(const ModelFiles& files, Options options = {});
 
-// False if the files have none.
+// Returns false if the files hold no weights.
 bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn);
 
 struct OpenModel {
   // `weights` stands in for the files' own.
   OpenModel(const ModelFiles& files, const Options& options, std::optional<InputFile> weights = std::nullopt);
 
-  // The one that was asked for; or else the one with the best F1 in training; or else Darknet's.
+  // The threshold that was asked for; or else the one with the best F1 in training; or else Darknet's.
   float threshold(std::optional<float> asked = std::nullopt) const {
     return asked.value_or(run.threshold.value_or(0.25F));
   }
 
-  // Throws if there is none of that name.
+  // Throws if no class has that name.
   int class_id(const std::string& name) const;
 
-  // With its names and threshold in the metadata.
+  // The file's metadata gets the model's names and threshold.
   void export_onnx(const std::string& path, Shape input, ExportOptions options) const;
 
   Engine engine;

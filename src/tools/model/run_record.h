@@ -31,10 +31,10 @@ struct RunRecord {
 
 struct RunPhotos {
   PhotoSet train, valid;
-  PhotoSet earlier = {};  // that the runs which this one continues were trained on
-  PhotoSet leaks = {};    // of `valid`: near copies of training photos
+  PhotoSet earlier = {};  // the training photos of the earlier runs that this run continues
+  PhotoSet leaks = {};    // the validation photos that are near copies of training photos
 
-  // All that the weights have learnt from.
+  // Every photo that the weights have learnt from.
   PhotoSet seen() const;
   // Runs from before photos.json chose their holdout by file name. If `decoded` is such a run's data, the choice is
   // made again; with other data, no photos are known.

@@ -69,7 +69,7 @@ OnnxArray broadcast(const OnnxArray& from, const Integers& sides) {
   return strided(from, sides, strides);
 }
 
-// Of up to three inputs' values. One that is left out is NaN.
+// A function of up to three inputs' values. An input that is left out is NaN.
 using Pointwise = float (*)(const OnnxNode& node, float a, float b, float c);
 
 const std::map<std::string, Pointwise>& pointwise_operators() {

@@ -20,7 +20,7 @@ struct Attribute {
   std::variant<int, float, const char*, Integers> value;
 };
 
-// Of a GraphProto's bytes, by which the importer knows that nothing has edited one of ours.
+// A checksum of a GraphProto's bytes, by which the importer knows that nothing has edited an export of ours.
 std::string graph_checksum(std::string_view graph);
 
 class OnnxGraph;

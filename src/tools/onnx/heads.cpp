@@ -16,7 +16,7 @@ Parts split_entries(const Head& head, const OnnxValue& x, Shape grid) {
   const OnnxValue slots =
       x.transposed({0, 2, 3, 1}).reshaped({kAnyBatch, grid.pixels(), head.slots_per_cell, head.entries()});
   const auto squashed = [&](const OnnxValue& raw) { return head.new_coords ? raw : raw.then("Sigmoid"); };
-  // Of the box's four numbers, two from `first` on; or with `unsure`, their uncertainties.
+  // Two of the box's four numbers, from `first` on; or with `unsure`, those two's uncertainties.
   const auto pair = [&](int first, int unsure = 0) {
     if (!head.gaussian) return slots.sliced(3, first, first + 2);
     const int at = 2 * first + unsure;

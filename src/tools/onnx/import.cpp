@@ -135,7 +135,7 @@ void normalize_input(NetworkSpec& spec, Shape input, const Normalization& how) {
   insert_after(spec, kNetworkInput, std::move(layer));
 }
 
-// As each family's makers prepare a picture.
+// The keys of [net] that prepare a picture as the model's makers do.
 std::vector<Key> preparation_keys(const OnnxFile& file, const ImportedHeads& heads, bool anchor_free) {
   if (file.metadata.contains("cfg")) {
     std::vector<Key> keys;

@@ -102,7 +102,7 @@ class Importer {
     if (index >= in_.size() || in_[index] == nullptr) refuse("lacks an input");
     return *in_[index];
   }
-  // Those of the node's inputs that are constants.
+  // The node's constant inputs, with null in place of the others.
   OnnxInputs constants() const {
     OnnxInputs arrays;
     for (const Value* own : in_) {
@@ -117,7 +117,7 @@ class Importer {
     const Shape output = result_.shapes[layer];
     return {.layer = layer, .array = {.sides = {output.n, output.c, output.h, output.w}}};
   }
-  // With `like`, its result keeps that map's sides, which may have been flattened.
+  // Adds a layer. With `like`, the result keeps that map's sides, which may have been flattened.
   Value add(Section layer, const Value* like = nullptr) {
     constexpr size_t kMostLayers = 5000;
     if (result_.spec.layers.size() >= kMostLayers) refuse("is past the limit of 5000 layers");
@@ -216,7 +216,7 @@ class Importer {
     return array;
   }
 
-  // Nothing if the map leaves the network here.
+  // The node's result as a layer; nothing if the map leaves the network here.
   std::optional<Value> as_layer() {
     const std::string& op = node_->op;
     if (is_pointwise(op)) return pointwise();

@@ -11,7 +11,7 @@ class LayerShapes {
  public:
   explicit LayerShapes(Shape input, const NetworkSpec& spec = {});
   Shape operator[](int layer) const { return shapes_[layer + 1]; }
-  // For the next layer. Throws if it cannot read its inputs.
+  // Adds the next layer's shape. Throws if its inputs do not suit it.
   void add(const Section& layer);
 
  private:
@@ -24,13 +24,13 @@ Section affine_layer(std::vector<float> scales, std::vector<float> shifts);
 // How many times the layers read the network's input.
 int input_readers(const NetworkSpec& spec);
 
-// All that read `layer`, which may be the network's input, read the new one in its place.
+// Every layer that read `layer`, which may be the network's input, now reads the added layer.
 void insert_after(NetworkSpec& spec, int layer, Section added);
 // Layers read past each [route] that only names another layer.
 void bypass_routes(NetworkSpec& spec);
 // Drops all that `ends` do not need, and folds activations and affine layers into the layers before them.
 void simplify(NetworkSpec& spec, const std::vector<int>& ends);
-// With a [route] before each layer whose first input is not the layer before it.
+// Puts a [route] before each layer whose first input is not the layer before it.
 NetworkSpec routed(NetworkSpec spec);
 
 }  // namespace dusknet

@@ -18,7 +18,7 @@ struct SumStatistics {
   std::vector<float> mean, variance;  // for each filter
 };
 
-// Of those layers' sums, before their activations. It runs on one thread, so that they are the same for any number.
+// Measures the sums of `layers`, before their activations. One thread does it, so that --threads changes nothing.
 std::vector<SumStatistics> measure_sums(NetworkSpec spec, const std::vector<int>& layers, const Blueprint& sized,
                                         const Split& split) {
   constexpr int kSamples = 16;
@@ -155,8 +155,8 @@ bool has_anchor_free_heads(const Blueprint& blueprint) {
   return blueprint.is_detector() && blueprint.head(blueprint.heads()[0]).is_anchor_free();
 }
 
-// One square of four strides for each head is nearest to what the old heads know, and the quickest. Objects that those
-// would not match, tiny or thin, need three fitted ones.
+// One square anchor for each head, of four times its stride, is nearest to what the old heads know, and is quickest. If
+// that would leave many objects unmatched, because they are tiny or thin, each head gets three fitted anchors.
 Anchors anchors_for(const std::vector<int>& strides, const std::vector<Box>& boxes) {
   Anchors anchors;
   for (const int stride : strides)

@@ -24,7 +24,7 @@ size_t cache_bytes(const Blueprint& blueprint, const RunRequest& request) {
       clamped((static_cast<double>(available_memory()) - needed) / 2, 0.0, request.cache_mb * 0x1p20));
 }
 
-// A few may be gone, as after a damaged one was deleted.
+// A few photos may be gone, as after a damaged one was deleted.
 bool are_the_same(const PhotoSet& recorded, const PhotoSet& found) {
   return std::ranges::includes(recorded, found) && 10 * found.size() >= 9 * recorded.size();
 }
@@ -74,7 +74,7 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
   if (start.model) photos.earlier = RunPhotos::read(start.model->run_folder, data.train).seen();
   photos.leaks = settle_validation(data, photos.earlier);
   photos.train.merge(photos_of(data.train));
-  // As `eval` does. Where that would leave nothing, the user has asked to validate on the training set.
+  // Photos that are trained on are not scored, unless all are: then the user has asked to validate on them.
   const PhotoSet seen = photos.seen();
   const auto was_seen = [&](const Example& example) { return seen.contains(example.content); };
   if (!request.darknet && !std::ranges::all_of(data.valid.examples, was_seen)) {

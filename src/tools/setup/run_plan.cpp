@@ -140,7 +140,7 @@ double pixels_in(double seconds, const Blueprint& blueprint, const Options& opti
                                                        (kStepsCost * least) / kUsualPixels)));
 }
 
-// That the run can train on. Only a run that is given a time depends on the machine.
+// How many pixels the run can train on. That depends on the machine only if the run has a time limit.
 double pixels_for(const RunRequest& request, const Dataset& data, const Blueprint& network, int batch,
                   Communicator& ranks) {
   const double sample = std::pow(facts_of(data.task()).recipe().figures().sample_side, 2);

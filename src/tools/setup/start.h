@@ -17,23 +17,23 @@ struct Start {
   std::string stands_in_for = {};         // the usual start, if that could not be had
 };
 
-// From the start as far as it goes, and fresh elsewhere. Where the start names its classes, each one's outputs go to
-// the class of that name in `data`.
+// Loads the layers that the start has, and draws the others. Where the start names its classes, each one's outputs go
+// to the class of that name in `data`.
 LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const Start& start, const Dataset& data,
                                const Warn& warn, const Warn& note);
 
 // Which weights a run starts from, and where they are.
 
-// The one that is named; or else the task's that these weights are for; or else its usual one.
+// The network that the request names; or else the one that its weights are for; or else the task's usual one.
 const BuiltinModel& choose_model(const RunRequest& request, TaskKind task);
 
 class StartFinder {
  public:
   StartFinder(const RunRequest& request) : request_(request) {}
 
-  // The request's own, which may be none.
+  // The start that the request names, which may be none.
   Start asked() { return find(request_.weights, request_.weights_cfg); }
-  // For a request that names no weights. A detector starts from one that knows COCO, unless it names a network.
+  // The start of a request that names no weights. A detector's knows COCO, unless the request names a network.
   Start usual(TaskKind task);
 
   double download_seconds = 0;

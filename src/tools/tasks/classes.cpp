@@ -9,7 +9,7 @@
 namespace dusknet {
 namespace {
 
-// Each is (truth, prediction) and its number of images.
+// Each confusion is (truth, prediction) and its number of images.
 std::vector<std::pair<std::pair<int, int>, int>> commonest_confusions(const ClassScores& scores) {
   constexpr size_t kShown = 5;
   std::vector<std::pair<std::pair<int, int>, int>> confusions(scores.confusions.begin(), scores.confusions.end());

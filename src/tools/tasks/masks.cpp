@@ -47,7 +47,7 @@ struct MaskMeter final : Meter {
   std::vector<double> misses;
 };
 
-// With its classes' shares of it, the largest first.
+// The answer lists the mask's classes with their shares of its pixels, the largest first.
 Answer answer_of(Mask mask) {
   std::array<std::int64_t, 256> pixels{};
   for (const std::uint8_t id : mask.classes) ++pixels[id];

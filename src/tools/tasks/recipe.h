@@ -28,9 +28,9 @@ class Recipe {
 
   virtual ~Recipe() = default;
   virtual Figures figures() const { return {}; }
-  // Of a run with no cfg. In a few minutes, many small steps learn more than few large ones.
+  // The batch of a run with no cfg. In a few minutes, many small steps learn more than few large ones.
   virtual int batch(const Blueprint& network, bool imported, int ranks) const;
-  // For a run that can train on so many pixels. It reads a few of the photos' headers.
+  // Fills in the choices for a run that can train on so many pixels. It reads a few of the photos' headers.
   virtual Choices choose(Choices given, const Dataset& data, double pixels) const;
 
   // These edit `cfg`, which is a copy of the network's spec.
@@ -44,19 +44,19 @@ class Recipe {
 const Recipe& plain_recipe();
 const Recipe& box_recipe();
 
-// As many as the last head has, in its unit: pixels, or cells for [region].
+// Fits as many anchors as the last head has, in its unit: pixels, or cells for [region].
 Anchors fit_anchors(const Split& split, const Blueprint& blueprint);
 
 // The rest is what recipes share.
 
-// The value that `rank` of them are below.
+// The value that the share `rank` of the values are below.
 double quantile(std::vector<double> values, double rank);
 int multiple_of_32(double side);
 
-// Of a few photos. A side is the square root of an area.
+// The aspect ratios and sides of a few of the photos. A side is the square root of an area.
 struct PhotoShapes {
   explicit PhotoShapes(const Split& split);
-  // That has room for all but `rank` of the photos at that side, whether they are wide or tall.
+  // An input size that has room for all but `rank` of the photos at that side, whether they are wide or tall.
   Size size_for(double side, double rank) const;
 
   std::vector<double> aspects, sides;

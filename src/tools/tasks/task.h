@@ -97,12 +97,12 @@ class Task {
   // How many times larger than the network's input training may show a photo.
   virtual float closest_zoom() const { return blueprint_.training().augmentation.max_crop; }
 
-  // Before the three calls below. Throws if the network cannot learn that split.
+  // Call it before draw_sample(), answer_in() and convert(). Throws if the network cannot learn that split.
   virtual void study(const Split& /*training*/) {}
   // Draws one training sample on `canvas`, from `example` and perhaps others, and returns what the loss needs of it.
   virtual Targets draw_sample(const Split& split, int example, const Augmentation& options, Random random,
                               const View& canvas) const = 0;
-  // Those targets, to be looked at.
+  // A sample's targets as an answer, so that they can be drawn.
   virtual Answer answer_in(const Targets& sample) const = 0;
   // Training may work in other units than the user's, which all weights files are in.
   enum class Units { training, users };
@@ -120,14 +120,14 @@ class Task {
 
   virtual Metric metric() const = 0;
   virtual std::unique_ptr<Meter> meter(const DetectionRules& rules) const = 0;
-  // By default, from the table.
+  // By default, these three are made from the scores' table.
   virtual std::string scores_text(const Scores& scores, const Names& names) const;
   virtual nlohmann::ordered_json scores_json(const Scores& scores, const Names& names) const;
   // `result` has the images, and each class's number and name.
   virtual void fill_in(Evaluation& result, const Scores& scores) const;
 
  protected:
-  // Of a table's column of names.
+  // The width of a table's column of names.
   static size_t name_width(const Names& names);
   static float finite(float output);
 

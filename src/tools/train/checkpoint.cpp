@@ -129,7 +129,7 @@ RunState load_checkpoint(const std::string& path, Parameters& parameters, Optimi
                          [](float count) { return static_cast<int>(clamped<float>(count, 0, Parameters::kSettled)); });
   if (std::optional<Whitening>& whitening = optimizer.whitening)
     whitening->set_state(values("whitening", {whitening->state_size()}));
-  // They were chosen from the run's first weights. A run that had no int16 has not chosen yet.
+  // The exact layers were chosen from the run's first weights. A run that had no int16 has not chosen yet.
   if (file.tensors.contains("exact_layers")) {
     std::ranges::transform(values("exact_layers", {parameters.exact_layers.size()}), parameters.exact_layers.begin(),
                            [](float flag) { return flag != 0 ? 1 : 0; });

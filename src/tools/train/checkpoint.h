@@ -17,9 +17,9 @@ std::string network_identity(const Blueprint& blueprint);
 
 void save_checkpoint(const std::string& path, const Parameters& parameters, const Optimizer& optimizer,
                      const RunState& state);
-// Whether there is a whole one.
+// Whether the file is a whole checkpoint.
 bool is_checkpoint(const std::string& path);
-// Whether there is one, made when that many images had been seen.
+// Whether the file is a checkpoint that was made when that many images had been seen.
 bool checkpoint_is_at(const std::string& path, std::uint64_t images_seen);
 // Refuses a checkpoint from another network or optimiser.
 RunState load_checkpoint(const std::string& path, Parameters& parameters, Optimizer& optimizer);

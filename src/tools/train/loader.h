@@ -25,9 +25,9 @@ class Loader {
   void start(const StepContext& context);
   // Waits for the minibatch last started. It lasts until the next start().
   const Minibatch& take();
-  // Its targets, sample by sample.
+  // That minibatch's targets, sample by sample.
   const std::vector<Targets>& samples() const { return samples_; }
-  // It has studied the split.
+  // The task, which has studied the split.
   const Task& task() const { return *task_; }
 
  private:

@@ -77,7 +77,7 @@ void RunWriter::set_aside_earlier_run(int step) const {
         darknet_ && name.ends_with(".weights") && parse_number(name.substr(0, name.rfind('.'))) > step;
     if (later_step || std::ranges::count(kNames, name) > 0) names.push_back(name);
   }
-  // Those weights are of no use without their cfg.
+  // The earlier run's weights are of no use without their cfg.
   if (!names.empty() && is_file(path("model.cfg")) && !same_file(path("model.cfg"), description_.cfg_source))
     names.emplace_back("model.cfg");
   set_aside(names);
@@ -119,8 +119,8 @@ void RunWriter::write_best(const Parameters& parameters, std::uint64_t images_se
   save_weights(parameters, path("best.weights"), images_seen, parameters.blueprint().size());
 }
 
-// With the size and the length that the run really has. A file that describes this network keeps its comments, and any
-// other is set aside.
+// model.cfg gets the size and the length that the run really has. A file that describes this network keeps its
+// comments, and any other is set aside.
 void RunWriter::write_cfg(const Trainer& trainer) {
   const int length = trainer.config.schedule.max_batches;
   const auto with_length = [&](NetworkSpec spec) {

@@ -15,7 +15,7 @@ namespace dusknet {
 
 class TimeBudget {
  public:
-  // It starts now. `validation_steps` is a guess at what one validation costs, in training steps.
+  // The time starts now. `validation_steps` is a guess at what one validation costs, in training steps.
   TimeBudget(double seconds, int most_steps, int validate_every, double validation_steps)
       : seconds_(seconds),
         most_steps_(most_steps),

@@ -10,7 +10,7 @@ namespace dusknet {
 // Throws the errors that were held back for training, and passes on its warnings.
 void check_trainable(const Blueprint& blueprint, const Warn& warn);
 
-// Of parameters and tensors, for a minibatch at the network's own size; 0 if that is past a limit.
+// The bytes of parameters and tensors, for a minibatch at the network's own size; 0 if that is past a limit.
 size_t training_bytes(const Blueprint& blueprint);
 
 class TrainStep {
@@ -18,9 +18,9 @@ class TrainStep {
   // Secures the memory for minibatches up to `largest`.
   TrainStep(Parameters& parameters, Shape largest, Communicator& ranks = single_rank());
 
-  // Copies it in, for one of the two calls below.
+  // Copies the minibatch in, for accumulate() or finish_step().
   void load(const Minibatch& minibatch);
-  // Adds its gradients and its loss.
+  // Adds the minibatch's gradients and its loss.
   void accumulate();
   // The same for a step's last minibatch, and then updates the parameters. All ranks together saw `images` in the step.
   void finish_step(int images, float rate);

@@ -39,7 +39,8 @@ class Trainer {
 
   // Prepares the first minibatch.
   void begin();
-  // Nothing, with the weights as they were, if a minibatch could not be made. Unless `is_last`, it prepares the next.
+  // Takes a step and, unless `is_last`, prepares the next. If a minibatch could not be made, it changes no weight and
+  // returns nothing.
   std::optional<StepRecord> step(bool is_last);
   // Brings snapshot() up to this step.
   void take_snapshot();

@@ -49,7 +49,7 @@ void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view
                  const std::string& palette = "");
 bool is_drawing(const std::string& path);
 
-// As load_bitmap() would have reduced it.
+// Reduces a picture as load_bitmap() would have.
 std::shared_ptr<const Bitmap> reduced(std::shared_ptr<const Bitmap> bitmap, Size needed);
 // The area lies within the bitmap.
 Bitmap cropped(const Bitmap& bitmap, const PixelBox& area);

@@ -117,7 +117,7 @@ struct Counter::State {
       ++visits_of(stay->entry).entries;
     }
     if (!stay) return;
-    // It is counted afresh, since its class may have become clearer.
+    // The track is counted afresh, since its class may have become clearer.
     --visits_of(stay->entry).entries;
     visits_of(stay->entry).seconds -= stay->last_inside - stay->entry.time;
     stay->entry.class_id = object.class_id;

@@ -28,7 +28,7 @@ void draw_legend(Bitmap& canvas, const std::vector<std::pair<std::string, Rgb>>&
 // Tints every class but 0, and darkens what is ignored. The mask may have any size.
 void draw_mask(Bitmap& canvas, const Mask& mask);
 
-// Its number, if no font has its letters.
+// A class's name; or its number, if no font has the name's letters.
 std::string drawn_name(const std::vector<std::string>& names, int class_id);
 
 constexpr float kLabelled = -1;  // as the score of an object that is a label, and so has none
@@ -36,7 +36,7 @@ constexpr float kLabelled = -1;  // as the score of an object that is a label, a
 void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const std::vector<std::string>& names);
 // The counter's lines and zones, and its totals in a corner.
 void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::string>& names);
-// Those totals, as in "car left: 3".
+// The counter's totals, as in "car left: 3".
 std::vector<std::string> count_lines(const Counter& counter, const std::vector<std::string>& names);
 
 // One sample of a network's input.

@@ -3,7 +3,7 @@
 #include <csetjmp>
 #include <cstdio>
 
-// It needs <cstdio> before it.
+// jpeglib.h needs <cstdio> before it.
 #include <jpeglib.h>
 // And this needs the configuration that jpeglib.h reads.
 #include <jerror.h>

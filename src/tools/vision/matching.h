@@ -14,7 +14,7 @@ struct Overlap {
   float iou;
 };
 
-// With the truths of one class, or else with all.
+// The box's overlaps with the truths of one class, or else with all of them.
 inline std::vector<Overlap> overlaps(const Box& box, std::span<const Label> truths, std::optional<int> class_id = {}) {
   std::vector<Overlap> touched;
   for (int i = 0; i < std::ssize(truths); ++i) {
@@ -42,7 +42,7 @@ class Matcher {
     return chosen;
   }
 
-  // The same, and that truth is no longer free.
+  // Like best(), and the chosen truth is then no longer free.
   std::optional<Overlap> take(std::span<const Overlap> candidates, float least) {
     const std::optional<Overlap> chosen = best(candidates, least);
     if (chosen) taken_[chosen->truth] = true;

@@ -55,7 +55,7 @@ struct Span {
     return result;
   }
 
-  // Of a resized cell's centre, among the source's.
+  // The position of a resized cell's centre, in the source's cells.
   float position(std::int64_t cell, Interpolation interpolation) const {
     if (interpolation == Interpolation::linear) {
       const double centre = (static_cast<double>(cell) + 0.5) * source / static_cast<double>(resized) - 0.5;

@@ -20,7 +20,7 @@ std::string cache_folder();
 // Aligned to a cache line at least. Null if there is no room.
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* block);
-// That this process's ancestors have been through, since the first call.
+// How many times this process and its ancestors have forked since the first call.
 int forks_so_far();
 
 }  // namespace dusknet

@@ -25,11 +25,11 @@ class HeadLayer : public Layer {
   bool is_region() const { return head_.region; }
   // Whether it is trained by Darknet's rules, and so known by Darknet's mAP.
   bool is_darknets() const { return !matched && !head_.anchor_free; }
-  // Those of a cell's slots and then all of them, as fractions of the network's input.
+  // The anchors of a cell's slots, followed by all the anchors, as fractions of the network's input.
   std::vector<Box> anchors(Shape network_input, Shape grid) const;
   Head head(const View& x, const Box* anchors) const;
 
-  // That the layer before needs, were the head to have that many classes.
+  // The channels that the layer before the head must have for that many classes.
   std::int64_t channels_for(int class_count) const {
     return std::int64_t{slots_per_cell()} * (head_.first_class() + class_count);
   }

@@ -15,7 +15,7 @@ class Counting {
   void read();
   bool tracks() const { return track_; }
 
-  // For each video, or series of images.
+  // Starts new tracks and counts, for each video or series of images.
   void begin(float threshold);
   // Leaves only the objects that are in tracks.
   void follow(ImageResults& results);

@@ -10,7 +10,7 @@ namespace dusknet {
 
 // Bytes pass through the standard streams unchanged, and a write that cannot be done fails like any other.
 void set_up_streams();
-// Of the terminal that standard error goes to: 0 if it is none, and very many if it does not say.
+// The width of the terminal that standard error goes to: 0 if there is none, and very large if it is unknown.
 int terminal_columns();
 
 // From here on, requests to stop only set interrupted(), so that work can be finished and saved. A second Ctrl-C ends

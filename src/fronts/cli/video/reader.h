@@ -29,8 +29,8 @@ class VideoReader {
   VideoReader(VideoSource source, VideoFacts facts, ReadOptions options);
   ~VideoReader();
 
-  // Those that are ready, or a live source's newest; none at the end, or once `should_stop`. Throws, after the last
-  // whole frame, if the source is damaged or lost for good.
+  // The frames that are ready, or a live source's newest; none at the end, or once `should_stop`. Throws, after the
+  // last whole frame, if the source is damaged or lost for good.
   std::vector<VideoFrame> take(const std::function<bool()>& should_stop);
   VideoFacts facts();
   std::int64_t dropped();

@@ -32,7 +32,7 @@ struct Assessment {
 double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& train,
                          const std::function<bool()>& should_stop);
 
-// For a detector or a classifier. Nothing if it was told to stop.
+// Assesses a detector or a classifier. Returns nothing if it was told to stop.
 std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop);
 
 }  // namespace dusknet

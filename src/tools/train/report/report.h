@@ -27,8 +27,8 @@ struct Review {
   std::optional<float> threshold = {};  // a detector's
 };
 
-// Nothing if it was told to stop. The first is for classes and boxes, and the second for tasks whose scores are a
-// table.
+// review_of_mistakes() is for classes and boxes, and review_of_table() for tasks whose scores are a table. Both return
+// nothing if they were told to stop.
 std::optional<Review> review_of_mistakes(Engine& engine, const Dataset& data, const FinishedRun& run,
                                          const std::function<bool()>& should_stop);
 std::optional<Review> review_of_table(Engine& engine, const Dataset& data, const FinishedRun& run,

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kWorthSaying = 0.05;  // of score
 
-// As it would be typed.
+// The path as it would be typed in a shell.
 std::string word(const std::string& path) {
   if (path.find_first_of(" \t'\"$&;|<>()*?!#`") == std::string::npos) return path;
   std::string quoted = "'";
