@@ -5,6 +5,7 @@
 #include "dusknet/c.h"
 #include "dusknet/dusknet.h"
 #include "support/folder.h"
+#include "support/rig.h"
 
 namespace dusknet {
 namespace {
@@ -21,8 +22,7 @@ Values scores_in_c(const std::string& model_path, const std::string& photo) {
   dusknet_image* image = nullptr;
   dusknet_object* objects = nullptr;
   size_t count = 0;
-  const dusknet_options options{.precision = "float32"};
-  REQUIRE(dusknet_model_open(model_path.c_str(), &options, &model) == DUSKNET_OK);
+  REQUIRE(dusknet_model_open(model_path.c_str(), nullptr, &model) == DUSKNET_OK);
   REQUIRE(dusknet_image_load(photo.c_str(), &image) == DUSKNET_OK);
   CHECK(
       (dusknet_model_name(model, 1) == Model::load(model_path).names()[1] && dusknet_model_name(model, 2) == nullptr));
@@ -73,6 +73,29 @@ TEST_CASE("every front uses a run's threshold, and tracks and draws alike") {
   CHECK((!tracked.empty() && tracked.size() == frames[0]["objects"].size()));
   model.draw(image, tracked).save(folder / "own.png");
   CHECK(Image::load(folder / "own.png").rgb() == Image::load(folder / "drawn/33.png").rgb());
+}
+
+TEST_CASE("every front computes in int16 by default, where the processor gains by it") {
+  const Folder folder;
+  folder.write("a.png", noise(20, 20, 3, 1));
+  folder.write("run/classes.names", "a\nb\n");
+  const std::string cfg =
+      folder.write("run/model.cfg",
+                   cfg_text("[net] width=16 height=16 channels=3 [conv] filters=64 activation=leaky [conv] filters=64 "
+                            "activation=leaky [maxpool] size=0 [connected] output=2 activation=linear [softmax]"));
+  Network network = Network::from_file(cfg);
+  network.save_weights(folder / "run/best.weights");
+
+  const Values printed = check_fronts_agree(folder, "a.png");
+  const auto in_cpp = [&](const char* precision) {
+    return Model::load(folder / "run", Options{.precision = precision})
+        .classify(Image::load(folder / "a.png"))[0]
+        .score;
+  };
+  ThreadPool pool(1);
+  CHECK((std::abs(in_cpp("float32") - printed[0]) > 2e-6F) == cpu_int16_backend(pool)->int16());
+  CHECK(std::abs(in_cpp("int16") - printed[0]) < 1e-6F);
+  CHECK(scores_in_c(folder / "run", folder / "a.png")[0] == in_cpp("int16"));
 }
 
 TEST_CASE("every front letterboxes a classifier whose cfg says so") {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "dusknet/dusknet.h"
+#include "engine/core/file.h"
 #include "support/folder.h"
 #include "support/rig.h"
 #include "tools/formats/escaping.h"
@@ -61,6 +62,45 @@ TEST_CASE("the library picks the task from the data, and resumes from the folder
               "/nobody/nothing/resolve/main/model.safetensors and save it as ");
   CHECK_FAILS(train(folder / "data", TrainOptions{.out = folder / "b", .weights = "hf:../x"}), "hf:OWNER/NAME");
   CHECK_FAILS(train(folder / "data", TrainOptions{.out = folder / "b", .model = "large"}), "choose from detect-small");
+}
+
+TEST_CASE("the default detector is made trainable, learns on windows, and resumes exactly") {
+  const Folder folder;
+  folder.add_detector();
+  // It stands in for YOLOX-Nano: no batch norm, and a head whose boxes and classes come from two branches.
+  const std::string halve = "[conv] filters=16 size=3 stride=2 pad=1 activation=swish ",
+                    branch = "[conv] filters=16 size=3 pad=1 activation=swish ";
+  const std::string cfg = folder.write(
+      "start.cfg",
+      cfg_text(formatted(
+          "[net] width=32 height=32 channels=3 {0}{0}{0}{1}[conv] filters=5 activation=linear [route] layers=2 "
+          "{1}[conv] filters=3 activation=linear [route] layers=4,-1 [anchor_free] classes=3",
+          halve, branch)));
+  Network::from_file(cfg).save_weights(folder / "start.weights");
+  make_folder(folder / "cache/dusknet");
+  Model::load(cfg, folder / "start.weights", {.class_names = {"green", "dog", "cat"}})
+      .export_onnx(folder / "cache/dusknet/yolox_nano.onnx");
+  const auto use_cache = [&] { putenv(strdup(("XDG_CACHE_HOME=" + folder / "cache").c_str())); };
+  const Finished whole =
+      folder.wait(folder.start("train data --size 64 --window 48 --freeze 2 --steps 300 --out whole", "", use_cache));
+  CHECK_HAS(whole.err, "chose yolox-nano at 64x64, trained on windows of 48x48, batch 4");
+  CHECK_HAS(whole.err, "1 of the 2 classes keep their weights");
+  for (const char* key : {"whiten_gradients=1", "fixed_statistics=1", "stopbackward=1", "loss=matched"})
+    CHECK_HAS(folder.read("whole/model.cfg"), key);
+  CHECK(json::parse(folder.output("eval whole data --json"))["map50"] > 0.9);
+
+  const Options options{.width = 64, .height = 64};
+  train(folder / "data",
+        TrainOptions{.out = folder / "parts",
+                     .weights = folder / "cache/dusknet/yolox_nano.onnx",
+                     .steps = 300,
+                     .on_step = [](const TrainProgress& progress) { return progress.step < 120; },
+                     .window_width = 48,
+                     .window_height = 48,
+                     .freeze = 2},
+        options);
+  folder.output("train data --out parts --resume");
+  CHECK(folder.read("parts/last.weights") == folder.read("whole/last.weights"));
 }
 
 TEST_CASE("scoring a model on the photos that it was trained on must be asked for") {

@@ -78,7 +78,7 @@ TEST_CASE("max pooling picks the same winners among ties, infinities and NaNs") 
     for (float& value : x) value = random.below(30) == 0 ? kRare[random.below(4)] : static_cast<float>(random.below(3));
     const Results expected = TestNetwork(tested, portable_backend).train(x);
     on_each_instruction_set([&] {
-      CHECK(difference(TestNetwork(tested).predict(x), expected.y) == 0);
+      CHECK(difference_with_nans(TestNetwork(tested).predict(x), expected.y) == 0);
       CHECK(difference(TestNetwork(tested).train(x).dx, expected.dx) < 1e-6);
     });
   }
@@ -95,7 +95,9 @@ TEST_CASE("activations keep NaN, and stay right far from 0") {
       for (size_t i = 0; i < x.size(); ++i) {
         // Each value against its own size. Below 1e-30, the tuned exponential stops falling.
         const auto agree = [](float a, float b) { return std::abs(a - b) < 1e-30F || difference({a}, {b}) < 1e-6; };
-        CHECK_MESSAGE(agree(found.y[i], expected.y[i]), name, " of ", x[i]);
+        CHECK_MESSAGE(
+            (std::isnan(x[i]) ? std::isnan(found.y[i]) && std::isnan(expected.y[i]) : agree(found.y[i], expected.y[i])),
+            name, " of ", x[i]);
         if (!std::isnan(x[i])) CHECK_MESSAGE(agree(found.dx[i], expected.dx[i]), name, "'s slope at ", x[i]);
       }
     });

@@ -10,9 +10,9 @@ void check(Shape shape, const std::string& layer, const Values& x, const Values&
   INFO(layer);
   for (const MakeBackend backend : {portable_backend, cpu_backend}) {
     TestNetwork net({shape, layer}, backend);
-    CHECK(difference(net.predict(x), y) < 1e-6);
+    CHECK(difference_with_nans(net.predict(x), y) < 1e-6);
     const Results results = net.train(x, Values(net.predict(x).size(), 1));
-    CHECK(difference(results.y, y) < 1e-6);
+    CHECK(difference_with_nans(results.y, y) < 1e-6);
     if (!dx.empty()) CHECK(difference(results.dx, dx) < 1e-6);
   }
 }

@@ -81,5 +81,5 @@ def test_random_pooling_and_padding():
             y, dx = dusknet.average_pool(x, how), dusknet.average_pool_backward(dy, x.shape, how)
         else:
             y, dx = dusknet.pad(x, how), dusknet.pad_backward(dy, x.shape, how)
-        np.testing.assert_allclose(y, expected.detach(), atol=1e-12, strict=True)
-        np.testing.assert_allclose(dx, theirs.grad, atol=1e-12)
+        np.testing.assert_allclose(y, expected.detach(), atol=1e-12, strict=True, equal_nan=False)
+        np.testing.assert_allclose(dx, theirs.grad, atol=1e-12, equal_nan=False)

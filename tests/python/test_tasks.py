@@ -55,7 +55,7 @@ def test_masks_in_a_loop_of_ones_own(end, tmp_path):
     assert (model.segment(pixels) == mask_of(pixels)).all()
     assert model.draw_mask(pixels, model.segment(pixels)).width >= 40
     exported = in_onnx_runtime(model, tmp_path / "m.onnx", pixels)
-    np.testing.assert_allclose(exported, model.forward(as_input(pixels))[0], atol=1e-4)
+    np.testing.assert_allclose(exported, model.forward(as_input(pixels))[0], atol=1e-4, equal_nan=False)
 
 
 def test_numbers_keep_their_units_in_onnx(data, tmp_path):

@@ -43,9 +43,11 @@ inline Random seeded(int seed) { return {static_cast<std::uint64_t>(seed), 0, 0,
 
 Values random_values(size_t count, int seed, float low = -1, float high = 1);
 
-// The largest difference, as a share of the largest expected value. Infinite if sizes or NaNs differ.
+// The largest difference, as a share of the largest expected value. Infinite if the sizes differ, or either has a NaN.
 double difference(const Values& found, const Values& expected);
 
+// The same, for the few tests that expect NaN: it must be at the same places in both.
+double difference_with_nans(Values found, Values expected);
 double dot(const Values& a, const Values& b);
 
 }  // namespace dusknet
