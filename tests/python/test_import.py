@@ -9,11 +9,10 @@ from pathlib import Path
 
 import dusknet
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from conftest import cfg_text, run
-
-import onnx
 from onnx import helper, numpy_helper
 
 MEAN, DEVIATION = (np.float32(values).reshape(1, 3, 1, 1) for values in [(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])

@@ -142,8 +142,9 @@ void Keys::warn_of_unknown_keys() const {
 int Keys::earlier_layer(std::string_view key, int written, int number) const {
   const int layer = written < 0 ? number + written : written;
   if (layer < 0 || layer >= number) {
-    reject(key, formatted("{}={} names layer {}, but this is layer {} and can use only those before it, counted from 0",
-                          key, written, layer, number));
+    reject(key,
+           formatted("{}={} names layer {}, but this [{}] is layer {} and can use only those before it, counted from 0",
+                     key, written, layer, section_.name, number));
   }
   return layer;
 }
