@@ -6,7 +6,7 @@ FASHION ?= /usr/share/datasets/fashion-mnist
 CMAKE_FLAGS ?=
 
 PACKAGES = g++ cmake libhwy-dev zlib1g-dev libfmt-dev nlohmann-json3-dev libstb-dev libprotozero-dev libcli11-dev \
-  libyaml-cpp-dev libpugixml-dev libjpeg-dev libwebp-dev curl
+  libyaml-cpp-dev libpugixml-dev libjpeg-dev libwebp-dev libtiff-dev libheif-dev curl
 DUSKNET = $(BUILD)/dusknet
 MAKEFLAGS += --no-print-directory
 
@@ -16,8 +16,8 @@ SWITCHES = $(if $(CUDA),-DDUSKNET_CUDA=$(CUDA)) $(if $(MPI),-DDUSKNET_MPI=$(MPI)
 define build
 	@command -v cmake >/dev/null || { echo "cmake is missing. Install the dependencies with one of:"; \
 	  echo "  sudo apt-get install $(PACKAGES)"; \
-	  echo "  brew install cmake highway zlib fmt nlohmann-json protozero cli11 yaml-cpp pugixml jpeg-turbo webp   (and stb, from github.com/nothings/stb)"; \
-	  echo "  conda install -c conda-forge cxx-compiler cmake libhwy zlib fmt nlohmann_json cli11 yaml-cpp pugixml libjpeg-turbo libwebp   (and the headers of stb and protozero)"; exit 1; }
+	  echo "  brew install cmake highway zlib fmt nlohmann-json protozero cli11 yaml-cpp pugixml jpeg-turbo webp libtiff libheif   (and stb, from github.com/nothings/stb)"; \
+	  echo "  conda install -c conda-forge cxx-compiler cmake libhwy zlib fmt nlohmann_json cli11 yaml-cpp pugixml libjpeg-turbo libwebp libtiff libheif   (and the headers of stb and protozero)"; exit 1; }
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(SWITCHES) $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 endef

@@ -8,12 +8,11 @@ from pathlib import Path
 import cv2
 import dusknet
 import numpy as np
+import onnx
 import onnxruntime
 import openvino
 import pytest
 from conftest import cfg_text, run
-
-import onnx
 
 ACTIVATIONS = """linear relu leaky revleaky relie relu6 ramp logistic loggy tanh
     elu selu gelu swish hard_swish hard_sigmoid mish hard_mish hardtan lhtan plse stair"""

@@ -73,12 +73,16 @@ void convert_channels(const Bitmap& from, Bitmap& to) {
 
 const Decoder& read_header(std::string_view bytes, const std::string& name, Bitmap& bitmap) {
   if (bytes.empty()) fail(ErrorKind::image, {name}, "is empty");
-  for (const Decoder* decoder : {&kJpegDecoder, &kWebpDecoder, &kPnmDecoder, &kStbDecoder}) {
+  for (const Decoder* decoder :
+       {&kJpegDecoder, &kWebpDecoder, &kPnmDecoder, &kTiffDecoder, &kHeifDecoder, &kStbDecoder}) {
+    if (const char* lack = decoder->lack != nullptr ? decoder->lack(bytes) : nullptr)
+      fail(ErrorKind::image, {name}, "{}", lack);
     if (bytes.size() <= kMaxImageBytes && decoder->read_header(bytes, bitmap) && bitmap.width > 0 && bitmap.height > 0)
       return *decoder;
   }
   fail(ErrorKind::image, {name},
-       "is damaged, or not a JPEG, PNG, WebP, GIF, uncompressed BMP or binary PNM image; convert it to one of these");
+       "is damaged, or not a JPEG, PNG, WebP, TIFF, HEIC, GIF, uncompressed BMP or binary PNM image; convert it to one "
+       "of these");
 }
 
 Size upright_size(const Bitmap& stored, int orientation) {
@@ -127,7 +131,7 @@ Bitmap decode_bitmap(std::string_view bytes, const std::string& name, int channe
   const int orientation = exif_orientation(bytes),
             reduction = bitmap.wide ? 1 : reduction_for(upright_size(bitmap, orientation), needed);
   if (const std::string reason = decoder.read_pixels(bytes, channels, reduction, bitmap); !reason.empty())
-    fail(ErrorKind::image, {name}, "is cut short or damaged ({})", reason);
+    fail(ErrorKind::image, {name}, "is cut short, damaged, or of a kind that cannot be read ({})", reason);
   if (channels > 0 && bitmap.channels != channels) bitmap = with_channels(bitmap, channels);
   while (bitmap.width > divide_up(stored.width, reduction)) bitmap = halved(bitmap);
   if (reduction > 1) bitmap.reduced_from = stored;
@@ -146,6 +150,11 @@ ImageHeader read_image_header(const std::string& path) {
     read_header(bytes = read_file(path, kMaxImageBytes), path, header);
   const int orientation = exif_orientation(bytes);
   return {.size = upright_size(header, orientation), .orientation = orientation};
+}
+
+bool have_one_shape(Size a, Size b) {
+  const double ratio = 1.0 * a.width * b.height / a.height / b.width;
+  return std::abs(ratio - 1) <= std::max(0.02, 0.5 / std::min({a.width, a.height, b.width, b.height}));
 }
 
 bool is_drawing(const std::string& path) {
@@ -213,8 +222,8 @@ Bitmap with_channels(const Bitmap& bitmap, int channels) {
 }
 
 bool has_image_extension(const std::string& path) {
-  constexpr std::string_view kEndings[] = {".jpg", ".jpeg", ".jpe",  ".jfif", ".png", ".bmp",  ".ppm", ".pgm",
-                                           ".pnm", ".tif",  ".tiff", ".webp", ".gif", ".heic", ".avif"};
+  constexpr std::string_view kEndings[] = {".jpg", ".jpeg", ".jpe",  ".jfif", ".png", ".bmp",  ".ppm",  ".pgm",
+                                           ".pnm", ".tif",  ".tiff", ".webp", ".gif", ".heic", ".heif", ".avif"};
   return std::ranges::count(kEndings, extension(path)) > 0;
 }
 

@@ -28,10 +28,13 @@ struct Bitmap {
   std::size_t row_bytes() const { return pixel_bytes() * width; }
 };
 
-// JPEG, PNG, WebP, GIF, BMP or binary PNM, as its content says, turned as its EXIF orientation says. `channels` is 1 to
-// 4, or 0 for the file's own. A photo that is many times the size `needed` comes reduced, by averaging.
+// Any format of docs/data.md, as its content says, turned as its EXIF orientation says. `channels` is 1 to 4, or 0 for
+// the file's own. A photo that is many times the size `needed` comes reduced, by averaging.
 Bitmap decode_bitmap(std::string_view bytes, const std::string& name, int channels, Size needed = {});
 Bitmap load_bitmap(const std::string& path, int channels, Size needed = {});
+
+// Whether one size could be the other resized: their ratios agree to 2%, or to the rounding of a small side.
+bool have_one_shape(Size a, Size b);
 
 struct ImageHeader {
   Size size;        // upright
@@ -57,7 +60,7 @@ Bitmap with_8_bits(Bitmap bitmap);
 // Alpha is blended on white or made opaque, and grey is Rec. 601 luma.
 Bitmap with_channels(const Bitmap& bitmap, int channels);
 
-// Whether the name ends as an image's does, including formats that we cannot decode and so must report.
+// Whether the name ends as an image's does.
 bool has_image_extension(const std::string& path);
 
 }  // namespace dusknet

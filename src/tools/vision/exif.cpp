@@ -1,5 +1,7 @@
 #include "tools/vision/codecs.h"
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 
 namespace dusknet {
@@ -60,8 +62,22 @@ int orientation_in_jpeg(std::string_view jpeg) {
 }  // namespace
 
 int exif_orientation(std::string_view file) {
+  if (is_tiff(file)) return file[2] == '*' || file[3] == '*' ? orientation_in(file) : 1;  // BigTIFF has other entries
   const bool png = file.starts_with("\x89PNG");
   return png || file.starts_with("RIFF") ? orientation_in_chunks(file, png) : orientation_in_jpeg(file);
+}
+
+bool is_tiff(std::string_view bytes) {
+  constexpr size_t kClassic = 42, kBig = 43;
+  const size_t version = number_at(bytes, 2, 2, bytes.starts_with("MM"));
+  return (bytes.starts_with("II") || bytes.starts_with("MM")) && (version == kClassic || version == kBig);
+}
+
+bool is_heif(std::string_view bytes) {
+  if (bytes.size() < 8 || bytes.substr(4, 4) != "ftyp") return false;
+  const std::string_view brands = bytes.substr(0, std::min<size_t>(number_at(bytes, 0, 4, true), 256));
+  return std::ranges::any_of(std::array{"mif1", "heic", "heix", "avif"},
+                             [&](const char* brand) { return brands.find(brand) != std::string::npos; });
 }
 
 }  // namespace dusknet
