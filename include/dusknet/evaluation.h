@@ -14,7 +14,7 @@ struct EvaluateOptions {
   std::string split = "valid";  ///< Or "train", or "test".
   std::optional<double> holdout =
       std::nullopt;         ///< The share to score, where the data has no split. A run knows its own.
-  std::string format = {};  ///< "yolo", "voc", "coco" or "labelme", where the data has several.
+  std::string format = {};  ///< "yolo", "voc", "coco", "labelme", "folders" or "csv", where the data has several.
   std::optional<float> threshold = std::nullopt;  ///< For precision and recall; by default the suggested one.
   float min_score = 0.005F;                       ///< Boxes must be above it to count towards mAP.
   int max_boxes = 0;                              ///< The best of each image; 0 keeps all.
@@ -27,6 +27,7 @@ struct EvaluateOptions {
   std::optional<bool> background = std::nullopt;
   int tile_height = 0;
   std::vector<std::string> more_data = {};  ///< Datasets to join to the first, by their classes' names.
+  bool keep_near_copies = false;            ///< Also score photos that are nearly the same as a run's training ones.
 };
 
 struct ClassEvaluation {
@@ -46,7 +47,9 @@ struct Evaluation {
   double top1 = 0, top5 = 0;
   std::vector<ClassEvaluation> classes;
   double mean_iou = 0;
-  double skill = 0;  ///< The share of the guess's error that a regressor removes.
+  double skill = 0;           ///< The share of the guess's error that a regressor removes.
+  int background_images = 0;  ///< A detector's images that show none of its classes.
+  int false_alarms = 0;       ///< The boxes above the threshold in those images.
 };
 
 struct CheckOptions {

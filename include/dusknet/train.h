@@ -36,9 +36,9 @@ struct TrainOptions {
   std::string model = {};  ///< Without a cfg: "detect-small", "detect-medium", "classify-small" or "classify-medium".
   double minutes = 0;      ///< Fit the whole schedule into this time.
   double epochs = 0;       ///< As `steps`, in passes over the training set.
-  /// The share to validate on, where the data has no split. By default a fifth, and 0 holds out nothing.
+  /// The share to validate on, where the data has no validation set. By default up to a fifth; 0 holds out nothing.
   std::optional<double> holdout = std::nullopt;
-  std::string format = {};  ///< "yolo", "voc", "coco" or "labelme", where the data has several.
+  std::string format = {};  ///< "yolo", "voc", "coco", "labelme", "folders" or "csv", where the data has several.
   /// Gets the lines that the command prints about what was found, chosen and done.
   std::function<void(const std::string&)> on_note = nullptr;
   /// Mirror photos; by default only for a detector of one class, or as the cfg says.
@@ -48,6 +48,7 @@ struct TrainOptions {
   int window_width = 0, window_height = 0;  ///< Without a cfg: the part of a detector's input that a sample shows.
   int freeze = 0;  ///< Without a cfg: pretrained layers are left alone down to this stride. 0 has it chosen.
   std::vector<std::string> more_data = {};  ///< Datasets to join to the first, by their classes' names.
+  bool keep_near_copies = false;            ///< Also validate on photos that are nearly the same as training ones.
 };
 
 /// `data` is a folder, a .data file, a data.yaml or a COCO file. The callbacks run on the caller's thread. Returns the

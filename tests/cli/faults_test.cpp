@@ -191,7 +191,7 @@ TEST_CASE_FIXTURE(EarlierRun, "names and paths stay text, and drawings replace n
       nlohmann::json::parse(folder.output("predict net.cfg run/last.weights in --names odd.names --json --draw out"));
   CHECK(frames[0]["filename"] == "in/\"x\".png");
   for (const auto& object : frames[0]["objects"])
-    CHECK(object["name"] == (object["class_id"] == 0 ? "\"a\\\x01,<b>" : "\uFFFD\u00E9"));
+    CHECK(object["name"] == (object["class_id"] == 0 ? "\"a\\?,<b>" : "\uFFFD\u00E9"));
   CHECK(std::distance(fs::recursive_directory_iterator(folder / "out"), {}) == 5);
   for (const char* target : {"in", "."})
     check_failed(folder.run(formatted("predict net.cfg run/last.weights in --draw {}", target)), "would overwrite");
@@ -215,8 +215,8 @@ TEST_CASE("classes keep the order that they were trained in") {
   fs::remove(folder / "data/data.yml");
   CHECK_HAS(folder.output("eval net.cfg run/last.weights data/valid"), "top1 1.0000");
   CHECK_HAS(folder.run("train net.cfg data --out run --resume").err, "differs from the data's classes");
-  fs::copy(folder / "data/train", folder / "data/train2012");
-  CHECK_HAS(folder.run("check net.cfg data").err, "both train and train2012");
+  fs::copy(folder / "data/train", folder / "data/train2012", fs::copy_options::recursive);
+  CHECK_HAS(folder.run("check net.cfg data").err, "both data/train and data/train2012");
 }
 
 TEST_CASE("in Darknet's spelling, a new run sets all of an earlier one aside") {

@@ -22,7 +22,7 @@ TEST_CASE("a folder of photos becomes a model that can be moved, scored, exporte
   folder.add_detector();
   folder.write("data/train/classes.txt", "<b>red</b>\ngreen & co\n");
   const Finished trained = folder.run("train data/train --weights none --size 64 --steps 2");
-  CHECK_HAS(trained.err, "26 training, 6 validation images (it has no split, so 20% are held out)");
+  CHECK_HAS(trained.err, "26 training, 6 validation images (it has no validation set, so 19% are held out)");
   CHECK_HAS(trained.err, "chose detect-small at 64x64");
   std::filesystem::rename(folder / "runs/train", folder / "sent");
 
@@ -106,7 +106,7 @@ TEST_CASE("the default detector is made trainable, learns on windows, and resume
 TEST_CASE("scoring a model on the photos that it was trained on must be asked for") {
   const Folder folder;
   folder.add_detector();
-  folder.output("train net.cfg data/train --out run --steps 1");
+  folder.output("train net.cfg data/train --out run --steps 1 --holdout 0");
   CHECK_HAS(folder.run("eval run data/train").err, "data/train: holds only photos that the model was trained on");
   CHECK(folder.run("eval run data/valid").err.find("trained on") == std::string::npos);
 }

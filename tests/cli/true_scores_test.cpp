@@ -92,6 +92,50 @@ TEST_CASE("eval knows the photos that a run has learnt from, under any name") {
   for (const json& photo : photos["valid"]) CHECK(std::ranges::count(photos["earlier"], photo) == 0);
 }
 
+TEST_CASE("near copies of training photos are not scored, in any split") {
+  const Folder folder;
+  folder.add_classifier();
+  const auto copy = [&](const char* split, int photo) {
+    const char* kind = photo % 2 == 0 ? "dark" : "light";
+    folder.write(formatted("data/{}/{}/copy.png", split, kind),
+                 folder.read(formatted("data/train/{}/{}.png", kind, photo)) + ' ');
+  };
+  copy("valid", 0);
+  copy("test", 1);
+  folder.write("data/test/dark/new.png", noise(12, 12, 3, 99));
+  CHECK_HAS(folder.run("train net.cfg data --steps 2 --out run").err,
+            "1 photos are nearly the same as training ones, and are not scored");
+  CHECK((scores_of(folder, "run data")["images"] == 8 &&
+         scores_of(folder, "run data --keep-near-copies")["images"] == 9));
+  CHECK(scores_of(folder, "run data --split test")["images"] == 1);
+  folder.output("train net.cfg data --out run --resume");
+  CHECK_HAS(folder.read("run/report.html"), "--keep-near-copies");
+}
+
+TEST_CASE("test/ chooses nothing, and a continued run keeps the earlier one's holdout") {
+  const Folder folder;
+  folder.add_classifier();
+  fs::rename(folder / "data/valid", folder / "data/test");
+  CHECK_HAS(folder.run("train net.cfg data --steps 2 --out run").err, "12 training, 4 validation images");
+  CHECK(scores_of(folder, "run data")["images"] == 8);
+  for (int i = 0; i < 40; ++i)
+    folder.write(formatted("data/train/{}/new{}.png", i % 2 == 0 ? "dark" : "light", i), noise(12, 12, 3, 100 + i));
+  CHECK_HAS(folder.run("train data --weights run --steps 2 --out more").err, "the starting weights have a top1 of");
+  const json held = json::parse(folder.read("more/photos.json"))["valid"],
+             before = json::parse(folder.read("run/photos.json"))["valid"];
+  for (const json& photo : before) CHECK(std::ranges::count(held, photo) == 1);
+}
+
+TEST_CASE("--resume notices a changed label") {
+  const Folder folder;
+  folder.add_modern_detector();
+  folder.output("train net.cfg data --steps 2 --out run");
+  folder.write("data/train/labels/0.txt", folder.read("data/train/labels/0.txt") + "\r\n");
+  folder.output("train data --out run --resume --steps 3");
+  folder.write("data/train/labels/0.txt", "0 .5 .5 .3 .3");
+  CHECK_HAS(folder.run("train data --out run --resume").err, "has other labels");
+}
+
 TEST_CASE("a perfect model scores 1 on 400 objects, and a useless one suggests no threshold") {
   std::vector<Label> truths;
   std::vector<Detection> right, guessed;

@@ -31,7 +31,8 @@ TEST_CASE("labels are found beside images or under labels/, and missing ones are
   folder.write("set/labels/empty.txt", "");
   folder.write("set/train.txt", "images/a b.JPG\nimages/beside.jpeg\nimages/empty.PNG\nimages/missing.png");
   for (const std::string& path : {folder / "set", folder.write("set/a.data", "classes=2\ntrain=train.txt")}) {
-    const Dataset data = read_datasets(path, {}, request_for(Blueprint::load(folder / "net.cfg")));
+    Dataset data = read_datasets(path, {}, request_for(Blueprint::load(folder / "net.cfg")));
+    data.list_blemishes(false);
     CHECK(data.errors.empty());
     CHECK(data.train.size() == 4);
     CHECK(data.train.class_counts(2, TaskKind::detect) == std::vector{1, 2});

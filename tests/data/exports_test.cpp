@@ -101,11 +101,7 @@ TEST_CASE_FIXTURE(Export, "what could be misread is refused or reported") {
   CHECK_FAILS(read("days"), "class 0 is both");
   pictures("set/train", "set/eval");
   yolo("set/train", "set/eval");
-  CHECK_HAS(warnings(), "eval: labelled photos are left out");
-  pictures("big", "big");
-  write("big/a.xml",
-        "<annotation><size><width>40</width><height>20</height></size>" + object("cube") + "</annotation>");
-  CHECK_HAS(warnings("big"), "it is 80x40, not 40x20");
+  CHECK_HAS(warnings(), "eval/b.png: a labelled photo is left out");
 }
 
 TEST_CASE_FIXTURE(Export, "a data.yaml, named or found in its folder") {
@@ -124,8 +120,8 @@ TEST_CASE_FIXTURE(Export, "a data.yaml, named or found in its folder") {
     check("set");
   }
   CHECK_HAS(warnings("set/data.yaml"), "a path has moved");
-  write("set/data.yaml", "train: valid/images\nval: train/images\nnames: [cone, cube]");
-  CHECK_HAS(warnings(), "train/images: is not the training set that");
+  write("set/data.yaml", "train: valid/images\nnames: [cone, cube]");
+  CHECK_HAS(warnings(), "a.png: a picture is left out, since ");
   write("set/data.yaml", "train: a.png\nnames: [cone, cube]");
   CHECK_FAILS(read("set/data.yaml"), "data.yaml:1: there is no 'a.png'; tried ");
   CHECK_FAILS(read("set/data.yaml"), "that name is in another folder");
@@ -197,7 +193,7 @@ TEST_CASE_FIXTURE(Export, "two kinds of annotation must agree, or be chosen betw
   write("set/train/a.txt", kCone);
   CHECK_FAILS(read(), "the boxes of a.png in the training set");
   CHECK_FAILS(read(), "--format");
-  CHECK(read("set", {.choices = {.format = Format::voc}}).train.examples[0].truths[0].class_id == 1);
+  CHECK(read("set", {.choices = {.format = "voc"}}).train.examples[0].truths[0].class_id == 1);
 }
 
 TEST_CASE_FIXTURE(Export, "silent mistakes are reported") {

@@ -160,7 +160,7 @@ TEST_CASE_FIXTURE(Photos, "strays among class folders: a GIF, unlabelled test ph
   const Dataset data = read();
   CHECK((data.names == Names{"cat", "dog"} && data.train.size() == 2));
   CHECK(data.train.image(1)->bytes == std::vector<std::uint8_t>{255, 0, 0});
-  CHECK_HAS(warnings.text, "test: has no labels");
+  CHECK_HAS(warnings.text, "test/b.png: a picture has no labels");
 }
 
 TEST_CASE("names survive a names file, and match under other spellings") {

@@ -12,9 +12,8 @@
 #include "tools/data/layout/data_yaml.h"
 #include "tools/data/names.h"
 #include "tools/data/readers/idx.h"
-#include "tools/data/readers/labelme.h"
-#include "tools/data/readers/number_table.h"
-#include "tools/data/readers/voc.h"
+#include "tools/data/readers/readers.h"
+#include "tools/data/readers/table.h"
 #include "tools/data/readers/yolo_text.h"
 #include "tools/formats/npy.h"
 #include "tools/inference/predictor.h"
@@ -98,6 +97,15 @@ void fuzz_coco(std::string_view text) {
   read_dataset("set/fuzz.json", {});
 }
 
+void fuzz_table(std::string_view text) {
+  static const ListedFolder root, train{.names = {"train"}, .split = SplitName::train}, valid{.names = {"valid"}};
+  static const ListedFile a{.path = "a.jpg", .folder = &root}, b{.path = "train/1.png", .folder = &train},
+      c{.path = "valid/1.png", .folder = &valid};
+  static const PhotoIndex photos({&a, &b, &c});
+  Findings findings;
+  read_table(as_file(text), photos, {.split = SplitName::train}, {}, findings);
+}
+
 void fuzz_checkpoint(std::string_view bytes) {
   static Engine engine = fixture_engine();
   static Optimizer optimizer(engine.parameters);
@@ -121,14 +129,15 @@ const std::map<std::string, void (*)(std::string_view)> kTargets{
     {"checkpoint", fuzz_checkpoint},
     {"labels", fuzz_labels},
     {"yaml", [](std::string_view text) { yaml_layout(as_file(text)); }},
-    {"voc", [](std::string_view text) { read_voc_objects(as_file(text)); }},
-    {"labelme", [](std::string_view text) { read_labelme_objects(as_file(text)); }},
+    {"voc", [](std::string_view text) { read_voc_file(as_file(text)); }},
+    {"labelme", [](std::string_view text) { read_labelme_file(as_file(text)); }},
     {"coco", fuzz_coco},
     {"onnx", fuzz_onnx},
-    {"table",
+    {"table", fuzz_table},
+    {"labelmap",
      [](std::string_view text) {
-       Findings findings;
-       read_number_table(as_file(text), {"a.jpg", "train/1.png", "valid/1.png"}, SplitName::train, findings);
+       DataLayout layout;
+       read_label_map(as_file(text), layout);
      }},
     {"mask",
      [](std::string_view bytes) {

@@ -49,7 +49,8 @@ TEST_CASE("masks are learnt, scored, written and resumed") {
 
   CHECK_HAS(folder.output("predict run data/images/1.png --draw drawn"),
             "green        32.0%\n  the mask is predicted-masks/1.png");
-  const Mask truth = load_mask(folder / "data/masks/1.png"), written = load_mask(folder / "predicted-masks/1.png");
+  const Mask truth = load_mask(folder / "data/masks/1.png").mask,
+             written = load_mask(folder / "predicted-masks/1.png").mask;
   CHECK(written.classes == truth.classes);
   CHECK(Model::load(folder / "run").segment(Image::load(folder / "data/images/1.png")).classes == written.classes);
   folder.write("mine/1.png", "a mask that someone drew");

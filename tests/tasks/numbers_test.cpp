@@ -91,7 +91,7 @@ TEST_CASE("tables of numbers, as people save them") {
   CHECK_FAILS(read("file,size\n1.png,2\n2.png,\n3.png,1\n"), "table.csv:3: '' in column 2 is not a number");
   CHECK_FAILS(read("1.png;900\n2.png;1.100\n"), "table.csv:2: '1.100' could be a decimal");
   CHECK_FAILS(read("images/1.png,1\nother/2.png,2\n"), "there is no photo 'other/2.png'");
-  CHECK_FAILS(read_dataset(folder.write("set/table.csv", "1.png,5%\n"), {}),
+  CHECK_FAILS(read_dataset(folder.write("set/table.csv", "1.png,5 kg\n"), {}),
               "table.csv has no column of plain numbers");
   CHECK_FAILS(read("4.png,2\n2.png,1\n"), "table.csv:1: there is no photo '4.png'");
   CHECK_FAILS(read("1.png,2\n1.png,1\n"), "other numbers than an earlier row");

@@ -9,10 +9,23 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
   return fmt::vformat(pattern, arguments);
 }
 
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto code = static_cast<unsigned char>(text[i]);
+    // U+0080 to U+009F are controls too, and UTF-8 writes them as C2 and that byte.
+    const bool is_high_control = code == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
+    const bool is_control = is_high_control || code == 0x7F || (code < ' ' && code != '\n' && code != '\t');
+    shown += is_control ? '?' : text[i];
+    if (is_high_control) ++i;
+  }
+  return shown;
+}
+
 std::string located(const Place& place, const std::string& message) {
-  if (place.file.empty()) return message;
-  if (place.line == 0) return place.file + ": " + message;
-  return formatted("{}:{}: {}", place.file, place.line, message);
+  if (place.file.empty()) return printable(message);
+  if (place.line == 0) return printable(place.file + ": " + message);
+  return printable(formatted("{}:{}: {}", place.file, place.line, message));
 }
 
 Error::Error(ErrorKind kind, const std::string& message, std::string file, int line)

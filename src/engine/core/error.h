@@ -30,7 +30,9 @@ std::string formatted(fmt::format_string<Args...> pattern, Args&&... arguments) 
 #endif
 }
 
-// "file:line: message"
+// With a question mark for each control character, which a terminal would obey. Tabs and line ends stay.
+std::string printable(std::string_view text);
+// "file:line: message", printable.
 std::string located(const Place& place, const std::string& message);
 
 template <class... Args>

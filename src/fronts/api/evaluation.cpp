@@ -21,7 +21,8 @@ Evaluation Model::evaluate(const std::string& data, const EvaluateOptions& optio
 }
 
 DataCheck check(const std::string& data, const CheckOptions& options) {
-  const Dataset set = check_data(data, options, {.threads = options.threads}, [](int, int) { return true; });
+  Dataset set = check_data(data, options, {.threads = options.threads}, [](int, int) { return true; });
+  set.list_blemishes(/*every_one=*/true);
   DataCheck result{.summary = set.summary(),
                    .train_images = set.train.size(),
                    .valid_images = set.valid.size(),

@@ -11,7 +11,7 @@
 #include "fronts/cli/console.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/video/writer.h"
-#include "tools/data/layout/folders.h"
+#include "tools/data/layout/listing.h"
 #include "tools/data/layout/paths.h"
 
 namespace dusknet {
@@ -51,7 +51,13 @@ std::vector<Input> expand_inputs(const std::vector<std::string>& words, bool& fa
     const size_t before = inputs.size();
     const std::string ending = VideoSource::is_named_by(word) ? "" : lower_extension(word);
     if (is_folder(word)) {
-      for (const std::string& path : images_under(word)) add(path, Path(path).lexically_relative(word));
+      // Drawings in a folder below are an earlier call's output.
+      Listing listing;
+      for (const ListedFile* picture : listing.walk(word)) {
+        if (picture->kind != ListedFile::Kind::drawing || picture->folder->names.empty())
+          add(picture->path, Path(picture->path).lexically_relative(word));
+      }
+      listing.findings.require_sound(warn);
       const bool has_photos = inputs.size() > before;
       for (const Path& entry : folder_entries(word)) {
         if (!VideoSource::is_named_by(entry.string())) continue;

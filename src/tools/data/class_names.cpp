@@ -36,7 +36,7 @@ std::vector<std::string> tidied_names(const std::vector<std::string>& names) {
     while (line.starts_with(kMarkOfUtf8)) line.erase(0, kMarkOfUtf8.size());
     std::ranges::replace_if(
         line, [](char letter) { return letter == '\n' || letter == '\r' || letter == '\0'; }, ' ');
-    line = std::string(trimmed(line));
+    line = printable(trimmed(line));
     if (line.empty()) line = std::to_string(tidied.size());
     if (line != name && (given.contains(line) || !made.insert(line).second)) line += formatted(" ({})", tidied.size());
     tidied.push_back(line);

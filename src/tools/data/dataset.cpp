@@ -1,4 +1,5 @@
 #include "tools/data/dataset.h"
+#include "engine/core/text.h"
 #include "tools/data/names.h"
 #include "tools/vision/mask.h"
 
@@ -10,9 +11,11 @@ namespace dusknet {
 namespace {
 
 constexpr std::pair<const char*, TaskKind> kFormats[] = {
-    {"YOLO text", TaskKind::detect},    {"Pascal VOC", TaskKind::detect},      {"COCO JSON", TaskKind::detect},
-    {"LabelMe JSON", TaskKind::detect}, {"class folders", TaskKind::classify}, {"a list of images", TaskKind::classify},
-    {"IDX files", TaskKind::classify},  {"numbers", TaskKind::regress},        {"masks", TaskKind::segment}};
+    {"YOLO text", TaskKind::detect},          {"Pascal VOC", TaskKind::detect},
+    {"COCO JSON", TaskKind::detect},          {"LabelMe JSON", TaskKind::detect},
+    {"class folders", TaskKind::classify},    {"classes in a CSV", TaskKind::classify},
+    {"a list of images", TaskKind::classify}, {"IDX files", TaskKind::classify},
+    {"numbers", TaskKind::regress},           {"masks", TaskKind::segment}};
 static_assert(std::size(kFormats) == static_cast<size_t>(Format::count));
 
 }  // namespace
@@ -37,8 +40,15 @@ std::shared_ptr<const Bitmap> Split::image(int index) const {
   return std::make_shared<Bitmap>(bitmap.channels == channels ? std::move(bitmap) : with_channels(bitmap, channels));
 }
 
+std::vector<const Example*> Split::pointers() const {
+  std::vector<const Example*> all;
+  all.reserve(examples.size());
+  for (const Example& example : examples) all.push_back(&example);
+  return all;
+}
+
 Mask Split::mask(int index) const {
-  Mask own = load_mask(examples[index].label_file);
+  Mask own = load_mask(examples[index].label_file, mask_colours).mask;
   for (std::uint8_t& value : own.classes) value = mask_classes[value];
   return own;
 }
@@ -65,18 +75,65 @@ void fail_as_misfit(const Place& place, const std::string& what, const std::stri
        request.task == TaskKind::detect ? "boxes" : to_string(request.output), remedy);
 }
 
-void Findings::count(const char* kind, const Place& place, const std::string& detail) {
+void Findings::Tally::add(const Place& place, std::string message) {
   constexpr size_t kMostKept = 1000;
-  Tally& tally = blemishes_[kind];
-  if (tally.count++ < kMostKept) tally.examples.push_back(located(place, kind + detail));
+  if (count++ >= kMostKept) return;
+  messages.push_back(std::move(message));
+  places.push_back(place.line > 0 ? formatted("{}:{}", place.file, place.line) : place.file);
+}
+
+std::string Findings::Tally::line() const {
+  std::string more;
+  for (size_t i = 1; i < std::min<size_t>(places.size(), 3); ++i) {
+    if (places[i] != places[i - 1]) more += formatted("{}{}", more.empty() ? "; also " : " and ", places[i]);
+  }
+  return formatted("{} ({} in all{})", messages[0], count, printable(more));
+}
+
+void Findings::count(const char* kind, const Place& place, const std::string& detail) {
+  blemishes_[kind].add(place, located(place, kind + detail));
+}
+
+void Findings::merge(const Findings& other) {
+  errors.insert(errors.end(), other.errors.begin(), other.errors.end());
+  warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
+  for (const auto& [kind, tally] : other.blemishes_) {
+    Tally& own = blemishes_[kind];
+    own.count += tally.count;
+    own.messages.insert(own.messages.end(), tally.messages.begin(), tally.messages.end());
+    own.places.insert(own.places.end(), tally.places.begin(), tally.places.end());
+  }
 }
 
 void Findings::list_blemishes(bool every_one) {
-  for (auto& [kind, tally] : std::exchange(blemishes_, {})) {
-    if (!every_one) tally.examples.resize(1);
-    for (const std::string& example : tally.examples)
-      warnings.push_back(formatted("{} ({} in all)", example, tally.count));
+  for (const auto& [kind, tally] : std::exchange(blemishes_, {})) {
+    if (!every_one) warnings.push_back(tally.line());
+    for (size_t i = 0; every_one && i < tally.messages.size(); ++i)
+      warnings.push_back(formatted("{} ({} in all)", tally.messages[i], tally.count));
   }
+}
+
+std::vector<std::string> Findings::errors_by_kind() const {
+  std::map<std::string, size_t> kinds;
+  std::vector<Tally> tallies;
+  for (const Error& error : errors) {
+    // Errors are of one kind if they differ only in numbers, paths and what they quote.
+    const Place place{error.file(), error.line()};
+    const std::string_view message = std::string_view(error.what()).substr(located(place, "").size());
+    const std::vector<std::string_view> pieces = split(message, "'");
+    std::string kind;
+    for (size_t i = 0; i < pieces.size(); i += 2) {
+      for (const std::string_view word : split(pieces[i], " "))
+        kind += word.find_first_of("0123456789/\\.") == std::string::npos ? word : "";
+    }
+    const size_t index = kinds.try_emplace(kind, tallies.size()).first->second;
+    tallies.resize(kinds.size());
+    tallies[index].add(place, error.what());
+  }
+  std::vector<std::string> lines;
+  lines.reserve(tallies.size());
+  for (const Tally& tally : tallies) lines.push_back(tally.count == 1 ? tally.messages[0] : tally.line());
+  return lines;
 }
 
 void Findings::require_sound(const Warn& warn) {
@@ -85,10 +142,22 @@ void Findings::require_sound(const Warn& warn) {
   for (const std::string& warning : std::exchange(warnings, {})) warn(warning);
   if (errors.empty()) return;
   if (errors.size() == 1) throw Error(errors[0]);
+  const std::vector<std::string> kinds = errors_by_kind();
   std::string list;
-  for (size_t i = 0; i < std::min(errors.size(), kListed); ++i) list += formatted("\n  {}", errors[i].what());
+  for (size_t i = 0; i < std::min(kinds.size(), kListed); ++i) list += formatted("\n  {}", kinds[i]);
   fail(ErrorKind::data, {}, "the data has {} problems{}:{}", errors.size(),
-       errors.size() > kListed ? "; 'dusknet check' lists them all" : "", list);
+       errors.size() > std::min(kinds.size(), kListed) ? "; 'dusknet check --json' lists them all" : "", list);
+}
+
+std::string Dataset::near_copies_note() const {
+  if (near_copies_kept > 0)
+    return formatted("{} of the scored photos are nearly the same as training ones, which makes the scores too high.",
+                     near_copies_kept);
+  if (near_copies_left_out == 0) return "";
+  return formatted(
+      "{} photos are nearly the same as training ones, and are not scored. To set the scores beside published ones, "
+      "give --keep-near-copies.",
+      near_copies_left_out);
 }
 
 std::string Dataset::summary() const {
@@ -96,15 +165,17 @@ std::string Dataset::summary() const {
   size_t boxes = 0;
   for (const SplitName name : kSplitNames) {
     const Split& split = (*this)[name];
-    if (split.size() > 0) images += formatted("{}{} {}", images.empty() ? "" : ", ", split.size(), title_of(name));
+    if (split.size() > 0)
+      images += formatted("{}{} {}", images.empty() ? "" : ", ", split.size(),
+                          title_of(valid_is_test && name == SplitName::valid ? SplitName::test : name));
     for (const Example& example : split.examples) boxes += example.truths.size();
   }
   const char* noun = classes() == 1 ? "class" : "classes";
   if (task() == TaskKind::regress) noun = "for each";
-  return formatted("found {}: {} images{}; {}{} {} ({})", title_of(format), images.empty() ? "no" : images,
-                   held_out > 0 ? formatted(" (it has no split, so {:g}% are held out)", 100 * held_out) : "",
-                   task() == TaskKind::detect ? formatted("{} boxes of ", boxes) : "", classes(), noun,
-                   first_few(names));
+  return formatted(
+      "found {}: {} images{}; {}{} {} ({})", title_of(format), images.empty() ? "no" : images,
+      held_out > 0 ? formatted(" (it has no validation set, so {:.2g}% are held out)", 100 * held_out) : "",
+      task() == TaskKind::detect ? formatted("{} boxes of ", boxes) : "", classes(), noun, first_few(names));
 }
 
 }  // namespace dusknet

@@ -12,6 +12,7 @@
 #include "tools/data/readers/idx.h"
 #include "tools/request/request.h"
 #include "tools/vision/bitmap.h"
+#include "tools/vision/mask.h"
 #include "tools/vision/metrics.h"
 
 namespace dusknet {
@@ -19,7 +20,7 @@ namespace dusknet {
 constexpr int kMaxClasses = 1 << 20;
 constexpr int kMaxNesting = 32;  // in YAML, JSON and XML
 
-enum class Format { yolo, voc, coco, labelme, class_folders, class_words, idx, numbers, masks, count };
+enum class Format { yolo, voc, coco, labelme, class_folders, class_table, class_words, idx, numbers, masks, count };
 enum class SplitName { train, valid, test };
 inline constexpr std::array kSplitNames{SplitName::train, SplitName::valid, SplitName::test};
 
@@ -39,11 +40,12 @@ struct Example {
   int class_id = 0;           // a classifier's
   std::vector<Label> truths;  // a detector's; or the classes in a mask, with no boxes
   std::vector<IgnoredBox> ignored;
-  Size size;                    // as its annotations state it, if they do, until decode_all() finds it
-  int row = 0;                  // in an IDX file
+  Size size;                    // upright; decode_all() finds it, if its labels' reader has not
+  int row = 0;                  // in an IDX file, or in its layout's labels in pixels
   std::string coco_id;          // as JSON
   std::string label_file = {};  // or the mask
   std::vector<float> numbers = {};
+  bool is_negative = false;  // it has no label file, and lies in a folder of photos that show nothing
 
   // These come from decode_all().
   std::uint64_t content = 0;  // a checksum of the file, by which a photo is known under any name
@@ -55,6 +57,7 @@ struct Example {
 
 struct Split {
   int size() const { return static_cast<int>(examples.size()); }
+  std::vector<const Example*> pointers() const;
   // Safe on any thread.
   std::shared_ptr<const Bitmap> image(int index) const;
   // As its file has it; and reduced to what training can use.
@@ -69,26 +72,23 @@ struct Split {
   std::vector<Example> examples;
   std::shared_ptr<const IdxArray> pixels;       // all of an IDX file's images
   std::vector<std::uint8_t> mask_classes = {};  // for each value in a mask's file
+  std::vector<Rgb> mask_colours = {};           // of the classes, where masks are in colour
 };
 
 // How the user wants a dataset read.
 struct DataChoices {
-  double holdout = 0;            // the share of the images to validate on, where the dataset has no split
-  std::optional<Format> format;  // where it has annotations of several kinds
+  double holdout = 0;       // the share of the images to validate on, where the dataset has no split
+  std::string format = {};  // one of kFormatWords, where it has labels of several kinds
   // Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
   std::optional<bool> unlabelled_are_background = {};
-  bool no_holdout = false;  // not even the usual one
 };
 
 // From a public request, whose fields have been checked.
 template <class Request>
 DataChoices data_choices(const Request& request) {
-  DataChoices choices{.holdout = request.holdout.value_or(0),
-                      .unlabelled_are_background = request.background,
-                      .no_holdout = request.holdout == 0};
-  if (!request.format.empty())
-    choices.format = static_cast<Format>(std::ranges::find(kFormatWords, request.format) - kFormatWords.begin());
-  return choices;
+  return {.holdout = request.holdout.value_or(0),
+          .format = request.format,
+          .unlabelled_are_background = request.background};
 }
 
 struct DataRequest {
@@ -102,8 +102,10 @@ struct DataRequest {
 
   std::vector<SplitName> splits{SplitName::train, SplitName::valid};  // the first must be there
   DataChoices choices;
-  double usual_holdout = 0;         // in place of a choice, where there is neither a validation nor a test set
-  bool list_every_blemish = false;  // instead of the first of each kind, with a count
+  bool holds_out = false;              // the usual share, where there is no validation set and no choice
+  bool test_validates = false;         // in place of a validation set that is not there
+  bool knows_training_photos = false;  // so that a .data file's training set can be scored in part
+  bool may_be_negatives = false;       // a detector's data need have no boxes
 };
 
 // Says that the data has `what`, which needs an output of the shape `needed`, and what the cfg gives in its place.
@@ -121,7 +123,10 @@ struct Findings {
   }
   // Counts a blemish of which there may be many. `detail` is about this one.
   void count(const char* kind, const Place& place, const std::string& detail = "");
-  // Turns those counted so far into warnings.
+  void merge(const Findings& other);
+  // Each kind of error once, with its count and three places.
+  std::vector<std::string> errors_by_kind() const;
+  // Turns the blemishes that have been counted into warnings: every one, or each kind once.
   void list_blemishes(bool every_one);
   // Passes the warnings on, and throws if there are errors, listing the first few.
   void require_sound(const Warn& warn);
@@ -129,10 +134,15 @@ struct Findings {
  private:
   struct Tally {
     size_t count = 0;
-    std::vector<std::string> examples;
+    std::vector<std::string> messages, places;
+
+    void add(const Place& place, std::string message);
+    std::string line() const;
   };
   std::map<std::string_view, Tally> blemishes_;
 };
+
+void add_no_boxes_error(Findings& findings, const std::string& source);
 
 struct Dataset : Findings {
   Format format = Format::yolo;
@@ -140,7 +150,10 @@ struct Dataset : Findings {
   std::vector<std::string> names;          // one per class; numbers if the dataset has none
   std::vector<std::int64_t> category_ids;  // a COCO file's own, for each class
   bool named = false;
-  double held_out = 0;  // the share of `train` that settle_validation() moves to `valid`
+  double held_out = 0;            // the share of `train` that settle_validation() moves to `valid`
+  bool holdout_is_usual = false;  // nobody asked for that share, so it may be less
+  bool valid_is_test = false;
+  int near_copies_left_out = 0, near_copies_kept = 0;  // of `valid`
 
   Split& operator[](SplitName name) { return *std::array{&train, &valid, &test}[static_cast<size_t>(name)]; }
   const Split& operator[](SplitName name) const {
@@ -150,6 +163,8 @@ struct Dataset : Findings {
   TaskKind task() const { return task_of(format); }
   // The format, splits, images, boxes and classes, in one line.
   std::string summary() const;
+  // How near copies of training photos bear on the score, in a sentence; empty if there are none.
+  std::string near_copies_note() const;
 };
 
 // `path` is a folder, a .data file, a data.yaml or a COCO file. docs/data.md gives the layouts. A holdout

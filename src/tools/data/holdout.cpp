@@ -2,8 +2,10 @@
 
 #include <numeric>
 
+#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/random.h"
+#include "tools/data/image_cache.h"
 #include "tools/data/near_copies.h"
 
 namespace dusknet {
@@ -15,6 +17,7 @@ struct Group {
   int size = 0;                // with copies counted
   std::map<int, int> classes;  // to the photos that show each
   float lot = 1;
+  bool follows_earlier = false;  // a near copy of these was held out before
 };
 
 std::set<int> classes_in(const Example& example, TaskKind task) {
@@ -24,10 +27,10 @@ std::set<int> classes_in(const Example& example, TaskKind task) {
   return classes;
 }
 
-// In the order of their lots. Those that hold a photo of `trained_on` are left out.
-std::vector<Group> groups_of(const Dataset& data, float tolerance, const PhotoSet& trained_on) {
-  std::vector<const Example*> examples;
-  for (const Example& example : data.train.examples) examples.push_back(&example);
+// In the order of their lots, and without `held_before`. Those that hold a photo of `trained_on` are left out.
+std::vector<Group> groups_of(const Dataset& data, float tolerance, const PhotoSet& trained_on,
+                             const PhotoSet& held_before) {
+  const std::vector<const Example*> examples = data.train.pointers();
   std::vector<int> parents(examples.size());
   std::iota(parents.begin(), parents.end(), 0);
   const auto root = [&](int i) {
@@ -46,6 +49,10 @@ std::vector<Group> groups_of(const Dataset& data, float tolerance, const PhotoSe
   std::map<int, Group> by_root;
   for (int i = 0; i < std::ssize(examples); ++i) {
     Group& group = by_root[root(i)];
+    if (held_before.contains(examples[i]->content)) {
+      group.follows_earlier = true;
+      continue;
+    }
     group.photos.insert(examples[i]->content);
     ++group.size;
     group.lot = std::min(group.lot, Random(examples[i]->content, 0, 0, Purpose::holdout).at(0));
@@ -55,6 +62,7 @@ std::vector<Group> groups_of(const Dataset& data, float tolerance, const PhotoSe
   for (auto& [first, group] : by_root) {
     // The least of n draws is small. This makes it uniform again, so that large groups are not the first to go.
     group.lot = 1 - std::pow(1 - group.lot, static_cast<float>(group.photos.size()));
+    if (group.follows_earlier) group.lot = -1;
     if (std::ranges::none_of(group.photos, [&](std::uint64_t photo) { return trained_on.contains(photo); }))
       groups.push_back(std::move(group));
   }
@@ -64,7 +72,7 @@ std::vector<Group> groups_of(const Dataset& data, float tolerance, const PhotoSe
 }
 
 // Returns the chosen photos, and adds their number to `held`.
-PhotoSet choose(const Dataset& data, std::vector<Group> groups, int& held) {
+PhotoSet choose(const Dataset& data, std::vector<Group> groups, const PhotoSet& held_before, int& held) {
   constexpr double kMostShare = 0.6;  // of a class: a long video may not take most of it out of training
   std::vector<int> all(data.classes()), taken(data.classes());
   for (const Example& example : data.train.examples) {
@@ -85,7 +93,14 @@ PhotoSet choose(const Dataset& data, std::vector<Group> groups, int& held) {
       chosen.merge(group.photos);
     }
   };
-  // First something of each class, and then up to the share: of each class for a classifier, and otherwise of all.
+  // First what an earlier run held out, and something of each class. Then up to the share: of each class for a
+  // classifier, and otherwise of all.
+  for (const Example& example : data.train.examples) {
+    if (!held_before.contains(example.content)) continue;
+    for (const int id : classes_in(example, data.task())) ++taken[id];
+    ++held;
+    chosen.insert(example.content);
+  }
   take_where([&](const Group& group) {
     return std::ranges::any_of(group.classes, [&](const auto& own) { return taken[own.first] == 0; });
   });
@@ -98,11 +113,11 @@ PhotoSet choose(const Dataset& data, std::vector<Group> groups, int& held) {
 }
 
 // A fixed camera's photos are all one scene, so there the groups are made finer until enough can be held out.
-PhotoSet choose_holdout(const Dataset& data, const PhotoSet& trained_on) {
+PhotoSet choose_holdout(const Dataset& data, const PhotoSet& trained_on, const PhotoSet& held_before) {
   PhotoSet chosen;
   for (const float tolerance : {kSameScene, kSameScene / 4, kNearCopy, kNearCopy / 8, 0.0F}) {
     int held = 0;
-    chosen = choose(data, groups_of(data, tolerance, trained_on), held);
+    chosen = choose(data, groups_of(data, tolerance, trained_on, held_before), held_before, held);
     const auto unseen = std::ranges::count_if(
         data.train.examples, [&](const Example& example) { return !trained_on.contains(example.content); });
     if (held > 0 && 4 * held >= data.held_out * static_cast<double>(unseen)) break;
@@ -110,28 +125,53 @@ PhotoSet choose_holdout(const Dataset& data, const PhotoSet& trained_on) {
   return chosen;
 }
 
-PhotoSet find_leaks(Dataset& data) {
-  std::vector<const Example*> examples;
-  for (const SplitName name : kSplitNames) {
-    for (const Example& example : data[name].examples) examples.push_back(&example);
-  }
-  std::map<int, int> originals;  // for each photo past the training set that leaks
+}  // namespace
+
+PhotoSet find_leaks(const std::vector<const Example*>& training, const std::vector<const Example*>& scored,
+                    Findings& findings) {
+  std::vector<const Example*> examples = training;
+  examples.insert(examples.end(), scored.begin(), scored.end());
+  std::map<int, int> originals;  // for each scored photo that leaks
   for_near_copies(examples, kNearCopy, [&](int a, int b) {
-    if (std::min(a, b) < data.train.size() && std::max(a, b) >= data.train.size())
+    if (std::min(a, b) < std::ssize(training) && std::max(a, b) >= std::ssize(training))
       originals.try_emplace(std::max(a, b), std::min(a, b));
   });
   PhotoSet leaks;
   for (const auto& [copy, original] : originals) {
     leaks.insert(examples[copy]->content);
-    data.count(examples[copy]->content == examples[original]->content
-                   ? "the same image is in two splits"
-                   : "an image is nearly the same as a training one, which makes scores too high",
-               {examples[copy]->path}, formatted(", as {} in the training set", examples[original]->path));
+    findings.count(examples[copy]->content == examples[original]->content
+                       ? "the same image is in two splits"
+                       : "an image is nearly the same as a training one",
+                   {examples[copy]->path}, formatted(", as {} in the training set", examples[original]->path));
   }
   return leaks;
 }
 
-}  // namespace
+void leave_out_near_copies(Dataset& data, Split& split, const PhotoSet& leaks, bool keep) {
+  const auto is_leak = [&](const Example& example) { return leaks.contains(example.content); };
+  if (keep || std::ranges::all_of(split.examples, is_leak)) {
+    data.near_copies_kept = static_cast<int>(std::ranges::count_if(split.examples, is_leak));
+  } else {
+    data.near_copies_left_out = static_cast<int>(std::erase_if(split.examples, is_leak));
+  }
+}
+
+PhotoSet labels_of(const Dataset& data, const Split& split) {
+  PhotoSet all;
+  for (const Example& example : split.examples) {
+    // Rounded and sorted, so that saving the same labels again changes nothing.
+    std::set<std::string> boxes;
+    for (const auto& [id, box] : example.truths)
+      boxes.insert(formatted(" {} {:.3f} {:.3f} {:.3f} {:.3f}", data.names[id], box.x, box.y, box.width, box.height));
+    std::string text =
+        formatted("{} {}", example.content, data.task() == TaskKind::classify ? data.names[example.class_id] : "");
+    for (const std::string& box : boxes) text += box;
+    for (const float number : example.numbers) text += formatted(" {:.5g}", number);
+    if (!split.mask_classes.empty()) text += read_file(example.label_file, kMaxImageBytes);
+    all.insert(checksum(text.data(), text.size()));
+  }
+  return all;
+}
 
 PhotoSet photos_of(const Split& split) {
   PhotoSet photos;
@@ -148,17 +188,26 @@ void hold_out(Dataset& data, const PhotoSet& chosen) {
   }
 }
 
-PhotoSet settle_validation(Dataset& data, const PhotoSet& trained_on) {
+PhotoSet settle_validation(Dataset& data, const PhotoSet& trained_on, const PhotoSet& held_before) {
+  // On 1,000 photos a score is within about 0.03 of the truth, and more would only be lost to training.
+  constexpr double kEnoughPhotos = 1000, kEnoughOfAClass = 10;
   if (!data.errors.empty()) return {};
   if (data.held_out > 0 && data.valid.size() == 0) {
-    const PhotoSet chosen = choose_holdout(data, trained_on);
-    if (chosen.empty())
+    if (data.holdout_is_usual)
+      data.held_out =
+          std::min(data.held_out, std::max(kEnoughPhotos, kEnoughOfAClass * data.classes()) / data.train.size());
+    const PhotoSet chosen = choose_holdout(data, trained_on, held_before);
+    if (chosen.empty() && !data.holdout_is_usual)
       fail(ErrorKind::data, {data.train.source},
            "has no photo that can be held out, since every class needs one to learn from{}; add more",
            trained_on.empty() ? "" : ", and the starting model has learnt from the rest");
     hold_out(data, chosen);
+    if (data.holdout_is_usual) data.held_out = 1.0 * data.valid.size() / (data.valid.size() + data.train.size());
   }
-  return data.train.pixels ? PhotoSet() : find_leaks(data);
+  if (data.train.pixels) return {};
+  std::vector<const Example*> scored = data.valid.pointers();
+  std::ranges::copy(data.test.pointers(), std::back_inserter(scored));
+  return find_leaks(data.train.pointers(), scored, data);
 }
 
 }  // namespace dusknet

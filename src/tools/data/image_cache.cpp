@@ -9,12 +9,6 @@
 namespace dusknet {
 namespace {
 
-// Runs store these, so they never change.
-std::uint64_t checksum(const void* bytes, size_t count) {
-  const auto* first = static_cast<const Bytef*>(bytes);
-  return std::uint64_t{crc32_z(0, first, count)} << 32 | adler32_z(1, first, count);
-}
-
 void decode(Split& split, int index, bool with_mask) {
   Example& example = split.examples[index];
   if (split.pixels) {
@@ -30,6 +24,11 @@ void decode(Split& split, int index, bool with_mask) {
 }
 
 }  // namespace
+
+std::uint64_t checksum(const void* bytes, size_t count) {
+  const auto* first = static_cast<const Bytef*>(bytes);
+  return std::uint64_t{crc32_z(0, first, count)} << 32 | adler32_z(1, first, count);
+}
 
 bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progress& progress,
                 const Augmentation& training) {
@@ -57,11 +56,7 @@ bool decode_all(Dataset& data, size_t cache_bytes, ThreadPool& pool, const Progr
         Example& example = split.examples[index++];
         if (failure) data.errors.push_back(*failure);
         if (!example.cached) continue;
-        const Size stated = std::exchange(example.size, example.cached->full_size());
-        if (stated.width != stated.height && stated.width == example.size.height && stated.height == example.size.width)
-          data.count(
-              "an image's annotations have its width and height swapped, so it may have been turned after labelling",
-              {example.path});
+        example.size = example.cached->full_size();
         for (const Patch& patch : example.patches) cache_bytes -= std::min(cache_bytes, patch.pixels->bytes.size());
         const size_t reserved = name == SplitName::train ? 0 : for_training_alone;
         if (!example.patches.empty() || example.cached->bytes.size() + reserved > cache_bytes) example.cached.reset();

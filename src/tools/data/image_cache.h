@@ -6,6 +6,9 @@
 
 namespace dusknet {
 
+// Runs store these, so the formula never changes.
+std::uint64_t checksum(const void* bytes, size_t count);
+
 // Told how much is done; returns false to stop.
 using Progress = std::function<bool(int done, int total)>;
 

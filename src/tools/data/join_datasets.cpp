@@ -8,18 +8,32 @@
 namespace dusknet {
 namespace {
 
+bool is_only_negatives(const Dataset& data) {
+  const auto has_boxes = [](const Example& example) { return !example.truths.empty() || !example.ignored.empty(); };
+  return data.task() == TaskKind::detect && !data.named && std::ranges::none_of(kSplitNames, [&](SplitName name) {
+           return std::ranges::any_of(data[name].examples, has_boxes);
+         });
+}
+
 void join(Dataset& all, Dataset part, const std::string& first_path, const std::string& path) {
+  if (is_only_negatives(all) && part.task() == all.task()) std::swap(all, part);
+  if (is_only_negatives(part) != is_only_negatives(all) && part.task() != all.task())
+    fail(ErrorKind::data, {is_only_negatives(part) ? path : first_path},
+         "has no labels, and only a detector can learn from such photos");
+  const bool adds_negatives = is_only_negatives(part);
+  if (adds_negatives) part.names.clear();
   if (part.task() != all.task())
     fail(ErrorKind::data, {path}, "has {}, and cannot be joined with the {} of {}", title_of(part.format),
          title_of(all.format), first_path);
-  const bool alike = part.names == all.names && part.train.mask_classes == all.train.mask_classes;
+  const bool alike = part.names == all.names && part.train.mask_classes == all.train.mask_classes &&
+                     part.train.mask_colours == all.train.mask_colours;
   const bool as_they_are = has_dense_targets(all.task());
   if (as_they_are && !alike)
     fail(ErrorKind::data, {path}, "cannot be joined with {}: their {} must have the same names, order and form",
          first_path, title_of(all.format));
   if (part.format == Format::idx || all.format == Format::idx)
     fail(ErrorKind::data, {path}, "IDX files cannot be joined with other data");
-  if (!as_they_are && (!part.named || !all.named))
+  if (!as_they_are && !adds_negatives && (!part.named || !all.named))
     fail(ErrorKind::data, {part.named ? first_path : path},
          "has no class names, and datasets are joined by name; list them in a classes.txt in it");
   std::vector<int> numbers = match_classes(part.names, all.names);
@@ -43,8 +57,7 @@ void join(Dataset& all, Dataset part, const std::string& first_path, const std::
   }
   all.held_out = std::min(all.held_out, part.held_out);
   all.category_ids.clear();
-  std::ranges::move(part.errors, std::back_inserter(all.errors));
-  std::ranges::move(part.warnings, std::back_inserter(all.warnings));
+  all.merge(part);
 }
 
 // Of the training set as a whole.
@@ -74,16 +87,19 @@ void review_classes(Dataset& data) {
 Dataset read_datasets(const std::string& path, const std::vector<std::string>& more, const DataRequest& request) {
   DataRequest each = request;
   if (!more.empty()) each.classes = 0;
+  each.may_be_negatives |= !more.empty();
   Dataset all = read_dataset(path, each);
   std::vector<std::string> joined{path};
   for (const std::string& other : more) {
     if (std::ranges::any_of(joined, [&](const std::string& earlier) { return same_file(earlier, other); }))
       fail(ErrorKind::argument, {other}, "is named twice");
+    if (all.task() == TaskKind::detect && !is_only_negatives(all)) each.task = TaskKind::detect;
     join(all, read_dataset(other, each), path, joined.emplace_back(other));
   }
   if (!more.empty() && request.classes > 0 && all.classes() != request.classes)
     all.add_error({path}, "and the rest have {} classes together, but {} has {}", all.classes(), request.cfg,
                   request.classes);
+  if (!request.may_be_negatives && is_only_negatives(all) && all.errors.empty()) add_no_boxes_error(all, path);
   if (request.splits[0] == SplitName::train && all.errors.empty()) review_classes(all);
   return all;
 }

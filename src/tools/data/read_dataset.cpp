@@ -15,38 +15,37 @@ namespace {
 
 using enum SplitName;
 
-// In the order of Format.
-constexpr ReadFormat* kReaders[] = {
-    read_yolo_text,          read_voc,       read_coco,    read_labelme, read_classes_from_paths,
-    read_classes_from_paths, read_idx_files, read_numbers, read_masks};
-static_assert(std::size(kReaders) == static_cast<size_t>(Format::count));
-
-// Decides what stands for the validation set, and returns the share to hold out for it.
-double settle_splits(DataLayout& layout, const DataRequest& request, Findings& findings) {
+// Decides what stands for the validation set, and what share to hold out for it.
+void settle_splits(DataLayout& layout, const DataRequest& request, Dataset& data) {
+  constexpr double kUsualHoldout = 0.2;
   if (layout[test].missing && request.splits[0] != test)
     layout[test] = {};  // Roboflow names one whether or not it is there
   if (layout[valid].missing && has_yaml_extension(layout.origin) &&
-      request.choices.holdout + request.usual_holdout > 0) {
-    findings.warnings.emplace_back(layout[valid].missing->what());
+      (request.splits[0] != valid || request.knows_training_photos)) {
+    data.warnings.emplace_back(layout[valid].missing->what());
     layout[valid] = {};
   }
-  if (layout[valid].exists() && layout[valid].sources != layout[train].sources) {
+  const auto path_of = &Example::path;
+  if (layout[valid].missing ||
+      (layout[valid].exists() &&
+       !std::ranges::equal(layout[valid].examples, layout[train].examples, {}, path_of, path_of))) {
     if (request.choices.holdout > 0)
-      findings.warnings.push_back(
-          located({layout.origin}, "has a validation set of its own, so no images are held out"));
-    return 0;
+      data.warnings.push_back(located({layout.origin}, "has a validation set of its own, so no images are held out"));
+    return;
   }
-  const bool alone = !layout[valid].exists() && !layout[test].exists();
-  const double share =
-      request.choices.holdout > 0 || layout[test].exists() ? request.choices.holdout : request.usual_holdout;
-  if (share > 0 && layout[train].exists()) {
+  if ((request.choices.holdout > 0 || request.holds_out) && layout[train].exists()) {
+    data.holdout_is_usual = request.choices.holdout == 0;
+    data.held_out = data.holdout_is_usual ? kUsualHoldout : request.choices.holdout;
     layout[valid] = {};
-    return share;
+    return;
   }
-  if (layout[valid].exists() || request.splits[0] == test || lower_extension(layout.origin) == ".data") return 0;
-  if (!alone) layout[valid] = std::exchange(layout[test], {});
-  if (alone && request.splits[0] == valid) layout[valid] = layout[train];  // a folder of photos to be scored
-  return 0;
+  if (layout[valid].exists() || (lower_extension(layout.origin) == ".data" && !request.knows_training_photos)) return;
+  data.valid_is_test = layout[test].exists() && (request.splits[0] == valid || request.test_validates);
+  if (data.valid_is_test) {
+    layout[valid] = std::exchange(layout[test], {});
+  } else if (request.splits[0] == valid) {
+    layout[valid] = layout[train];  // a folder of photos to be scored
+  }
 }
 
 void settle_classes(const Reading& reading) {
@@ -83,27 +82,27 @@ void settle_classes(const Reading& reading) {
 // Tools write no file for a photo that shows nothing, and none for one that nobody has come to yet. A few are taken for
 // the first kind. Many would teach that the objects in them are background.
 void settle_unlabelled(Split& split, const DataChoices& choices, Dataset& data) {
-  constexpr int kFew = 2, kOneIn = 5;
-  const auto lacks_labels = [](const Example& example) {
-    const Path folder = Path(example.path).parent_path();
-    return example.label_file.empty() && !is_background_folder(folder) && !is_background_folder(folder.parent_path());
+  constexpr int kOneIn = 25;
+  const auto lacks_labels = [&](const Example& example) {
+    return example.label_file.empty() && (!example.is_negative || choices.unlabelled_are_background == false);
   };
   const auto lacking = std::ranges::count_if(split.examples, lacks_labels);
-  const bool background = choices.unlabelled_are_background.value_or(lacking <= std::max(kFew, split.size() / kOneIn));
-  if (background || lacking == split.size()) {
-    for (const Example& example : split.examples) {
-      if (lacks_labels(example)) data.count("an image with no label file is taken as background", {example.path});
-    }
-  } else if (lacking > 0) {
+  const auto labelled =
+      std::ranges::count_if(split.examples, [](const Example& example) { return !example.label_file.empty(); });
+  const bool are_few = labelled > 0 && lacking <= std::max<std::ptrdiff_t>(1, (labelled + lacking) / kOneIn);
+  if (lacking > 0 && !choices.unlabelled_are_background.value_or(are_few)) {
     data.warnings.push_back(located(
         {split.source},
         formatted("{} of {} photos have no label file, and are left out; if they show nothing, give --background",
                   lacking, split.size())));
     std::erase_if(split.examples, lacks_labels);
   }
+  for (const Example& example : split.examples) {
+    if (example.label_file.empty()) data.count("an image with no label file is taken as background", {example.path});
+  }
 }
 
-void review_split(const Split& split, Dataset& data) {
+void review_split(const Split& split, const DataRequest& request, Dataset& data) {
   size_t truths = 0, ignored = 0;
   for (const Example& example : split.examples) {
     truths += example.truths.size();
@@ -119,22 +118,22 @@ void review_split(const Split& split, Dataset& data) {
                                            : "")));
   }
   if (!data.errors.empty()) return;
-  if (split.size() == 0) return data.add_error({split.source}, "holds no images");
-  if (data.task() == TaskKind::detect && truths == 0)
-    data.add_error({split.source},
-                   "not one image has a box; labels are .txt or .xml files beside the images or in labels/ next to "
-                   "images/, or a COCO file");
+  if (data.task() == TaskKind::detect && truths == 0 && (!request.may_be_negatives || split.size() == 0))
+    return add_no_boxes_error(data, split.source);
+  if (split.size() == 0) data.add_error({split.source}, "holds no images");
 }
 
 Dataset read_layout(DataLayout layout, const DataRequest& request) {
   Dataset data;
   static_cast<Findings&>(data) = layout.findings;
   data.format = layout.format;
-  const double share = settle_splits(layout, request, data);
+  data.category_ids = layout.category_ids;
+  settle_splits(layout, request, data);
+
   Reading reading{layout, request, {}, data};
   for (const SplitName name : request.splits) {
-    const SplitName source = name == valid && share > 0 ? train : name;
-    const SplitFiles& files = layout[source];
+    const SplitName source = name == valid && data.held_out > 0 ? train : name;
+    SplitFiles& files = layout[source];
     if (files.missing) throw Error(*files.missing);
     if (!files.exists() && name == request.splits[0]) {
       const char* key =
@@ -145,21 +144,47 @@ Dataset read_layout(DataLayout layout, const DataRequest& request) {
     }
     if (!files.exists() || std::ranges::count(reading.wanted, source) > 0) continue;
     reading.wanted.push_back(source);
-    data[source] = {.source = files.sources.size() == 1 ? files.sources[0] : layout.origin,
+    data[source] = {.source = files.source,
                     .channels = request.channels,
-                    .needed = request.needed};
+                    .needed = request.needed,
+                    .examples = std::move(files.examples)};
+    data.errors.insert(data.errors.end(), files.errors.begin(), files.errors.end());
   }
-  kReaders[static_cast<size_t>(layout.format)](reading);
+  if (layout.read != nullptr) layout.read(reading);
   settle_classes(reading);
   for (const SplitName name : reading.wanted) {
     if (data.task() == TaskKind::detect) settle_unlabelled(data[name], request.choices, data);
-    if (name != test || name == request.splits[0]) review_split(data[name], data);
+    if (name != test || name == request.splits[0]) review_split(data[name], request, data);
   }
-  data.held_out = share;
   return data;
 }
 
 }  // namespace
+
+int Reading::class_limit() const {
+  for (const int classes : {request.classes, layout.classes, static_cast<int>(layout.keywords.size())}) {
+    if (classes > 0) return classes;
+  }
+  return kMaxClasses;
+}
+
+void Reading::for_each_example(const std::function<bool(Example&)>& read) const {
+  for (const SplitName name : wanted) {
+    for (Example& example : std::exchange(data[name].examples, {})) {
+      try {
+        if (read(example)) data[name].examples.push_back(std::move(example));
+      } catch (const Error& error) {
+        data.errors.push_back(error);
+      }
+    }
+  }
+}
+
+void add_no_boxes_error(Findings& findings, const std::string& source) {
+  findings.add_error({source},
+                     "not one image has a box; labels are .txt or .xml files beside the images or in labels/ next to "
+                     "images/, or a COCO file");
+}
 
 Dataset read_dataset(const std::string& path, const DataRequest& request) {
   const std::vector<DataLayout> layouts = find_layouts(path, request);
@@ -171,10 +196,10 @@ Dataset read_dataset(const std::string& path, const DataRequest& request) {
     fail(ErrorKind::data, {path}, "can be read in two ways, which differ in {}:\n  by {}, {}\n  by {}, {}\n{}",
          difference, layouts[0].origin, data.summary(), layouts[i].origin, other.summary(),
          data.format != other.format
-             ? "Choose with --format yolo, voc, coco or labelme."
+             ? formatted("Choose with --format {} or --format {}.", layouts[0].word, layouts[i].word)
              : "Name the file that is right in place of the folder, or remove the one that is wrong.");
   }
-  data.list_blemishes(request.list_every_blemish);
+
   return data;
 }
 

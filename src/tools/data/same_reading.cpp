@@ -10,11 +10,31 @@ bool has_names(const Dataset& data) {
   return !data.names.empty() && data.names.back() != std::to_string(data.classes() - 1);
 }
 
+// For classes and numbers.
+std::string first_other_answer(const Dataset& a, const Dataset& b) {
+  const auto answers = [](const Dataset& data) {
+    std::map<std::string, std::pair<std::string, std::vector<float>>> by_photo;
+    for (const SplitName name : kSplitNames) {
+      for (const Example& example : data[name].examples)
+        by_photo[example.path] = {data.task() == TaskKind::classify ? data.names[example.class_id] : "",
+                                  example.numbers};
+    }
+    return by_photo;
+  };
+  const auto ours = answers(a), theirs = answers(b);
+  for (const auto& [photo, answer] : ours) {
+    if (!theirs.contains(photo) || theirs.at(photo) != answer) return formatted("the label of {}", photo);
+  }
+  return ours.size() == theirs.size() ? "" : "the photos that they label";
+}
+
 }  // namespace
 
 std::string first_difference(const Dataset& a, const Dataset& b) {
+  if (a.task() != b.task()) return "what they teach";
   if (a.errors.empty() != b.errors.empty())
     return formatted("that one has an error, {}", (a.errors.empty() ? b : a).errors[0].what());
+  if (a.task() != TaskKind::detect) return first_other_answer(a, b);
   const bool by_name = has_names(a) && has_names(b);
   const auto same_label = [&](const Label& x, const Label& y) {
     constexpr float kRounding = 0.03F;  // a pixel of a very small image

@@ -2,9 +2,11 @@
 
 #include <numeric>
 
+#include "engine/core/file.h"
 #include "engine/core/platform/resources.h"
 #include "tools/data/class_names.h"
 #include "tools/data/image_cache.h"
+#include "tools/data/layout/layout.h"
 #include "tools/data/names.h"
 
 namespace dusknet {
@@ -15,7 +17,7 @@ DataChoices choices_for(const OpenModel& model, const ScoreRequest& request, Dat
   const DataChoices recorded = data_choices(model.run.request);
   DataChoices choices = data_choices(request);
   if (!choices.unlabelled_are_background) choices.unlabelled_are_background = recorded.unlabelled_are_background;
-  if (choices.format || !recorded.format) return choices;
+  if (!choices.format.empty() || recorded.format.empty()) return choices;
   try {
     wanted.choices.format = recorded.format;
     find_layouts(request.data, wanted);
@@ -100,10 +102,37 @@ void keep_unseen(Dataset& data, Split& split, const RunPhotos& photos, const Sco
         {request.data},
         formatted("{} photos that the model was trained on are left out; --split train scores them", left_out)));
   }
+}
+
+// The run found the near copies among its own validation photos. Others are compared with those of its training photos
+// that the dataset has.
+PhotoSet near_copies_in(Dataset& data, const RunPhotos& photos, const ScoreRequest& request, DataRequest wanted,
+                        ThreadPool& pool, const ScoreListener& listener) {
+  const Split& split = data[request.split_name()];
+  const PhotoSet seen = photos.seen();
+  PhotoSet leaks = photos.leaks;
+  std::vector<const Example*> training, unknown;
   for (const Example& example : split.examples) {
-    if (photos.leaks.contains(example.content))
-      data.count("an image is nearly the same as a training one, which makes scores too high", {example.path});
+    if (seen.contains(example.content)) {
+      training.push_back(&example);
+    } else if (!photos.valid.contains(example.content)) {
+      unknown.push_back(&example);
+    }
   }
+  if (unknown.empty() || seen.empty() || split.pixels) return leaks;
+  Dataset other;
+  try {
+    wanted.splits = {SplitName::train};
+    wanted.needed = {64, 64};
+    if (training.size() < seen.size()) other = read_datasets(request.data, request.more_data, wanted);
+    decode_all(other, 0, pool, listener.on_reading);
+  } catch (const Error&) {
+    // It has no training set.
+  }
+  std::ranges::copy_if(other.train.pointers(), std::back_inserter(training),
+                       [&](const Example* example) { return seen.contains(example->content); });
+  leaks.merge(find_leaks(training, unknown, data));
+  return leaks;
 }
 
 }  // namespace
@@ -127,6 +156,8 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   if (model.named) wanted.classes = 0;
   wanted.needed = predictor.needed(options.predict);
   wanted.splits = {request.split_name()};
+  wanted.knows_training_photos = is_file(model.run_folder + "/photos.json") && !model.run_folder.empty();
+  wanted.may_be_negatives = true;
   wanted.choices = choices_for(model, request, wanted);
   Dataset data = read_datasets(request.data, request.more_data, wanted);
   data.require_sound(listener.warn);
@@ -136,11 +167,16 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   data.require_sound(listener.warn);
   const RunPhotos photos =
       RunPhotos::read(model.run_folder, data.held_out > 0 ? data.train : data[request.split_name()]);
-  if (data.held_out > 0) settle_validation(data, photos.seen());
+  if (data.held_out > 0) settle_validation(data, photos.seen(), photos.valid);
   Split& split = data[request.split_name()];
+  const PhotoSet leaks = request.split_name() == SplitName::train
+                             ? PhotoSet()
+                             : near_copies_in(data, photos, request, wanted, model.engine.pool, listener);
   keep_unseen(data, split, photos, request);
+  leave_out_near_copies(data, split, leaks, request.keep_near_copies);
   data.require_sound(listener.warn);
   listener.note(data.summary());
+  if (!data.near_copies_note().empty()) listener.note(data.near_copies_note());
   if (model.named) adopt_classes(data, split, model, numbers);
   if (split.size() == 0)
     fail(ErrorKind::data, {request.data}, "has no {} photos of the model's classes", title_of(request.split_name()));

@@ -59,7 +59,7 @@ ModelFiles model_in(const std::string& folder, const Warn& warn) {
   if (model.weights.empty()) fail(ErrorKind::io, {folder}, "is a folder with no .weights file, and {}", kModelForms);
   if (cfg.empty())
     fail(ErrorKind::io, {folder}, "has no cfg; name the one that it was trained with, and then {}", model.weights);
-  const std::vector<std::string> names_files = names_files_in({folder});
+  const std::vector<std::string> names_files = names_files_among(folder_entries(folder));
   if (!names_files.empty()) {
     const std::string own = file_in(folder, {"classes.names"}, ".names");
     model.names_source = own.empty() ? names_files[0] : own;

@@ -14,7 +14,8 @@ namespace {
 constexpr std::pair<const char*, PhotoSet RunPhotos::*> kPhotoLists[] = {{"train", &RunPhotos::train},
                                                                          {"valid", &RunPhotos::valid},
                                                                          {"earlier", &RunPhotos::earlier},
-                                                                         {"leaks", &RunPhotos::leaks}};
+                                                                         {"leaks", &RunPhotos::leaks},
+                                                                         {"labels", &RunPhotos::labels}};
 
 // The holdout of stored runs that have no photos.json: the names with the lowest draws, up to the share.
 RunPhotos photos_by_name(const RunRecord& record, const Split& split) {
@@ -95,6 +96,7 @@ RunRecord RunRecord::read(const std::string& folder) {
     if (task != kTaskWords.end()) record.task = static_cast<TaskKind>(task - kTaskWords.begin());
     if (json.contains("threshold")) record.threshold = json["threshold"].get<float>();
     require_valid(detect_fields(), {.threshold = record.threshold});
+    record.request.keep_near_copies = !json.contains("keep_near_copies");  // runs that do not say so scored them
     read_fields(json, train_fields(), record.request);
     read_fields(json, model_fields(), record.options);
     return record;
@@ -129,7 +131,9 @@ RunPhotos RunPhotos::read(const std::string& folder, const Split& decoded) {
   try {
     const auto json = nlohmann::json::parse(read_file(path, kMaxListBytes));
     RunPhotos photos;
-    for (const auto& [key, list] : kPhotoLists) json.at(key).get_to(photos.*list);
+    for (const auto& [key, list] : kPhotoLists) {
+      if (list != &RunPhotos::labels || json.contains(key)) json.at(key).get_to(photos.*list);
+    }
     return photos;
   } catch (const nlohmann::json::exception& error) {
     fail(ErrorKind::data, {path}, "is damaged ({}); copy it again, or delete it and score only new photos",

@@ -33,6 +33,8 @@ struct RunPhotos {
   PhotoSet train, valid;
   PhotoSet earlier = {};  // the training photos of the earlier runs that this run continues
   PhotoSet leaks = {};    // the validation photos that are near copies of training photos
+  PhotoSet labels =
+      {};  // of the training and validation photos, by labels_of(); empty in runs that did not record them
 
   // Every photo that the weights have learnt from.
   PhotoSet seen() const;

@@ -9,7 +9,8 @@
 
 namespace dusknet {
 
-inline constexpr std::array<std::string_view, 4> kFormatWords{"yolo", "voc", "coco", "labelme"};
+inline constexpr std::array<std::string_view, 7> kFormatWords{"yolo",    "voc", "coco", "labelme",
+                                                              "folders", "csv", "txt"};
 inline constexpr std::array<std::string_view, 3> kSplitWords{"train", "valid", "test"};
 inline constexpr std::array<std::string_view, 5> kNormalizations{"imagenet", "unit", "signed", "rgb255", "bgr255"};
 
@@ -92,19 +93,27 @@ template <class R>
 Fields<R> data_fields() {
   return {{&R::holdout,
            {.name = "holdout",
-            .help = "The share of the images to validate on, where the dataset has no split",
+            .help = "The share of the images to validate on, where the dataset has no validation set",
             .least = 0,
             .most = 0.99,
             .record = "holdout"}},
           {&R::format,
            {.name = "format",
-            .help = "The annotations to read, where there are several kinds",
+            .help = "The labels to read, where there are several kinds",
             .words = kFormatWords,
             .record = "annotations"}},
           {&R::background,
            {.name = "background",
             .help = "Photos with no label file show nothing; by default they are left out, unless they are few",
             .record = "background"}}};
+}
+
+template <class R>
+Field<R> near_copies_field() {
+  return {&R::keep_near_copies,
+          {.name = "keep_near_copies",
+           .help = "Also score photos that are nearly the same as training ones, as published figures do",
+           .record = "keep_near_copies"}};
 }
 
 // How boxes are found. The command's --tile stands for the last three.
@@ -137,7 +146,8 @@ inline Fields<EvaluateOptions> evaluate_fields() {
   using R = EvaluateOptions;
   return data_fields<R>() +
          box_fields<R>("Count precision and recall at this score (default 0.25, or a run's own suggestion)") +
-         Fields<R>{{&R::split, {.name = "split", .help = "What to score", .words = kSplitWords}},
+         Fields<R>{near_copies_field<R>(),
+                   {&R::split, {.name = "split", .help = "What to score", .words = kSplitWords}},
                    {&R::min_score,
                     {.name = "min_score",
                      .help = "Boxes at or below this score do not count towards mAP",
@@ -159,6 +169,7 @@ inline Fields<TrainOptions> train_fields() {
   using R = TrainOptions;
   return recipe_fields() +
          Fields<R>{
+             near_copies_field<R>(),
              {&R::out,
               {.name = "out",
                .help = "The run's folder (default runs/<the name of CFG, or else of DATA>)",

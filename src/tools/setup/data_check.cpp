@@ -19,12 +19,12 @@ Dataset check_data(const std::string& path, const CheckOptions& wanted, Options 
   DataRequest request = blueprint ? request_for(*blueprint) : DataRequest{.needed = {64, 64}};
   request.splits = {kSplitNames.begin(), kSplitNames.end()};
   request.choices = data_choices(wanted);
-  request.list_every_blemish = true;
+
   Dataset data = read_datasets(path, wanted.more_data, request);
   ThreadPool pool(options.threads);
   decode_all(data, 0, pool, progress);
   settle_validation(data);
-  data.list_blemishes(true);
+
   try {
     if (blueprint) blueprint = with_task(std::move(*blueprint), data.task());
     if (blueprint) check_trainable(*blueprint, collect);

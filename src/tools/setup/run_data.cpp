@@ -32,6 +32,14 @@ bool are_the_same(const PhotoSet& recorded, const PhotoSet& found) {
 // A checkpoint's place in the data, and its best score, mean something only for the photos that it was made with.
 RunPhotos photos_to_resume(Dataset& data, const RunRequest& request) {
   RunPhotos recorded = RunPhotos::read(request.out, data.train);
+  // Which photos with no label file are background was settled when the run began.
+  for (Split* split : {&data.train, &data.valid}) {
+    std::erase_if(split->examples, [&](const Example& example) {
+      return data.task() == TaskKind::detect && example.label_file.empty() && !recorded.train.empty() &&
+             !recorded.train.contains(example.content) && !recorded.valid.contains(example.content);
+    });
+  }
+  if (data.valid_is_test && recorded.valid.empty() && !recorded.train.empty()) data.valid.examples.clear();
   if (data.held_out == 0 && !recorded.valid.empty() && data.valid.size() == 0)
     data.held_out = static_cast<double>(recorded.valid.size()) / data.train.size();
   if (data.held_out > 0 && !recorded.valid.empty()) hold_out(data, recorded.valid);
@@ -71,8 +79,9 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
 
   RunPhotos photos;
   if (request.resume) photos = photos_to_resume(data, request);
-  if (start.model) photos.earlier = RunPhotos::read(start.model->run_folder, data.train).seen();
-  photos.leaks = settle_validation(data, photos.earlier);
+  const RunPhotos earlier = start.model ? RunPhotos::read(start.model->run_folder, data.train) : RunPhotos();
+  photos.earlier.merge(earlier.seen());
+  photos.leaks = settle_validation(data, photos.earlier, earlier.valid);
   photos.train.merge(photos_of(data.train));
   // Photos that are trained on are not scored, unless all are: then the user has asked to validate on them.
   const PhotoSet seen = photos.seen();
@@ -89,13 +98,23 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
          request.out);
   }
   photos.valid = photos_of(data.valid);
+  PhotoSet labels = labels_of(data, data.train);
+  labels.merge(labels_of(data, data.valid));
+  if (!photos.labels.empty() && !std::ranges::includes(photos.labels, labels))
+    fail(ErrorKind::training, {request.data},
+         "has other labels than {0} was trained with; to train on with them, give --weights {0} --out NEW in place of "
+         "--resume",
+         request.out);
+  photos.labels.merge(labels);
+  leave_out_near_copies(data, data.valid, photos.leaks, request.keep_near_copies || request.darknet);
   data.require_sound(request.options.on_warning);
   request.on_note(data.summary());
+  if (!data.near_copies_note().empty()) request.on_note(data.near_copies_note());
 
   if (request.darknet && request.darknet->validate && data.valid.size() == 0) data.valid = data.train;
   if (!request.darknet && data.valid.size() == 0)
     request.options.on_warning(
-        located({request.data}, "has no validation set, so best.weights is simply the last; --holdout 0.2 makes one"));
+        located({request.data}, "has no validation set, and none is held out, so best.weights is simply the last"));
   return photos;
 }
 

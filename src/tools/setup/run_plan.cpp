@@ -13,7 +13,6 @@ namespace dusknet {
 namespace {
 
 constexpr int kMostSteps = 1 << 30;
-constexpr double kUsualHoldout = 0.2;
 
 // The length that the request gives as epochs or steps, or 0.
 int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
@@ -24,6 +23,10 @@ int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
 Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
   if (request.darknet && !request.darknet->validate) wanted.splits = {SplitName::train};
   wanted.choices = data_choices(request);
+  wanted.holds_out = !request.darknet && !request.holdout && !request.resume;
+  // A stored run may have validated on test/, and its own list of photos says which of the unlabelled ones it took.
+  wanted.test_validates = request.darknet || request.resume;
+  if (request.resume && !request.background) wanted.choices.unlabelled_are_background = true;
   return read_datasets(request.data, request.more_data, wanted);
 }
 
@@ -49,9 +52,7 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
   // Darknet's spellings train only detectors and classifiers.
   if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
   Dataset data = read_labels_for(request, request_for(blueprint));
-  if (has_dense_targets(data.task()) && data.valid.size() == 0 && data.held_out == 0 && request.holdout != 0 &&
-      !request.resume)
-    data.held_out = kUsualHoldout;
+
   blueprint = with_task(std::move(blueprint), data.task());
   Start start = request.resume ? Start() : find.asked();
   const auto has_tensors = [](const Section& layer) { return !layer.tensors.empty(); };
@@ -75,7 +76,8 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
 // Weights that come with a cfg are trained further in that network, so it must suit the request.
 void require_suitable(const Blueprint& inherited, const RunRequest& request) {
   if (is_folder(request.data)) {
-    const Format format = find_layouts(request.data, {})[0].format;
+    const Format format =
+        find_layouts(request.data, {.choices = data_choices(request), .may_be_negatives = true})[0].format;
     if (const bool boxes = facts_of(task_of(format)).has_boxes; boxes != facts_of(inherited.task()).has_boxes)
       require_task(inherited, task_of(format),
                    formatted("{} has {}boxes; leave out --weights", request.data, boxes ? "" : "no "));
@@ -104,7 +106,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
     wanted.needed = {};
   }
   wanted.classes = 0;
-  wanted.usual_holdout = request.holdout == 0 ? 0 : kUsualHoldout;
+
   Dataset data = read_labels_for(request, wanted);
   data.require_sound(request.options.on_warning);
   if (facts_of(data.task()).usual_model == nullptr)

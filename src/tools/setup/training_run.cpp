@@ -103,8 +103,10 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
                            .photos = plan->photos});
   if (request.resume)
     request.on_note(formatted("resuming with the checkpoint's weights and seed ({})", trainer.state.seed));
-  const bool continues = !plan->start.name.empty() && !plan->start.backbone &&
-                         !(plan->start.model && plan->start.model->has_tensors) && loaded.fresh_layers.empty();
+  const bool continues =
+      !plan->start.name.empty() && !plan->start.backbone && !(plan->start.model && plan->start.model->has_tensors) &&
+      (loaded.fresh_layers.empty() ||
+       (plan->start.model && !plan->start.model->run_folder.empty() && !has_dense_targets(plan->data.task())));
   std::optional<double> starting_score;
   if (ranks.anyone(ranks.is_root() && continues && trainer.state.best_score < 0)) {
     loop.consider_start(engine.parameters);
@@ -129,7 +131,12 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
   if (darknet || outcome.step < outcome.last_step) return outcome;
   if (plan->seconds > 0 && given.cfg.empty())
     request.on_note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
-  if (starting_score == trainer.state.best_score) request.on_note("no step scored better than the starting weights");
+  if (starting_score == trainer.state.best_score) {
+    request.on_note("no step scored better than the starting weights");
+  } else if (starting_score) {
+    request.on_note(formatted("on the same photos, {} rose from {:.4f} at the start to {:.4f}", trainer.metric().name,
+                              *starting_score, trainer.state.best_score));
+  }
   const FinishedRun run{.data = request.datasets(),
                         .folder = request.out,
                         .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},

@@ -78,6 +78,8 @@ class Detecting final : public Task {
 
   std::string scores_text(const Scores& all, const Names& names) const override {
     const DetectionScores scores = all.detector.value_or(DetectionScores());
+    if (scores.background_images == all.images)
+      return scores.false_alarms_text() + '\n';  // with no truths there is no mAP
     const size_t width = name_width(names);
     std::string text = formatted("{:<{}}  truths     ap50  ap50_95  precision  recall (at scores above {})\n", "class",
                                  width, scores.threshold);
@@ -88,7 +90,8 @@ class Detecting final : public Task {
                           of.ap50_95, of.precision(), of.recall());
     }
     text += formatted("\nmap50          {:.4f}\nmap50_95       {:.4f}\n", scores.map50, scores.map50_95);
-    return last_head().is_darknets() ? text + formatted("map50_darknet  {:.4f}\n", scores.map_darknet) : text;
+    if (last_head().is_darknets()) text += formatted("map50_darknet  {:.4f}\n", scores.map_darknet);
+    return scores.background_images > 0 ? formatted("{}{}\n", text, scores.false_alarms_text()) : text;
   }
 
   Json scores_json(const Scores& all, const Names& names) const override {
@@ -96,6 +99,11 @@ class Detecting final : public Task {
     Json json{{"map50", six_places(scores.map50)},
               {"map50_95", six_places(scores.map50_95)},
               {"map50_darknet", six_places(scores.map_darknet)}};
+    if (scores.background_images == all.images) {
+      for (Json& value : json) value = nullptr;
+    }
+    json["background_images"] = scores.background_images;
+    json["false_alarms"] = scores.false_alarms;
     for (size_t id = 0; id < scores.classes.size(); ++id) {
       const DetectionScores::OfClass& of = scores.classes[id];
       json["classes"].push_back({{"class_id", id},
@@ -112,6 +120,8 @@ class Detecting final : public Task {
 
   void fill_in(Evaluation& result, const Scores& all) const override {
     const DetectionScores scores = all.detector.value_or(DetectionScores());
+    result.background_images = scores.background_images;
+    result.false_alarms = scores.false_alarms;
     result.map50 = scores.map50;
     result.map50_95 = scores.map50_95;
     result.map50_darknet = scores.map_darknet;

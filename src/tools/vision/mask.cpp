@@ -26,34 +26,50 @@ std::string number_palette(std::string& bytes) {
   return "";
 }
 
+Mask by_colour(const Bitmap& picture, const std::vector<Rgb>& colours, const std::string& path) {
+  constexpr Rgb kOutline{224, 224, 192};  // that Pascal VOC draws around objects
+  Mask mask{
+      .width = picture.width, .height = picture.height, .classes = std::vector<std::uint8_t>(picture.bytes.size() / 3)};
+  for (size_t pixel = 0; pixel < mask.classes.size(); ++pixel) {
+    const Rgb own{picture.bytes[3 * pixel], picture.bytes[3 * pixel + 1], picture.bytes[3 * pixel + 2]};
+    const auto found = std::ranges::find(colours, own);
+    if (found == colours.end() && own != kOutline)
+      fail(ErrorKind::data, {path},
+           "has the colour {},{},{}, which no class has; add it to labelmap.txt, or export the masks again as PNG",
+           own[0], own[1], own[2]);
+    mask.classes[pixel] = found == colours.end() ? kIgnoredPixel : static_cast<std::uint8_t>(found - colours.begin());
+  }
+  return mask;
+}
+
 }  // namespace
 
-Mask load_mask(const std::string& path, std::string* palette) {
+MaskFile load_mask(const std::string& path, const std::vector<Rgb>& colours) {
   std::string bytes = read_file(path, kMaxImageBytes);
-  const std::string colours = number_palette(bytes);
-  if (palette != nullptr) *palette = colours;
+  // A WebP's lossless form has a chunk of its own.
+  const bool is_lossy =
+      bytes.starts_with("\xFF\xD8") || (bytes.starts_with("RIFF") && bytes.find("VP8L") == std::string::npos);
+  if (!colours.empty()) return {by_colour(with_8_bits(decode_bitmap(bytes, path, 3)), colours, path), "", is_lossy};
+  const std::string palette = number_palette(bytes);
   Bitmap picture = decode_bitmap(bytes, path, 0);
   Mask mask{.width = picture.width, .height = picture.height, .classes = std::move(picture.bytes)};
-  if (picture.pixel_bytes() == 1) return mask;
-
+  if (picture.pixel_bytes() == 1) return {std::move(mask), palette, is_lossy};
   const size_t pixels = mask.classes.size() / picture.pixel_bytes(), sample = picture.wide ? 2 : 1;
-  const int tint =
-      bytes.starts_with("\xFF\xD8") || bytes.starts_with("RIFF") ? 16 : 0;  // that JPEG and WebP give to grey
+  const int tint = is_lossy ? 16 : 0;  // that compression gives to grey
   for (size_t pixel = 0; pixel < pixels; ++pixel) {
     const std::uint8_t* own = &mask.classes[pixel * picture.pixel_bytes()];  // the low byte first
-    const bool clear = colours.empty() && picture.channels % 2 == 0 && own[(picture.channels - 1) * sample] == 0;
+    const bool clear = palette.empty() && picture.channels % 2 == 0 && own[(picture.channels - 1) * sample] == 0;
     if (!clear && picture.channels > 2 &&
         std::max(std::abs(own[sample] - own[0]), std::abs(own[2 * sample] - own[0])) > tint)
       fail(ErrorKind::data, {path},
            "is in colour, so its classes are unknown; save masks as PNGs of class numbers, with a palette, or in black "
-           "and "
-           "white");
+           "and white, or give the colours in a labelmap.txt");
     if (picture.wide && own[1] != 0 && own[1] != own[0])
       fail(ErrorKind::data, {path}, "has the value {}, but classes go from 0 to 254", own[1] << 8 | own[0]);
     mask.classes[pixel] = clear ? 0 : own[0];
   }
   mask.classes.resize(pixels);
-  return mask;
+  return {std::move(mask), palette, is_lossy};
 }
 
 void save_mask(const Mask& mask, int classes, const std::string& path) {

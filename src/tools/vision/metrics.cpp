@@ -48,11 +48,13 @@ float overlap_with_ignored(const Detection& detection, const std::vector<Ignored
 void DetectionMeter::add(const std::vector<Detection>& detections, const std::vector<Label>& truths,
                          const std::vector<IgnoredBox>& ignored) {
   for (const Label& truth : truths) ++truths_[truth.class_id];
+  const bool is_background = truths.empty() && ignored.empty();
+  background_images_ += is_background ? 1 : 0;
   const Matcher all_free(truths.size());
   Matcher darknet = all_free;
   std::vector<Matcher> coco(kCocoLevels, all_free);
   for (const Detection& detection : detections) {
-    Outcome outcome{.score = detection.score, .counts_for_darknet = true};
+    Outcome outcome{.score = detection.score, .counts_for_darknet = true, .on_background = is_background};
     const float excused = overlap_with_ignored(detection, ignored);
 
     // Darknet tries only the truth that a box overlaps most, even if that is taken.
@@ -91,6 +93,7 @@ DetectionScores DetectionMeter::scores() const {
       if (outcome.score <= rules_.score_threshold) continue;
       result.true_positives += hits.back() ? 1 : 0;
       result.false_positives += hits.back() ? 0 : 1;
+      scores.false_alarms += outcome.on_background ? 1 : 0;
       ++positives;
       scores.mean_iou += outcome.darknet_iou;
     }
@@ -110,6 +113,7 @@ DetectionScores DetectionMeter::scores() const {
     scores.classes.push_back(result);
   }
   scores.mean_iou /= std::max(positives, 1);
+  scores.background_images = background_images_;
   scores.threshold = rules_.score_threshold;
   scores.best_threshold = best_threshold();
   return scores;
@@ -135,6 +139,12 @@ float DetectionMeter::best_threshold() const {
     threshold = (ranked[i].score + next) / 2;
   }
   return threshold;
+}
+
+std::string DetectionScores::false_alarms_text() const {
+  if (background_images == 0) return "";
+  return formatted("{} false alarms in {} background photos, or {:.2f} for each, at scores above {:.2g}", false_alarms,
+                   background_images, 1.0 * false_alarms / background_images, threshold);
 }
 
 void ClassScores::add(const std::vector<Detection>& ranked, int truth) {

@@ -29,11 +29,15 @@ struct DetectionScores {
   };
 
   std::vector<OfClass> classes;
-  double map50 = 0, map50_95 = 0;  // COCO's method, over the classes that have truths
-  double map_darknet = 0;          // over all classes
-  double mean_iou = 0;             // of the positives, with false ones as 0
-  float threshold = 0;             // that the positives were counted at
-  float best_threshold = 0.25F;    // on scores, for the highest F1 over all classes
+  double map50 = 0, map50_95 = 0;               // COCO's method, over the classes that have truths
+  double map_darknet = 0;                       // over all classes
+  double mean_iou = 0;                          // of the positives, with false ones as 0
+  int background_images = 0, false_alarms = 0;  // the images with no truths, and their positives
+  float threshold = 0;                          // that the positives were counted at
+  float best_threshold = 0.25F;                 // on scores, for the highest F1 over all classes
+
+  // Empty if there are no background images.
+  std::string false_alarms_text() const;
 };
 
 struct DetectionRules {
@@ -54,7 +58,7 @@ class DetectionMeter {
  private:
   struct Outcome {
     float score, darknet_iou;  // the IoU is 0 for a false positive
-    bool counts_for_darknet;
+    bool counts_for_darknet, on_background;
     unsigned coco_counts, coco_hits;  // a bit for each IoU from 0.5 to 0.95
   };
 
@@ -63,6 +67,7 @@ class DetectionMeter {
   DetectionRules rules_;
   std::vector<std::vector<Outcome>> outcomes_;
   std::vector<int> truths_;
+  int background_images_ = 0;
 };
 
 struct ClassScores {

@@ -109,12 +109,13 @@ void bind_records(nb::module_& module) {
       field("recall", &ClassEvaluation::recall), field("ap50", &ClassEvaluation::ap50),
       field("ap50_95", &ClassEvaluation::ap50_95), field("iou", &ClassEvaluation::iou),
       field("mean_error", &ClassEvaluation::mean_error), field("guess_error", &ClassEvaluation::guess_error));
-  bind_record<Evaluation>(module, "Evaluation", "Shares are from 0 to 1. Those of other tasks are 0.",
-                          field("images", &Evaluation::images), field("map50", &Evaluation::map50),
-                          field("map50_95", &Evaluation::map50_95), field("map50_darknet", &Evaluation::map50_darknet),
-                          field("top1", &Evaluation::top1), field("top5", &Evaluation::top5),
-                          field("classes", &Evaluation::classes), field("mean_iou", &Evaluation::mean_iou),
-                          field("skill", &Evaluation::skill));
+  bind_record<Evaluation>(
+      module, "Evaluation", "Shares are from 0 to 1. Those of other tasks are 0.", field("images", &Evaluation::images),
+      field("map50", &Evaluation::map50), field("map50_95", &Evaluation::map50_95),
+      field("map50_darknet", &Evaluation::map50_darknet), field("top1", &Evaluation::top1),
+      field("top5", &Evaluation::top5), field("classes", &Evaluation::classes),
+      field("mean_iou", &Evaluation::mean_iou), field("skill", &Evaluation::skill),
+      field("background_images", &Evaluation::background_images), field("false_alarms", &Evaluation::false_alarms));
   bind_record<ClassCount>(module, "ClassCount", "Boxes, or a classifier's images.",
                           field("class_id", &ClassCount::class_id), field("name", &ClassCount::name),
                           field("train", &ClassCount::train), field("valid", &ClassCount::valid));

@@ -27,7 +27,7 @@ void print_check(const Dataset& data, bool json) {
   for (int id = 0; id < data.classes(); ++id)
     print("{:>8} {:>8}  {} {}, {}\n", train[id], valid[id], counted, id, data.names[id]);
   for (const std::string& warning : data.warnings) print("warning: {}\n", warning);
-  for (const Error& error : data.errors) print("error: {}\n", error.what());
+  for (const std::string& kind : data.errors_by_kind()) print("error: {}\n", kind);
   print("errors: {}, warnings: {}\n", data.errors.size(), data.warnings.size());
 }
 
@@ -42,15 +42,16 @@ int run_check(CLI::App& app, int argc, char** argv) {
       ->type_name("");
   add_flags(app, model_fields(), options);
   add_flags(app, data_fields<CheckOptions>(), request);
-  app.add_flag("--json", json, "Print JSON");
+  app.add_flag("--json", json, "Print JSON, which lists every problem, and not only each kind");
   app.parse(argc, argv);
   std::string path;
   std::tie(request.cfg, path) = take_cfg_and_data(request.more_data);
 
-  const Dataset data = [&] {
+  Dataset data = [&] {
     ProgressBar bar("reading images");
     return check_data(path, request, options, std::ref(bar));
   }();
+  data.list_blemishes(/*every_one=*/json);
   note(data.summary());
   print_check(data, json);
   return data.errors.empty() ? 0 : kFailed;

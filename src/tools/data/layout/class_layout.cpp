@@ -1,16 +1,89 @@
-#include "tools/data/layout/class_layout.h"
+// A classifier's folders.
+//
+//   cat/a.jpg   cat/siamese/a.jpg   cat/day1/a.jpg    The classes are the first folders below a split or the root,
+//   day1/cat/a.jpg, day2/cat/b.jpg                    unless those are a series, and hold folders of the same names.
+//
+// Where both levels could be the classes, a names file must say which.
 
-#include <set>
+#include <algorithm>
+#include <span>
 
-#include "engine/core/file.h"
 #include "engine/core/text.h"
-#include "tools/data/layout/folder_layout.h"
-#include "tools/data/layout/folders.h"
+#include "tools/data/layout/layout.h"
 #include "tools/data/names.h"
-#include "tools/data/readers/readers.h"
 
 namespace dusknet {
 namespace {
+
+struct PlacedPhoto {
+  const ListedFile* file;
+  SplitName split;
+  std::span<const std::string> folders;  // from the level that may be the classes, down to the photo
+};
+using Placed = std::vector<PlacedPhoto>;
+
+// Skips the folders that only wrap all the photos, as an unpacked archive's do. A loose picture does not stop that.
+void skip_wrappers(Placed& photos, SplitName split) {
+  for (;;) {
+    std::set<std::string> names;
+    bool all_go_deeper = true;
+    for (const PlacedPhoto& photo : photos) {
+      if (photo.split != split || photo.folders.empty()) continue;
+      names.insert(photo.folders[0]);
+      all_go_deeper &= photo.folders.size() > 1;
+    }
+    if (names.size() != 1 || !all_go_deeper) return;
+    for (PlacedPhoto& photo : photos) {
+      if (photo.split == split && !photo.folders.empty()) photo.folders = photo.folders.subspan(1);
+    }
+  }
+}
+
+// A folder that is named like a split is one only if the classes lie elsewhere: train/ beside bus/, and valid/ beside
+// invalid/, are classes.
+Placed placed_photos(const Search& search, DataLayout& layout) {
+  const auto depth_of = [](const ListedFolder& folder) { return folder.split_folder->names.size(); };
+  std::set<std::vector<std::string>> above_splits;
+  int in_train = 0, deeper_in_train = 0, deeper = 0, in_splits = 0;
+  size_t least_depth = SIZE_MAX;  // a deeper train/, as in runs/classify/train/, is someone's results
+  bool has_images_folder = false;
+  for (const ListedFile* photo : search.photos) {
+    const ListedFolder& folder = *photo->folder;
+    has_images_folder |= folder.names.size() > 1 && lowered(folder.names[0]) == "images";
+    if (!folder.split) continue;
+    ++in_splits;
+    if (folder.names.size() > depth_of(folder)) least_depth = std::min(least_depth, depth_of(folder));
+    const bool is_deeper = folder.names.size() > depth_of(folder);
+    deeper += is_deeper ? 1 : 0;
+    in_train += folder.split == SplitName::train ? 1 : 0;
+    deeper_in_train += folder.split == SplitName::train && is_deeper ? 1 : 0;
+    if (!is_deeper) above_splits.emplace(folder.names.begin(), folder.names.end() - 1);
+  }
+  const bool all_split = in_splits == std::ssize(search.photos);
+  const bool splits_in_classes = all_split && deeper == 0 && above_splits.size() > 1;  // cat/train/, cat/test/
+  const bool has_splits = splits_in_classes || 2 * deeper_in_train > in_train || (all_split && deeper > 0);
+
+  Placed photos;
+  std::vector<const ListedFolder*> split_folders;
+  for (const ListedFile* photo : search.photos) {
+    const ListedFolder& folder = *photo->folder;
+    const std::span names(folder.names);
+    if (has_splits && folder.split && !splits_in_classes && names.size() > depth_of(folder))
+      split_folders.push_back(folder.split_folder);
+    if (has_splits && folder.split && (splits_in_classes || depth_of(folder) <= least_depth)) {
+      photos.push_back(
+          {photo, *folder.split, splits_in_classes ? names.first(names.size() - 1) : names.subspan(depth_of(folder))});
+    } else if (has_splits) {
+      layout.leave_out(*photo, "a picture is left out, being in no split; move it into one");
+    } else if (!has_images_folder || (!names.empty() && lowered(names[0]) == "images")) {
+      photos.push_back({photo, SplitName::train, names});
+    }
+  }
+  std::erase_if(split_folders, [&](const ListedFolder* folder) { return depth_of(*folder) > least_depth; });
+  require_one_folder_for_each_split(split_folders, search.path);
+  for (const SplitName split : kSplitNames) skip_wrappers(photos, split);
+  return photos;
+}
 
 // As day1 and day2, 2024-05-01 and 2024-05-02, monday and friday, or train and test.
 bool is_series(const std::vector<std::string>& names) {
@@ -19,71 +92,91 @@ bool is_series(const std::vector<std::string>& names) {
     std::string stem = lowered(name);
     std::erase_if(stem, [](char letter) { return letter >= '0' && letter <= '9'; });
     if (stem.ends_with("day")) stem = "day";
-    stems.insert(split_named(lowered(name)) ? "split" : stem);
+    stems.insert(NameParts(name).split ? "split" : stem);
   }
   return stems.size() == 1;
 }
 
-// The inner folders' names if those are the classes, or else nothing.
-std::vector<std::string> inner_classes(const Path& images, const std::vector<std::string>& outer,
-                                       const std::vector<std::string>& names_files) {
-  std::set<std::string> distinct;
-  size_t folders = 0;
-  for (const std::string& name : outer) {
-    if (std::ranges::any_of(folder_entries(images / name), has_image_extension)) return {};
-    const std::vector<std::string> own = class_folders(images / name);
-    distinct.insert(own.begin(), own.end());
-    folders += own.size();
+// The names at the first two levels of one split.
+struct Levels {
+  Levels(const Placed& photos, SplitName split) {
+    std::set<std::string> first, second;
+    std::set<std::pair<std::string, std::string>> both;
+    for (const PlacedPhoto& photo : photos) {
+      if (photo.split != split || photo.folders.empty()) continue;
+      first.insert(photo.folders[0]);
+      all_go_deeper &= photo.folders.size() > 1;
+      if (all_go_deeper) both.emplace(photo.folders[0], *second.insert(photo.folders[1]).first);
+    }
+    outer.assign(first.begin(), first.end());
+    inner.assign(second.begin(), second.end());
+    inner_repeat = 4 * second.size() <= 3 * both.size();
   }
-  std::vector<std::string> inner(distinct.begin(), distinct.end());
-  Findings unreported;
-  if (inner.size() < 2 || !first_naming_all(names_files, outer, unreported).empty()) return {};
-  if (outer.size() == 1 || !first_naming_all(names_files, inner, unreported).empty()) return inner;
-  const bool repeated = 4 * inner.size() <= 3 * folders;
-  if (!repeated || (is_series(inner) && !is_series(outer))) return {};
-  if (is_series(outer) && !is_series(inner)) return inner;
-  fail(ErrorKind::data, {images},
-       "has the folders [{}], each with [{}], and either could be the classes; list them in {}, one on each line",
-       first_few(outer), first_few(inner), (images / "classes.txt").string());
-}
+
+  bool inner_are_classes(const std::vector<std::string>& names_files, const std::string& folder) const {
+    Findings unreported;
+    if (!all_go_deeper || inner.size() < 2 || !first_naming_all(names_files, outer, unreported).empty()) return false;
+    if (!first_naming_all(names_files, inner, unreported).empty()) return true;
+    if (!inner_repeat || (is_series(inner) && !is_series(outer))) return false;
+    if (is_series(outer) && !is_series(inner)) return true;
+    fail(ErrorKind::data, {folder},
+         "has the folders [{}], each with [{}], and either could be the classes; list them in {}, one on each line",
+         first_few(outer), first_few(inner), (Path(folder) / "classes.txt").string());
+  }
+
+  std::vector<std::string> outer, inner;
+  bool all_go_deeper = true, inner_repeat = false;
+};
 
 }  // namespace
 
-DataLayout class_layout(const Path& root, const DataRequest& request) {
-  DataLayout layout = split_folders(root, [](const Path& folder) { return !class_folders(folder).empty(); });
-  const auto first = std::ranges::find_if(layout.splits, &SplitFiles::exists);
-  // A lone folder named like a split, among others and with no classes inside, is itself a class; but test/ is
-  // photos to try the model on, unless a names file says otherwise.
-  const bool flat = first != layout.splits.end() && class_folders(first->sources[0]).empty() &&
-                    !layout[SplitName::valid].exists() && class_folders(root).size() > 1;
-  const bool unsplit = first == layout.splits.end() ||
-                       (flat && (!layout[SplitName::test].exists() || !layout[SplitName::train].exists()));
-  const Path images = unsplit ? images_in(root) : Path(first->sources[0]);
-  std::vector<std::string> found = class_folders(images), all;
-  const std::vector<std::string> files = names_files_in({root, images});
-  if (Findings unreported;
-      unsplit && layout[SplitName::test].exists() && first_naming_all(files, found, unreported).empty()) {
-    std::erase_if(found, [](const std::string& name) { return split_named(lowered(name)) == SplitName::test; });
-    layout.left_out = layout[SplitName::test].sources[0];
-    layout.findings.warnings.push_back(
-        located({layout.left_out}, "has no labels, and is left out; if it is a class, rename it"));
-  }
-  if (unsplit) layout.splits = {SplitFiles{.sources = {images}}};
+std::optional<DataLayout> class_folders_layout(Search& search) {
+  DataLayout layout{.origin = search.path};
+  const Placed photos = placed_photos(search, layout);
+  if (photos.empty()) return std::nullopt;
+  const SplitName first = std::ranges::min(photos, {}, &PlacedPhoto::split).split;
+  const Levels levels(photos, first);
+  const auto is_loose = [&](const PlacedPhoto& photo) { return photo.split == first && photo.folders.empty(); };
+  const auto is_split = [](const std::string& name) {
+    return NameParts(name).split && NameParts(name).other_words.empty();
+  };
+  if (2 * std::ranges::count_if(photos, is_loose) > std::ssize(photos) || std::ranges::all_of(levels.outer, is_split) ||
+      (levels.outer.size() == 1 && NameParts(levels.outer[0]).role == NameParts::Role::photos))
+    return std::nullopt;
 
-  for (const Path& entry : folder_entries(images)) {
-    if (is_folder(entry) && folder_entries(entry).empty()) all.push_back(entry.filename());
+  const std::vector<std::string> files = search.names_files({});
+  const size_t level = levels.inner_are_classes(files, search.path) ? 1 : 0;
+  std::vector<std::string> found = level == 1 ? levels.inner : levels.outer;
+  // Competitions ship a test/ of photos to try the model on. It is a class only if a names file says so.
+  if (Findings unreported; first_naming_all(files, found, unreported).empty())
+    std::erase_if(found,
+                  [&](const std::string& name) { return is_split(name) && NameParts(name).split == SplitName::test; });
+  // An empty folder keeps its number where the cfg counts it.
+  std::vector<std::string> with_empty = found;
+  for (const ListedFolder& folder : search.listing.folders) {
+    if (folder.is_empty && !folder.names.empty() && folder.split.value_or(first) == first)
+      with_empty.push_back(folder.names.back());
   }
-  all.insert(all.end(), found.begin(), found.end());
-  std::ranges::sort(all);
-  if (const std::vector<std::string> inner = inner_classes(images, found, files); !inner.empty()) {
-    found = inner;
-    layout.class_depth = 1;
-  } else if (std::ssize(all) == request.classes) {
-    found = all;  // empty folders keep their numbers where the cfg counts them
+  if (std::ssize(with_empty) == search.request.classes) found = with_empty;
+
+  std::map<std::string, int> numbers;
+  for (const std::string& name : found) numbers.emplace(name, numbers.size());
+  for (const PlacedPhoto& photo : photos) {
+    const auto number = level < photo.folders.size() ? numbers.find(photo.folders[level]) : numbers.end();
+    if (number != numbers.end()) {
+      layout.add(photo.split, *photo.file).class_id = number->second;
+    } else if (photo.split == SplitName::valid && first == SplitName::train && level < photo.folders.size()) {
+      layout.accounted.insert(photo.file);
+      layout[photo.split].source = photo.file->folder->split_folder->path;
+      layout[photo.split].errors.emplace_back(
+          ErrorKind::data, "is not in the folder of one of the training set's classes", photo.file->path);
+    } else {
+      layout.leave_out(*photo.file,
+                       "a picture has no labels, and is left out; a class needs a folder in the training set, and one "
+                       "named test needs a line in classes.txt");
+    }
   }
-  layout.format = found.empty() ? Format::class_words : Format::class_folders;
-  number_classes(found, files, layout, layout.findings);
-  if (layout.format == Format::class_folders) leave_out_unlabelled_test(layout);
+  number_classes(found, files, layout);
   return layout;
 }
 

@@ -67,7 +67,7 @@ std::string backup_folder(const DataFile& data) {
 }
 
 DataLayout darknet_layout(const std::string& path) {
-  DataLayout layout{.origin = path, .root = folder_of(path)};
+  DataLayout layout{.origin = path};
   const Warn warn = [&](const std::string& warning) { layout.findings.warnings.push_back(warning); };
   const DataFile data = read_data_file(path, warn);
   const std::vector<std::string_view> known{"train",  "valid", "test",    "names", "labels",      "classes",
@@ -80,7 +80,7 @@ DataLayout darknet_layout(const std::string& path) {
   for (const SplitName name : kSplitNames) {
     try {
       const std::string source = data_path(data, known[static_cast<size_t>(name)], layout.findings);
-      if (!source.empty()) layout[name].sources = {source};
+      if (!source.empty()) layout[name].named = {source};
     } catch (const Error& error) {
       layout[name].missing = error;
     }
@@ -95,6 +95,15 @@ DataLayout darknet_layout(const std::string& path) {
     layout.classes_place = {path, classes->origin.line};
   }
   return layout;
+}
+
+bool is_data_file(const std::string& path) {
+  try {
+    const DataFile data = read_data_file(path, ignore_warning);
+    return data.has("train") || data.has("valid");
+  } catch (const Error&) {
+    return lowered(read_start(path, kMaxCfgBytes)).find("classes") != std::string::npos;  // its fault is reported later
+  }
 }
 
 }  // namespace dusknet

@@ -22,4 +22,7 @@ std::string backup_folder(const DataFile& data);
 // Its format is class_words if it has `labels`, and otherwise yolo.
 DataLayout darknet_layout(const std::string& path);
 
+// Whether a file that was come upon in a folder is such a one, and not another program's data.
+bool is_data_file(const std::string& path);
+
 }  // namespace dusknet

@@ -72,7 +72,14 @@ std::map<std::string, YAML::Node> load_yaml(const std::string& path, Findings& f
 Place place_of(const YAML::Node& node, const std::string& path) { return {path, node.Mark().line + 1}; }
 
 std::string text_of(const YAML::Node& node, const std::string& path) {
-  if (node.IsNull()) return "null";  // which some people name a class
+  if (node.IsNull()) {
+    // Some people name a class null, which YAML reads as it does a blank.
+    const std::vector<Line> lines = read_lines(path);
+    const auto line = std::ranges::find(lines, node.Mark().line + 1, &Line::number);
+    if (line != lines.end() && lowered(line->text).find("null") != std::string::npos) return "null";
+  }
+  if (node.IsNull() || (node.IsScalar() && trimmed(node.Scalar()).empty()))
+    fail(ErrorKind::data, place_of(node, path), "a name or a path is blank, here or on the line before; fill it in");
   if (!node.IsScalar())
     fail(ErrorKind::data, place_of(node, path), "a single name or path is needed here; put it in quotes");
   return node.Scalar();
@@ -98,17 +105,17 @@ std::vector<std::string> names_in(const YAML::Node& node, const std::string& pat
   return names;
 }
 
-void add_source(const YAML::Node& node, DataLayout& layout, SplitFiles& files) {
+void add_source(const YAML::Node& node, const std::string& root, DataLayout& layout, SplitFiles& files) {
   const std::string written = text_of(node, layout.origin);
   const Place place = place_of(node, layout.origin);
-  PathResolver in_root(layout.root, layout.findings);
+  PathResolver in_root(root, layout.findings);
   std::string found = in_root.find(written, place);
   // Roboflow writes ../train/images for its own train/images.
-  if (const std::string own = Path(layout.root) / written.substr(std::min<size_t>(written.size(), 3));
-      written.starts_with("../") && is_folder(own) && is_folder(Path(layout.root) / written))
+  if (const std::string own = Path(root) / written.substr(std::min<size_t>(written.size(), 3));
+      written.starts_with("../") && is_folder(own) && is_folder(Path(root) / written))
     fail(ErrorKind::data, place, "could mean {} or {}; write the one that is right as a full path", found, own);
   if (found.empty()) found = PathResolver(folder_of(layout.origin), layout.findings).find(written, place);
-  if (!found.empty()) return files.sources.push_back(found);
+  if (!found.empty()) return files.named.push_back(found);
   if (!files.missing) files.missing = in_root.missing(written, place);
 }
 
@@ -128,7 +135,7 @@ bool is_data_yaml(const std::string& path) {
 
 DataLayout yaml_layout(const std::string& path) {
   try {
-    DataLayout layout{.origin = path, .root = folder_of(path)};
+    DataLayout layout{.origin = path};
     std::map<std::string, YAML::Node> yaml = load_yaml(path, layout.findings);  // a key that it lacks reads as null
     layout.names_source = path;
     layout.pose = yaml.contains("kpt_shape");
@@ -141,13 +148,13 @@ DataLayout yaml_layout(const std::string& path) {
         fail(ErrorKind::data, layout.classes_place, "nc is {}, but there are {} names; make them agree", count.Scalar(),
              layout.names.size());
     }
-    if (const YAML::Node root = yaml["path"]; root && !root.IsNull()) {
-      const std::string found =
-          PathResolver(layout.root, layout.findings).find(text_of(root, path), place_of(root, path));
-      if (!found.empty()) layout.root = found;
-      if (found.empty() && is_absolute_anywhere(root.Scalar()))
-        layout.findings.count("a path has moved", place_of(root, path),
-                              formatted(": {} is read as this file's own folder", root.Scalar()));
+    std::string root = folder_of(path);
+    if (const YAML::Node given = yaml["path"]; given && !given.IsNull()) {
+      const std::string found = PathResolver(root, layout.findings).find(text_of(given, path), place_of(given, path));
+      if (!found.empty()) root = found;
+      if (found.empty() && is_absolute_anywhere(given.Scalar()))
+        layout.findings.count("a path has moved", place_of(given, path),
+                              formatted(": {} is read as this file's own folder", given.Scalar()));
     }
     constexpr std::pair<const char*, SplitName> kKeys[] = {
         {"train", SplitName::train},      {"val", SplitName::valid}, {"valid", SplitName::valid},
@@ -155,15 +162,23 @@ DataLayout yaml_layout(const std::string& path) {
         {"Validation", SplitName::valid}, {"Test", SplitName::test}};
     for (const auto& [key, name] : kKeys) {
       const YAML::Node value = yaml[key];
-      if (!value || value.IsNull() || layout[name].exists()) continue;
-      if (!value.IsSequence()) add_source(value, layout, layout[name]);
-      for (size_t i = 0; value.IsSequence() && i < value.size(); ++i) add_source(value[i], layout, layout[name]);
+      if (!value || value.IsNull() || layout[name].exists() || !layout[name].named.empty()) continue;
+      if (!value.IsSequence()) add_source(value, root, layout, layout[name]);
+      for (size_t i = 0; value.IsSequence() && i < value.size(); ++i) add_source(value[i], root, layout, layout[name]);
     }
     return layout;
   } catch (const YAML::Exception& error) {
     fail(ErrorKind::data, {path, error.mark.line + 1},
          "is not valid YAML: {}; indent with spaces, and put names and Windows paths in single quotes", error.msg);
   }
+}
+
+std::string yaml_to_fill_in(const std::string& folder) {
+  return formatted(
+      "To say which photos are meant, fill this in and save it as {}:\n  train: FOLDER-OF-PHOTOS\n  val: "
+      "FOLDER-OF-PHOTOS\n"
+      "  names: [FIRST-CLASS, SECOND-CLASS]",
+      (Path(is_folder(folder) ? folder : folder_of(folder)) / "data.yaml").string());
 }
 
 }  // namespace dusknet

@@ -10,4 +10,7 @@ bool has_yaml_extension(const std::string& path);
 bool is_data_yaml(const std::string& path);
 DataLayout yaml_layout(const std::string& path);
 
+// The end of a message about a dataset whose layout is not clear.
+std::string yaml_to_fill_in(const std::string& folder);
+
 }  // namespace dusknet

@@ -3,168 +3,179 @@
 #include <algorithm>
 
 #include "engine/core/file.h"
-#include "engine/core/platform/path.h"
+#include "engine/core/text.h"
+#include "tools/data/class_names.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/data_yaml.h"
-#include "tools/data/layout/folder_layout.h"
-#include "tools/data/layout/folders.h"
-#include "tools/data/layout/mask_layout.h"
-#include "tools/data/layout/number_layout.h"
 #include "tools/data/layout/paths.h"
 #include "tools/data/names.h"
-#include "tools/data/readers/coco_file.h"
+#include "tools/vision/bitmap.h"
 
 namespace dusknet {
 namespace {
 
-std::vector<std::string> images_by_id(const std::string& list, const std::string& folder, Findings& findings) {
-  std::map<std::string, std::string> by_id;
-  for (const std::string& image : images_under(folder)) {
-    Path id = Path(image).lexically_relative(folder);
-    by_id.emplace(id, image);
-    by_id.emplace(id.replace_extension(), image);
-  }
-  std::vector<std::string> images;
-  for (const auto& [number, id] : read_lines(list)) {
-    if (by_id.contains(id)) {
-      images.push_back(by_id[id]);
-    } else {
-      findings.add_error({list, number}, "there is no image named '{}' in {}; add it, or remove this line", id, folder);
-    }
-  }
-  return images;
+struct LayoutRow {
+  std::string_view word;  // for --format
+  Format format;
+  // Only the rows of the first rank that matches are taken, since masks and tables often lie beside boxes.
+  int rank;
+  bool follows_description;  // it can take its photos from a .data file or a data.yaml
+  MatchLayout* match;
+  ReadFormat* read;
+};
+
+constexpr LayoutRow kLayouts[] = {{"", Format::idx, 0, false, idx_layout, read_idx_files},
+                                  {"yolo", Format::yolo, 1, true, yolo_layout, read_yolo_text},
+                                  {"voc", Format::voc, 1, true, voc_layout, read_pixel_boxes},
+                                  {"labelme", Format::labelme, 1, true, labelme_layout, read_pixel_boxes},
+                                  {"coco", Format::coco, 1, false, coco_layout, read_pixel_boxes},
+                                  {"", Format::masks, 2, true, mask_layout, read_masks},
+                                  {"csv", Format::class_table, 3, false, class_table_layout, nullptr},
+                                  {"csv", Format::numbers, 3, false, number_table_layout, read_numbers},
+                                  {"txt", Format::numbers, 3, true, number_files_layout, read_numbers},
+                                  {"folders", Format::class_folders, 3, false, class_folders_layout, nullptr},
+                                  {"", Format::class_words, 4, true, class_words_layout, read_class_words}};
+
+void add_place(const ListedFolder& folder, std::set<std::string>& places) {
+  std::string place = folder.place;
+  while (places.insert(place).second && place.size() > 1) place.resize(place.rfind('/', place.size() - 2) + 1);
 }
 
-// A .data file or a data.yaml says where the images are, but not how they are labelled.
-std::vector<DataLayout> with_formats(DataLayout layout, const DataRequest& request) {
-  const bool names_words = layout.format == Format::class_words;
-  if (request.task == TaskKind::classify || (!request.task && names_words)) {
-    layout.format = Format::class_words;
-    return {layout};
-  }
-  std::vector<std::string> files;
-  for (const SplitFiles& split : layout.splits) {
-    if (const std::vector<std::string> own = names_files_of(split); !own.empty()) files.push_back(own[0]);
-  }
-  require_agreement(files);
-  // Darknet and Ultralytics read only the text files, so the others count only where there are none, or when asked for.
-  const std::vector<Format> formats = box_formats(layout);
-  layout.format = formats.empty() ? Format::yolo : formats[0];
-  if (std::ranges::count(formats, request.choices.format) > 0) layout.format = *request.choices.format;
-  leave_out_unlabelled_test(layout);
-  return {layout};
-}
-
-std::vector<DataLayout> layouts_of_file(const std::string& path, const DataRequest& request) {
-  constexpr std::string_view kArchives[] = {".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"};
-  if (std::ranges::count(kArchives, lower_extension(path)) > 0)
-    fail(ErrorKind::data, {path}, "is an archive; unpack it, and name the folder");
-  if (has_yaml_extension(path)) return with_formats(yaml_layout(path), request);
-  if (lower_extension(path) != ".json") return with_formats(darknet_layout(path), request);
-  if (request.task == TaskKind::classify)
-    fail(ErrorKind::data, {path}, "holds boxes, but {} is a classifier", request.cfg);
-  return {{.origin = path, .root = folder_of(path), .format = Format::coco, .splits = {SplitFiles{{path}}}}};
-}
-
-bool may_be_data(const Path& entry) {
-  const std::string name = lower_name(entry);
-  if (is_folder(entry)) return holds_images(entry) || name.starts_with("label") || name.starts_with("ann");
-  return has_image_extension(entry) || is_data_yaml(entry) || is_coco_file(entry) || name.ends_with(".data") ||
-         name.ends_with(".names") || name.ends_with(".csv") || name == "classes.txt" ||
-         name.find("ubyte") != std::string::npos;
-}
-
-// An archive often unpacks into a folder that holds only the real one, and perhaps a notebook or a licence.
-std::string unwrapped(std::string folder) {
-  constexpr int kMostWrappers = 4;
-  for (int depth = 0; depth < kMostWrappers; ++depth) {
-    std::vector<Path> entries = folder_entries(folder);
-    if (entries.size() > 1) std::erase_if(entries, std::not_fn(may_be_data));
-    if (entries.size() != 1 || !is_folder(entries[0]) || split_named(lower_name(entries[0])) ||
-        lower_name(entries[0]) == "images")
-      break;
-    if (std::ranges::any_of(folder_entries(entries[0]), has_image_extension)) break;
-    folder = entries[0];
-  }
-  return folder;
-}
-
-void note_unnamed_splits(const DataLayout& folders, DataLayout& described) {
-  if (!folders[SplitName::valid].exists()) return;  // a mere folder of images
-  for (const SplitName name : {SplitName::train, SplitName::valid}) {
-    const auto is_named = [&](const std::string& source) {
-      return !is_folder(source) || same_file(source, folders[name].sources[0]);
-    };
-    if (folders[name].exists() && std::ranges::none_of(described[name].sources, is_named))
-      described.findings.warnings.push_back(located(
-          {folders[name].sources[0]}, formatted("is not the {} set that {} names", title_of(name), described.origin)));
-  }
-}
-
-// Where the folder is one split, as in valid/ or valid/images/, its classes are named in the dataset around it.
-void inherit_names(DataLayout& layout, const std::string& root) {
-  Path folder = made_absolute(Path(root) / "").lexically_normal().parent_path();
-  bool in_split = false;
-  for (int level = 0; level < 2 && layout.names.empty(); ++level) {
-    const bool is_split = split_named(lower_name(folder)).has_value();
-    if (!is_split && lower_name(folder) != "images") return;
-    in_split |= is_split;
-    folder = folder.parent_path();
-    if (!in_split && !split_named(lower_name(folder))) return;
-    for (const Path& entry : folder_entries(folder)) {
-      if (!is_file(entry) || !is_data_yaml(entry) || !layout.names.empty()) continue;
-      layout.names = layout.keywords = yaml_layout(layout.names_source = entry).names;
-    }
-    if (const std::vector<std::string> files = names_files_in({folder}); layout.names.empty() && !files.empty())
-      layout.names = layout.keywords = read_names(layout.names_source = files[0]);
-  }
-}
-
-std::vector<DataLayout> layouts_in_folder(const std::string& root, const DataRequest& request) {
-  std::vector<DataLayout> described;
-  std::optional<Error> stale;
-  for (const Path& entry : folder_entries(root)) {
-    if (request.task == TaskKind::classify || !is_file(entry) ||
-        !(is_data_yaml(entry) || lower_extension(entry) == ".data"))
-      continue;
-    try {
-      const DataLayout layout = layouts_of_file(entry, request)[0];
-      for (const SplitName name : {SplitName::train, SplitName::valid}) {
-        if (layout[name].missing) throw Error(*layout[name].missing);
+// Lists the photos that a .data file or a data.yaml names.
+DataLayout description_in(const std::string& path, Listing& listing) {
+  DataLayout layout = has_yaml_extension(path) ? yaml_layout(path) : darknet_layout(path);
+  for (SplitFiles& split : layout.splits) {
+    for (const std::string& source : split.named) {
+      split.source = split.named.size() == 1 ? source : path;
+      if (is_folder(source)) {
+        for (const ListedFile* picture : listing.walk_with_labels(source)) {
+          if (picture->kind == ListedFile::Kind::picture && !listing.is_mask(*picture)) split.photos.push_back(picture);
+        }
+        continue;
       }
-      if (std::ranges::any_of(layout.splits, &SplitFiles::exists)) described.push_back(layout);
-    } catch (const Error& error) {
-      stale = error;
+      for (const std::string& photo :
+           has_image_extension(source) ? std::vector{source} : read_list(source, layout.findings))
+        split.photos.push_back(listing.add_file(photo));
+      std::ranges::move(std::exchange(layout.findings.errors, {}), std::back_inserter(split.errors));
     }
   }
-  std::vector<DataLayout> layouts;
-  try {
-    layouts = folder_layouts(root, request);
-  } catch (const Error&) {
-    if (described.empty()) throw;
-  }
-  // A file that describes the dataset says what belongs to it. Only another kind of annotation can contradict it.
-  if (!described.empty()) {
-    const Format format = described[0].format;
-    for (const DataLayout& folders : layouts) {
-      if (folders.format == format) note_unnamed_splits(folders, described[0]);
-    }
-    std::erase_if(layouts, [&](const DataLayout& layout) {
-      return layout.format == format || task_of(layout.format) == TaskKind::classify;
-    });
-  }
-  layouts.insert(layouts.begin(), described.begin(), described.end());
-  for (DataLayout& layout : layouts) {
-    if (layout.format == Format::yolo) inherit_names(layout, root);
-    if (stale && described.empty())
-      layout.findings.warnings.push_back(formatted("{}; so the folders are read in place of that file", stale->what()));
-  }
-  return layouts;
+  return layout;
 }
 
-bool has_labels(const DataLayout& layout) {
-  if (layout.format == Format::yolo) return !box_formats(layout).empty();
-  return task_of(layout.format) == TaskKind::detect || layout.format == Format::idx || layout.keywords.size() > 1;
+// Fills in the search, and returns what the dataset's own files say of its splits.
+std::vector<DataLayout> list_files(Search& search) {
+  constexpr std::string_view kArchives[] = {".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"};
+  const std::string& path = search.path;
+  std::vector<DataLayout> descriptions;
+  if (is_folder(path)) {
+    // The labels of valid/images/ lie beside it.
+    const Path folder = made_absolute(Path(path) / "").lexically_normal().parent_path();
+    const NameParts name(folder.filename());
+    search.listing.walk(path);
+    if (name.split || name.role == NameParts::Role::photos) search.listing.walk_with_labels(path);
+  } else if (std::ranges::count(kArchives, lower_extension(path)) > 0) {
+    fail(ErrorKind::data, {path}, "is an archive; unpack it, and name the folder");
+  } else if (lower_extension(path) == ".json" || has_table_extension(path)) {
+    const InputFile readable(path);  // says why it cannot be opened
+    const Path folder = Path(path).parent_path();
+    const bool apart = NameParts(made_absolute(path).parent_path().filename()).role == NameParts::Role::labels;
+    search.listing.walk(apart ? (folder / "..").lexically_normal() : folder);
+    search.only_file = search.listing.add_file(path);
+  } else {
+    descriptions.push_back(description_in(path, search.listing));
+  }
+  const auto find_photos = [&] {
+    search.photos = search.listing.photos();
+    for (const ListedFile* photo : search.photos) add_place(*photo->folder, search.photo_places);
+  };
+  find_photos();
+  if (!is_folder(path)) return descriptions;
+
+  // One that lies deeper may describe only a part, unless it is in a wrapper: a folder that has nearly all the photos.
+  for (const ListedFile* file : search.files_above_photos({".yaml", ".yml", ".data"})) {
+    if (!(file->ending == ".data" ? is_data_file(file->path) : is_data_yaml(file->path))) continue;
+    const auto is_below = [&](const ListedFile* photo) {
+      return photo->folder->place.starts_with(file->folder->place);
+    };
+    if (10 * std::ranges::count_if(search.photos, is_below) < 9 * std::ssize(search.photos) &&
+        !file->folder->names.empty())
+      continue;
+    DataLayout description = description_in(file->path, search.listing);
+    if (std::ranges::any_of(description.splits, &SplitFiles::exists)) descriptions.push_back(std::move(description));
+  }
+  if (!descriptions.empty()) find_photos();
+  return descriptions;
+}
+
+// With `task`, only the rows for that task are tried.
+std::vector<DataLayout> matching_rows(Search& search, const std::vector<DataLayout>& descriptions,
+                                      std::optional<TaskKind> task) {
+  const std::string& word = search.request.choices.format;
+  std::vector<DataLayout> found;
+  const auto matches = [&](const LayoutRow& row) {
+    if ((task && task_of(row.format) != task) || (!word.empty() && row.word != word)) return false;
+    std::optional<DataLayout> layout = row.match(search);
+    if (!layout) return false;
+    layout->format = row.format;
+    layout->word = row.word;
+    layout->read = row.read;
+    found.push_back(std::move(*layout));
+    return true;
+  };
+  // Darknet and Ultralytics read only a description's text labels, so the first row that matches is the one.
+  for (const DataLayout& description : descriptions) {
+    search.description = &description;
+    for (const LayoutRow& row : kLayouts) {
+      if (row.follows_description && matches(row)) break;
+    }
+  }
+  search.description = nullptr;
+  if (!found.empty() || (!descriptions.empty() && !is_folder(search.path))) return found;
+
+  int rank = 0;
+  for (const LayoutRow& row : kLayouts) {
+    if (!found.empty() && (row.rank > rank || found.back().is_stated)) break;
+    if (search.only_file != nullptr && row.word != (search.only_file->ending == ".json" ? "coco" : "csv")) continue;
+    // Tables and the names of folders count only where there are no boxes that they would be hiding.
+    if (row.format == Format::class_table && !task && word.empty()) refuse_stray_labels(search);
+    if (matches(row)) rank = row.rank;
+  }
+  return found;
+}
+
+// Photos with no labels at all, which a user has given to a detector as more data, or to be scored.
+std::optional<DataLayout> negatives_layout(const Search& search) {
+  const DataRequest& request = search.request;
+  if (!request.may_be_negatives || request.task.value_or(TaskKind::detect) != TaskKind::detect ||
+      !is_folder(search.path) || search.photos.empty() || request.choices.unlabelled_are_background == false)
+    return std::nullopt;
+  refuse_stray_labels(search);
+  const bool is_one_folder = search.photos.front()->folder == search.photos.back()->folder;
+  const bool is_named = NameParts(made_absolute(Path(search.path) / "").parent_path().filename()).negatives;
+  if (!is_one_folder && !is_named && request.choices.unlabelled_are_background != true) return std::nullopt;
+  DataLayout layout{.origin = search.path};
+  for (const ListedFile* photo : search.photos) layout.add(SplitName::train, *photo).is_negative = true;
+  return layout;
+}
+
+[[noreturn]] void fail_for_no_layout(const Search& search, const std::vector<DataLayout>& descriptions) {
+  for (const DataLayout& description : descriptions) {
+    for (const SplitFiles& split : description.splits) {
+      if (split.missing) throw Error(*split.missing);
+      if (!split.errors.empty()) throw Error(split.errors[0]);
+    }
+  }
+  if (!search.request.choices.format.empty())
+    fail(ErrorKind::data, {search.path}, "has no labels in the format {}; leave out --format",
+         search.request.choices.format);
+  if (!search.lack.empty()) fail(ErrorKind::data, {}, "{}", search.lack);
+  if (search.photos.empty()) fail(ErrorKind::data, {search.path}, "holds no images");
+  refuse_stray_labels(search);
+  fail(ErrorKind::data, {search.path},
+       "has {} photos, such as {}, but no labels for them, and names no classes. Boxes are .txt, .xml or .json files "
+       "beside the photos or in labels/, or a COCO file. Classes are a folder for each, or a CSV; numbers are a CSV; "
+       "masks are masks/NAME.png. {}",
+       search.photos.size(), search.photos[0]->path, yaml_to_fill_in(search.path));
 }
 
 // Throws, with both shapes, unless the cfg can learn what the data has.
@@ -185,59 +196,130 @@ void require_fit(const DataLayout& layout, const DataRequest& request) {
   fail_as_misfit({layout.origin}, need.what, need.shape, request, need.remedy);
 }
 
-// Numbers and masks often lie beside other labels, so they count if the cfg asks for them, or if there are no others.
-std::vector<DataLayout> layouts_for_task(const std::string& path, DataRequest request) {
-  const bool for_values = request.task && has_dense_targets(*request.task);
-  const bool segments = request.task == TaskKind::segment;
-  const bool numbers_first = !segments && (for_values || has_table_extension(path));
-  const auto masks = [&] { return is_folder(path) ? mask_layout(path) : std::nullopt; };
-  std::string lack;
-  if (segments || numbers_first) {
-    if (const auto own = segments ? masks() : number_layout(path, &lack)) return {*own};
-    request.task = request.task_is_open && request.output.pixels() == 1 && !is_folder(path)
-                       ? std::optional(TaskKind::classify)
-                       : std::nullopt;
+// Takes the photos in folders of negatives, and counts every other photo and label file that the layout did not use.
+void account_for_the_rest(DataLayout& layout, const Search& search) {
+  const auto is_picture = [](const ListedFile* file) { return file->kind == ListedFile::Kind::picture; };
+  layout.findings.merge(search.listing.findings);
+  for (const ListedFile& file : search.listing.files) {
+    if (layout.accounted.contains(&file)) continue;
+    const Files partners = search.listing.partners(file);
+    if (file.kind == ListedFile::Kind::drawing) {
+      layout.leave_out(file, "a picture that dusknet drew on is left out");
+    } else if (file.kind == ListedFile::Kind::other) {
+      if (!holds_labels(file)) continue;
+      if (std::ranges::any_of(partners, is_picture) || file.ending == ".json") {
+        layout.leave_out(file, "a label file is not read, since its photos are left out or other labels are used");
+      } else {
+        layout.findings.count("a label file has no image", {file.path}, prefix_hint(file, search.listing));
+      }
+    } else if (search.listing.is_mask(file)) {
+      layout.leave_out(file, "a mask is not read, since its photo is left out or other labels are used");
+    } else if (file.folder->negatives && task_of(layout.format) == TaskKind::detect && is_folder(search.path) &&
+               std::ranges::all_of(partners, is_picture)) {
+      layout.add(file.folder->split.value_or(SplitName::train), file).is_negative = true;
+    } else if (is_folder(layout.origin)) {
+      layout.leave_out(file, "a picture is left out, since it is in no split or list");
+    } else {
+      layout.findings.count("a picture is left out", {file.path},
+                            formatted(", since {} does not name it", layout.origin));
+    }
   }
-  std::vector<DataLayout> layouts;
-  if (is_folder(path)) {
-    layouts = layouts_in_folder(path, request);
-  } else if (!has_table_extension(path)) {
-    layouts = layouts_of_file(path, request);
-  }
-  if (!layouts.empty() && (!is_folder(path) || has_labels(layouts[0]))) return layouts;
-  if (const auto own = segments ? std::nullopt : masks()) return {*own};
-  if (const auto own = numbers_first ? std::nullopt : number_layout(path, &lack)) return {*own};
-  if (!for_values && !layouts.empty()) return layouts;
-  if (!lack.empty()) fail(ErrorKind::data, {}, "{}", lack);
-  fail(ErrorKind::data, {path},
-       "has no labels. Numbers are a CSV with a column of the photos' names, which lie in its folder or below, or a "
-       ".txt beside each photo. Masks are masks/NAME.png for images/NAME.jpg");
 }
 
 }  // namespace
 
-std::vector<DataLayout> find_layouts(const std::string& path, const DataRequest& request) {
-  std::vector<DataLayout> layouts = layouts_for_task(is_folder(path) ? unwrapped(path) : path, request);
-  require_fit(layouts[0], request);
-  if (const std::optional<Format> format = request.choices.format) {
-    std::erase_if(layouts, [&](const DataLayout& layout) { return layout.format != format; });
-    if (layouts.empty()) fail(ErrorKind::data, {path}, "has no {}; leave out --format", title_of(*format));
-  }
-  return layouts;
+Example& DataLayout::add(SplitName name, const ListedFile& photo, const ListedFile* labels) {
+  accounted.insert({&photo, labels});
+  SplitFiles& split = (*this)[name];
+  if (split.source.empty()) split.source = photo.folder->split == name ? photo.folder->split_folder->path : origin;
+  return split.examples.emplace_back(Example{.path = photo.path, .label_file = labels != nullptr ? labels->path : ""});
 }
 
-std::vector<std::string> list_images(const SplitFiles& files, Findings& findings) {
-  std::vector<std::string> images;
-  for (const std::string& source : files.sources) {
-    std::vector<std::string> own{source};
-    if (is_folder(source)) {
-      own = images_under(source);
-    } else if (!has_image_extension(source)) {
-      own = files.id_folder.empty() ? read_list(source, findings) : images_by_id(source, files.id_folder, findings);
-    }
-    std::ranges::move(own, std::back_inserter(images));
+void DataLayout::leave_out(const ListedFile& file, const char* why) {
+  if (accounted.insert(&file).second) findings.count(why, {file.path});
+}
+
+void DataLayout::name_classes(const std::string& file) {
+  names_source = file;
+  names = keywords = read_names(file);
+}
+
+Files Search::files_above_photos(std::initializer_list<std::string_view> endings) const {
+  Files found;
+  for (const ListedFile& file : listing.files) {
+    if (std::ranges::count(endings, file.ending) > 0 &&
+        (file.folder->names.empty() || photo_places.contains(file.folder->place)))
+      found.push_back(&file);
   }
-  return images;
+  return only_file != nullptr ? Files{only_file} : found;
+}
+
+std::vector<std::string> Search::names_files(const DataLayout& layout) const {
+  std::set<std::string> places;
+  for (const ListedFile* photo : photos) {
+    if (layout.accounted.contains(photo)) add_place(*photo->folder, places);
+  }
+  std::vector<Path> candidates;
+  for (const ListedFile& file : listing.files) {
+    const bool is_text = file.kind == ListedFile::Kind::other;
+    if (is_text && (places.empty() || places.contains(file.folder->place))) candidates.emplace_back(file.path);
+  }
+  std::vector<std::string> files = names_files_among(candidates);
+  // Where the user names one split, as valid/ or valid/images/, its classes are named in the dataset around it.
+  Path folder = made_absolute(Path(path) / "").lexically_normal().parent_path();
+  while (files.empty() && is_folder(path) && folder.has_relative_path()) {
+    const NameParts name(folder.filename());
+    if (!name.split && name.role != NameParts::Role::photos) break;
+    folder = folder.parent_path();
+    files = names_files_among(folder_entries(folder));
+  }
+  return files;
+}
+
+void require_one_folder_for_each_split(const std::vector<const ListedFolder*>& folders, const std::string& dataset) {
+  std::map<SplitName, const ListedFolder*> chosen;
+  for (const ListedFolder* folder : folders) {
+    const ListedFolder* first = chosen.try_emplace(folder->split.value_or(SplitName::train), folder).first->second;
+    if (first->place == folder->place) continue;
+    const auto [a, b] = std::minmax(first->path, folder->path);
+    fail(ErrorKind::data, {dataset},
+         "has both {} and {}, and either could be meant; move one away, or name them apart, as in 'dusknet train A B'. "
+         "{}",
+         a, b, yaml_to_fill_in(dataset));
+  }
+}
+
+void number_classes(const std::vector<std::string>& found, const std::vector<std::string>& names_files,
+                    DataLayout& layout) {
+  layout.names = layout.keywords = found;
+  layout.names_source = layout.origin;
+  std::ranges::sort(layout.keywords);
+  layout.names = layout.keywords;
+  if (const std::string file = first_naming_all(names_files, found, layout.findings); !file.empty())
+    layout.name_classes(file);
+  const std::vector<int> numbers = match_classes(found, layout.keywords);
+  for (PixelLabels& labels : layout.pixel_labels) {
+    for (PixelObject& object : labels.objects) object.class_id = numbers[object.class_id];
+  }
+  for (SplitFiles& split : layout.splits) {
+    for (Example& example : split.examples)
+      example.class_id = layout.pixel_labels.empty() ? numbers[example.class_id] : 0;
+  }
+}
+
+std::vector<DataLayout> find_layouts(const std::string& path, const DataRequest& request) {
+  Search search{.path = path, .request = request};
+  const std::vector<DataLayout> descriptions = list_files(search);
+  std::vector<DataLayout> layouts = matching_rows(search, descriptions, request.task);
+  if (std::optional<DataLayout> negatives =
+          layouts.empty() && descriptions.empty() ? negatives_layout(search) : std::nullopt)
+    layouts = {std::move(*negatives)};
+  // Data for another task gets a message about the cfg.
+  if (layouts.empty() && request.task) layouts = matching_rows(search, descriptions, std::nullopt);
+  if (layouts.empty()) fail_for_no_layout(search, descriptions);
+  require_fit(layouts[0], request);
+  for (DataLayout& layout : layouts) account_for_the_rest(layout, search);
+  return layouts;
 }
 
 }  // namespace dusknet

@@ -1,299 +1,242 @@
-#include "tools/data/layout/folder_layout.h"
+// Layouts in which each photo has a file of its own stem: YOLO text, Pascal VOC, LabelMe, masks and numbers.
 
 #include <algorithm>
-#include <set>
 
 #include "engine/core/file.h"
-#include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "tools/data/layout/class_layout.h"
 #include "tools/data/layout/data_yaml.h"
-#include "tools/data/layout/folders.h"
-#include "tools/data/layout/foreign_labels.h"
+#include "tools/data/layout/layout.h"
+#include "tools/data/layout/photo_index.h"
 #include "tools/data/names.h"
-#include "tools/data/readers/coco_file.h"
-#include "tools/data/readers/labelme.h"
-#include "tools/data/readers/voc.h"
 #include "tools/data/readers/yolo_text.h"
 
 namespace dusknet {
 namespace {
 
-[[noreturn]] void fail_between(const Path& a, const Path& b, const char* remedy) {
-  fail(ErrorKind::data, {a.parent_path()}, "has both {} and {}, and either could be meant; move one away, or {}",
-       a.filename().string(), b.filename().string(), remedy);
-}
+using Pairs = std::unordered_map<const ListedFile*, const ListedFile*>;  // from a photo to its labels
+using FileTest = bool (*)(const std::string& path);
 
-Path child_folder(const Path& parent, std::string_view name) {
-  for (const Path& entry : folder_entries(parent)) {
-    if (lower_name(entry) == name && is_folder(entry)) return entry;
-  }
-  return {};
-}
-
-bool has_boxes(const Path& images, const Path& root) {
-  return !box_formats({.root = root, .splits = {SplitFiles{{images}}}}).empty();
-}
-
-// As in seg_train/ and seg_test/. One alone may be a class, such as bullet_train/.
-std::optional<SplitName> split_by_ending(const Path& folder) {
-  const std::string name = lower_name(folder), stem = name.substr(0, name.find_last_of("_- ") + 1);
-  const auto ending = [&](const Path& entry) {
-    return lower_name(entry).starts_with(stem) ? split_named(lower_name(entry).substr(stem.size())) : std::nullopt;
+// Of a photo's several label files, those that are captions do not count, and the others must say the same.
+const ListedFile* the_one(Files found, DataLayout& layout) {
+  const auto is_caption = [](const ListedFile* file) {
+    return file->ending == ".txt" && !looks_like_labels(file->path);
   };
-  if (stem.empty() || !ending(folder)) return std::nullopt;
-  const auto is_partner = [&](const Path& entry) { return ending(entry) && ending(entry) != ending(folder); };
-  return std::ranges::any_of(folder_entries(folder.parent_path()), is_partner) ? ending(folder) : std::nullopt;
+  if (found.size() > 1 && !std::ranges::all_of(found, is_caption)) std::erase_if(found, is_caption);
+  for (const ListedFile* other : found) {
+    layout.accounted.insert(other);
+    if (other == found[0] || file_holds(other->path, read_file(found[0]->path, kMaxImageBytes))) continue;
+    if (other->ending != ".txt" || !have_same_boxes(found[0]->path, other->path))
+      layout.findings.add_error({found[0]->path}, "differs from {}, which labels the same photo; delete the stale one",
+                                other->path);
+  }
+  return found.empty() ? nullptr : found[0];
 }
 
-std::optional<DataLayout> idx_layout(const Path& root) {
-  const std::vector<Path> entries = folder_entries(root);
-  const auto find = [&](const char* prefix, const char* part) {
-    Path found;
-    for (const Path& entry : entries) {
-      const std::string name = lower_name(entry);
-      if (name.find("ubyte") == std::string::npos || name.find(formatted("{}-{}", prefix, part)) == std::string::npos)
-        continue;
-      if (!is_file(entry) || entry == found.string() + ".gz") continue;
-      if (!found.empty()) fail_between(found, entry, "give each set a folder");
-      found = entry;
+// A photo's labels lie beside it, or at its place in a folder of labels. Failing that they may lie further up, as
+// Annotations/a.xml does for images/train/a.jpg. With no `ending`, the labels are masks.
+Pairs pair_files(const Search& search, std::string_view ending, DataLayout& layout) {
+  const auto labels_at = [&](const std::string& place, const ListedFile& photo) {
+    Files found = search.listing.at(place, photo);
+    std::erase_if(found, [&](const ListedFile* file) {
+      const bool apart = file->label_depth > photo.label_depth;
+      if (ending.empty()) return file->kind != ListedFile::Kind::picture || !apart;
+      return file->ending != ending || (file->folder != photo.folder && !apart);
+    });
+    return found;
+  };
+  Pairs pairs, owners;
+  for (const ListedFile* photo : search.photos) {
+    if (const ListedFile* file = the_one(labels_at(photo->folder->place, *photo), layout)) pairs[photo] = file;
+  }
+  for (const ListedFile* photo : ending.empty() ? Files() : search.photos) {
+    for (std::string place = photo->folder->place; place.size() > 1 && !pairs.contains(photo);) {
+      place.resize(place.rfind('/', place.size() - 2) + 1);
+      for (const ListedFile* file : labels_at(place, *photo)) {
+        if (layout.accounted.contains(file)) continue;
+        pairs[photo] = file;
+        if (const auto [owner, is_first] = owners.emplace(file, photo); !is_first)
+          layout.findings.add_error({file->path},
+                                    "could label {} or {}; give the labels the same folders as the photos",
+                                    owner->second->path, photo->path);
+      }
     }
-    return found.string();
-  };
-  DataLayout layout{.origin = root, .root = root, .format = Format::idx};
-  for (const auto& [prefix, name] : {std::pair("train", SplitName::train),
-                                     {"val", SplitName::valid},
-                                     {"t10k", SplitName::test},
-                                     {"test", SplitName::test}}) {
-    const std::string images = find(prefix, "images"), labels = find(prefix, "labels");
-    if (images.empty() || layout[name].exists()) continue;
-    if (labels.empty()) fail(ErrorKind::data, {images}, "has no {}-labels-idx1-ubyte file beside it", prefix);
-    layout[name] = {.sources = {images}, .idx_labels = labels};
   }
-  if (std::ranges::none_of(layout.splits, &SplitFiles::exists)) return std::nullopt;
-  if (const std::vector<std::string> files = names_files_in({root}); !files.empty())
-    layout.names = layout.keywords = read_names(layout.names_source = files[0]);
-  return layout;
+  for (const auto& [photo, file] : pairs) layout.accounted.erase(file);  // until the photo is taken
+  return pairs;
 }
 
-// Pascal VOC's ImageSets/Main.
-void read_image_sets(const Path& folder, DataLayout& layout) {
-  const std::pair<const char*, SplitName> lists[] = {
-      {"train.txt", SplitName::train},      {"val.txt", SplitName::valid}, {"valid.txt", SplitName::valid},
-      {"validation.txt", SplitName::valid}, {"test.txt", SplitName::test}, {"trainval.txt", SplitName::train},
-      {"default.txt", SplitName::train}};
-  for (const auto& [file, name] : lists) {
-    for (const Path& entry : folder_entries(folder)) {
-      if (lower_name(entry) != file || read_lines(entry).empty()) continue;
-      if (!layout[name].exists()) {
-        layout[name] = {.sources = {entry}, .id_folder = images_in(layout.root)};
-      } else if (lower_name(entry) == "default.txt" && !layout[name].id_folder.empty()) {
-        layout[name].sources.push_back(entry);  // CVAT's images that were put in no subset
+// Pascal VOC's lists of names, in ImageSets/Main or ImageSets/Segmentation. CVAT's default.txt has the photos that were
+// put in no subset.
+void read_image_sets(const Search& search, std::string_view kind, DataLayout& layout) {
+  std::map<std::string, std::string> lists;
+  for (const ListedFile& file : search.listing.files) {
+    if (file.ending == ".txt" && lowered(file.folder->place).ends_with(formatted("/imagesets/{}/", kind)))
+      lists[lowered(file.stem)] = file.path;
+  }
+  if (lists.empty()) return;
+  const PhotoIndex index(search.photos);
+  for (const auto& [stem, list] : lists) {
+    const NameParts name(stem);
+    const bool is_training = stem == "default" || (stem == "trainval" && !lists.contains("train"));
+    if (!is_training && (!name.split || !name.other_words.empty())) continue;  // such as cat_train.txt
+    SplitFiles& split = layout[name.split.value_or(SplitName::train)];
+    for (const auto& [number, id] : read_lines(list)) {
+      split.source = list;
+      try {
+        split.photos.push_back(&index.the_photo(id, {}, {list, number}));
+      } catch (const Error& error) {
+        split.errors.push_back(error);
       }
     }
   }
 }
 
-void count_labelled_outside_splits(DataLayout& layout) {
-  for (const Path& parent : std::set<Path>{layout.root, images_in(layout.root)}) {
-    int photos_to_try = 20;
-    for (const Path& entry : folder_entries(parent)) {
-      const auto lies_in_entry = [&](const SplitFiles& files) {
-        return files.exists() && (files.sources[0] + '/').starts_with(entry.string() + '/');
-      };
-      if ((is_folder(entry) || (has_image_extension(entry) && photos_to_try-- > 0)) &&
-          std::ranges::none_of(layout.splits, lies_in_entry) && has_boxes(entry, layout.root))
-        layout.findings.count("labelled photos are left out, being in no split; move them into one", {entry});
+// Splits are the highest folders that are named so and have labels. Without a train/, all else is for training.
+void split_by_folders(const Search& search, const Pairs& pairs, DataLayout& layout) {
+  std::set<const ListedFolder*> labelled_sets;
+  std::map<size_t, std::vector<const ListedFolder*>> levels;  // the splits' folders, by depth
+  bool has_train = false;
+  const auto depth_of = [](const ListedFolder& folder) { return std::ranges::count(folder.split_folder->place, '/'); };
+  for (const auto& [photo, labels] : pairs) {
+    labelled_sets.insert(photo->folder->photo_set);
+    if (photo->folder->split) levels[depth_of(*photo->folder)].push_back(photo->folder->split_folder);
+  }
+  if (!levels.empty()) require_one_folder_for_each_split(levels.begin()->second, search.path);
+  const auto split_of = [&](const ListedFolder& folder) {
+    const bool counts = folder.split && !levels.empty() && std::cmp_equal(depth_of(folder), levels.begin()->first);
+    return counts ? folder.split : std::nullopt;
+  };
+  for (const ListedFolder* set : labelled_sets) has_train |= split_of(*set) == SplitName::train;
+
+  for (const ListedFile* photo : search.photos) {
+    const ListedFolder& folder = *photo->folder;
+    const std::optional<SplitName> split = split_of(folder);
+    if (folder.negatives && !pairs.contains(photo) && !labelled_sets.contains(folder.photo_set)) continue;
+    if (!labelled_sets.contains(folder.photo_set)) {
+      layout.leave_out(*photo,
+                       "a picture is left out, since its folder has no labels; a detector takes one named background/ "
+                       "as showing nothing");
+    } else if (split || !has_train || folder.negatives) {
+      layout[split.value_or(SplitName::train)].photos.push_back(photo);
+    } else {
+      layout.leave_out(*photo, "a labelled photo is left out, being in no split; move it into one");
     }
   }
 }
 
-DataLayout box_layout(const Path& root) {
-  DataLayout layout = split_folders(root, [&](const Path& folder) { return has_boxes(folder, root); });
-  if (layout[SplitName::train].exists()) count_labelled_outside_splits(layout);
-  if (const Path sets = child_folder(root, "imagesets"); !sets.empty())
-    read_image_sets(child_folder(sets, "main"), layout);
-  const bool only_test = !layout[SplitName::train].exists() && !layout[SplitName::valid].exists();
-  if (!only_test || (layout[SplitName::test].exists() && images_in(root) == root &&
-                     std::ranges::none_of(folder_entries(root), has_image_extension)))
-    return layout;
-  if (images_in(root) != root) {
-    layout[SplitName::train].sources = {images_in(root)};
-    return layout;
+// It matches if some photo has a file that passes the test. Empty files count only if most photos have one.
+std::optional<DataLayout> paired_layout(const Search& search, std::string_view ending, FileTest holds_such_labels) {
+  DataLayout layout = search.description != nullptr ? *search.description : DataLayout{.origin = search.path};
+  const Pairs pairs = pair_files(search, ending, layout);
+  const auto is_empty = [](const Pairs::value_type& pair) { return file_holds(pair.second->path, ""); };
+  const auto shows_format = [&](const Pairs::value_type& pair) {
+    return !is_empty(pair) && holds_such_labels(pair.second->path);
+  };
+  if (std::ranges::none_of(pairs, shows_format) &&
+      (2 * pairs.size() <= search.photos.size() || !std::ranges::all_of(pairs, is_empty)))
+    return std::nullopt;
+
+  if (search.description == nullptr) read_image_sets(search, ending.empty() ? "segmentation" : "main", layout);
+  if (std::ranges::none_of(layout.splits, &SplitFiles::exists)) split_by_folders(search, pairs, layout);
+  std::set<const ListedFolder*> with_objects;
+  for (const Pairs::value_type& pair : pairs) {
+    if (pair.first->folder->negatives && !is_empty(pair)) with_objects.insert(pair.first->folder);
+  }
+  for (const SplitName name : kSplitNames) {
+    const auto is_paired = [&](const ListedFile* photo) { return pairs.contains(photo); };
+    const bool is_for_trying = name == SplitName::test && std::ranges::none_of(layout[name].photos, is_paired);
+    for (const ListedFile* photo : layout[name].photos) {
+      if (is_for_trying) {
+        layout.leave_out(*photo, "a test photo has no labels, and is left out");
+      } else if (is_paired(photo)) {
+        layout.add(name, *photo, pairs.at(photo));
+      } else {
+        layout.add(name, *photo).is_negative = photo->folder->negatives && !with_objects.contains(photo->folder);
+      }
+    }
+    if (is_for_trying) layout[name].source.clear();
   }
 
-  // Beside loose photos, a folder with no labels at all is more likely someone's results than background.
-  std::vector<std::string>&sources = layout[SplitName::train].sources, strays;
-  for (const Path& entry : folder_entries(root)) {
-    if (is_folder(entry) ? split_named(lower_name(entry)) == SplitName::test || !holds_images(entry)
-                         : !has_image_extension(entry))
-      continue;
-    std::vector<std::string>& list =
-        !is_folder(entry) || is_background_folder(entry) || has_boxes(entry, root) ? sources : strays;
-    list.push_back(entry);
-  }
-  if (sources.empty() || (strays.empty() && !layout[SplitName::test].exists())) {
-    sources = {root};
-    return layout;
-  }
-  for (const std::string& stray : strays)
-    layout.findings.warnings.push_back(
-        located({stray}, "has no labels, and is left out; name it background/ to train on it as that"));
+  // A description's own names win over the other files in its folder.
+  std::vector<std::string> files = search.names_files(layout);
+  if (!layout.names.empty())
+    std::erase_if(files, [&](const Path& file) {
+      return same_file(file.parent_path() / ".", Path(layout.origin).parent_path() / ".");
+    });
+  const std::string longest = longest_of_agreeing(files);
+  if (layout.names.empty() && !longest.empty()) layout.name_classes(longest);
+  for (const std::string& file : files) layout.pose |= has_yaml_extension(file) && yaml_layout(file).pose;
   return layout;
 }
 
-void name_boxes(DataLayout& layout) {
-  std::vector<std::string> files = names_files_in({layout.root, Path(layout.root) / "labels"});
-  for (const SplitFiles& split : layout.splits) {
-    std::ranges::move(names_files_of(split), std::back_inserter(files));
-    // LabelImg leaves one in each folder that it has been used on.
-    for (const std::string& source : split.sources) {
-      for (const std::string& name : class_folders(source))
-        std::ranges::move(names_files_in({Path(source) / name}), std::back_inserter(files));
-      if (split.sources.size() > 1) std::ranges::move(names_files_in({source}), std::back_inserter(files));
+// Every split is parsed, so that the classes are numbered alike whichever is wanted.
+std::optional<DataLayout> with_named_boxes(std::optional<DataLayout> layout, PixelLabels (*parse)(const std::string&)) {
+  if (!layout) return layout;
+  std::map<std::string, int> numbers;
+  std::vector<std::string> found;
+  for (SplitFiles& split : layout->splits) {
+    for (Example& example : split.examples) {
+      example.row = static_cast<int>(layout->pixel_labels.size());
+      PixelLabels& labels = layout->pixel_labels.emplace_back();
+      try {
+        if (!example.label_file.empty()) labels = parse(example.label_file);
+      } catch (const Error& error) {
+        split.errors.push_back(error);
+      }
+      for (PixelObject& object : labels.objects) {
+        object.class_id = numbers.try_emplace(object.name, found.size()).first->second;
+        if (numbers.size() > found.size()) found.push_back(object.name);
+      }
     }
   }
-  if (files.empty()) return;
-  require_agreement(files);
-  layout.names_source = std::ranges::max(files, {}, [](const std::string& file) { return read_names(file).size(); });
-  layout.names = layout.keywords = read_names(layout.names_source);
-  layout.pose = std::ranges::any_of(
-      files, [](const std::string& file) { return has_yaml_extension(file) && yaml_layout(file).pose; });
-}
-
-// A file's split is that of its folder, or a word of its name. CVAT calls a lone split "default".
-std::optional<DataLayout> coco_layout(const Path& root) {
-  std::vector<std::pair<SplitName, Path>> files;
-  const auto look_in = [&](const Path& folder, std::optional<SplitName> own) {
-    for (const Path& entry : folder_entries(folder)) {
-      const std::string name = lower_name(entry);
-      if (name.starts_with("person_keypoints_") || name.starts_with("stuff_") || name.starts_with("panoptic_") ||
-          !is_coco_file(entry))
-        continue;
-      files.emplace_back(own.value_or(split_named_anywhere(name).value_or(SplitName::train)), entry);
-    }
-  };
-  look_in(root, std::nullopt);
-  for (const Path& entry : folder_entries(root)) {
-    if (split_named(lower_name(entry)) || lower_name(entry).starts_with("annotation"))
-      look_in(entry, split_named(lower_name(entry)));
-  }
-  if (files.empty()) return std::nullopt;
-  DataLayout layout{.origin = files[0].second, .root = root, .format = Format::coco};
-  for (const auto& [name, file] : files) {
-    if (layout[name].exists()) fail_between(layout[name].sources[0], file, "name that file in place of the folder");
-    layout[name].sources = {file};
-  }
+  number_classes(found, {layout->names_source}, *layout);
   return layout;
 }
 
 }  // namespace
 
-// Kaggle's archives repeat a folder inside itself.
-Path images_in(const Path& folder) {
-  if (const Path again = folder / folder.filename();
-      split_named_anywhere(lower_name(folder)) && folder_entries(folder) == std::vector{again} && is_folder(again))
-    return images_in(again);
-  for (const char* name : {"images", "jpegimages", "img", "imgs"}) {
-    if (Path found = child_folder(folder, name); !found.empty()) return found;
-  }
-  return folder;
+std::optional<DataLayout> yolo_layout(Search& search) { return paired_layout(search, ".txt", looks_like_labels); }
+
+std::optional<DataLayout> voc_layout(Search& search) {
+  return with_named_boxes(paired_layout(search, ".xml", [](const std::string&) { return true; }), read_voc_file);
 }
 
-std::vector<std::string> class_folders(const Path& folder) {
-  std::vector<std::string> names;
-  for (const Path& entry : folder_entries(folder)) {
-    if (is_folder(entry) && holds_images(entry)) names.push_back(entry.filename());
-  }
-  return names;
+std::optional<DataLayout> labelme_layout(Search& search) {
+  return with_named_boxes(paired_layout(search, ".json", is_labelme_file), read_labelme_file);
 }
 
-DataLayout split_folders(const Path& root, const std::function<bool(const Path&)>& labelled) {
-  DataLayout layout{.origin = root, .root = root};
-  for (const Path& parent : {root, images_in(root)}) {
-    std::map<SplitName, std::vector<Path>> found;
-    for (const Path& entry : folder_entries(parent)) {
-      std::optional<SplitName> name = split_named(lower_name(entry));
-      if (!name && is_folder(entry)) name = split_by_ending(entry);
-      if (name && !layout[*name].exists() && is_folder(entry)) found[*name].push_back(entry);
-    }
-    for (auto& [name, folders] : found) {
-      const auto is_plain = [](const Path& folder) {
-        return lower_name(folder).find_first_of("_- ") == std::string::npos;
-      };
-      if (folders.size() > 1 || (name == SplitName::test && !is_plain(folders[0])))
-        std::erase_if(folders, [&](const Path& folder) { return !is_plain(folder) && !labelled(images_in(folder)); });
-      if (folders.size() > 1) fail_between(folders[0], folders[1], "name the splits in a .data file or a data.yaml");
-      if (!folders.empty() && holds_images(folders[0])) layout[name].sources = {images_in(folders[0])};
-    }
+std::optional<DataLayout> number_files_layout(Search& search) {
+  return paired_layout(search, ".txt", [](const std::string& path) { return leading_numbers(path) > 0; });
+}
+
+std::optional<DataLayout> mask_layout(Search& search) {
+  std::optional<DataLayout> layout = paired_layout(search, "", [](const std::string&) { return true; });
+  for (const ListedFile* file : layout ? search.files_above_photos({".txt", ".csv"}) : Files()) {
+    const std::string name = lower_name(file->path);
+    if (name == "labelmap.txt") read_label_map(file->path, *layout);
+    if (name == "_classes.csv" && layout->names.empty()) read_mask_classes(file->path, *layout);
   }
   return layout;
 }
 
-DataLayout photo_folders(const Path& root) {
-  DataLayout layout = split_folders(root, [](const Path&) { return true; });
-  if (std::ranges::none_of(layout.splits, &SplitFiles::exists)) layout[SplitName::train].sources = {images_in(root)};
+// A .data file with `labels`, or a data.yaml of class folders; or for a classifier's cfg, any photos with a names file.
+std::optional<DataLayout> class_words_layout(Search& search) {
+  DataLayout layout = search.description != nullptr ? *search.description : DataLayout{.origin = search.path};
+  const auto is_in_a_class = [&](const ListedFile* photo) {
+    return std::ranges::count(layout.keywords, Path(photo->path).parent_path().filename().string()) > 0;
+  };
+  const Files& training = layout[SplitName::train].photos;
+  if (layout.format != Format::class_words && search.request.task != TaskKind::classify &&
+      (training.empty() || !is_in_a_class(training[0])))
+    return std::nullopt;
+  if (search.description == nullptr) layout[SplitName::train].photos = search.photos;
+  for (const SplitName name : kSplitNames) {
+    for (const ListedFile* photo : layout[name].photos) layout.add(name, *photo);
+  }
+  const std::vector<std::string> files = search.names_files(layout);
+  if (layout.keywords.empty() && !files.empty()) layout.name_classes(files[0]);
+  if (layout.keywords.empty()) return std::nullopt;
   return layout;
-}
-
-void leave_out_unlabelled_test(DataLayout& layout) {
-  SplitFiles& test = layout[SplitName::test];
-  if (test.sources.empty() || !layout[SplitName::train].exists()) return;
-  if (layout.format == Format::class_folders) {
-    const auto is_class = [&](const std::string& name) { return std::ranges::count(layout.keywords, name) > 0; };
-    if (layout.class_depth > 0 || std::ranges::any_of(class_folders(test.sources[0]), is_class)) return;
-  } else if (!box_formats({.root = layout.root, .splits = {test}}).empty()) {
-    return;
-  }
-  layout.findings.warnings.push_back(located({test.sources[0]}, "has no labels, and is left out"));
-  test = {};
-}
-
-std::vector<Format> box_formats(const DataLayout& layout) {
-  constexpr size_t kSampled = 1000;
-  bool text = false, xml = false, labelme = false;
-  int empty_labels_lead = 0;  // one stray empty file does not make a set of boxes
-  VocFinder finder(layout.root);
-  for (Findings unreported; const SplitFiles& files : layout.splits) {
-    const std::vector<std::string> images = list_images(files, unreported);
-    for (size_t i = 0; i < images.size(); i += divide_up(images.size(), kSampled)) {
-      const std::string file = text ? "" : find_label_file(images[i]);
-      const bool labels = !file.empty() && looks_like_labels(file);
-      text = text || (labels && !file_holds(file, ""));
-      empty_labels_lead += labels ? 1 : -1;
-      labelme = labelme || !find_labelme_file(images[i]).empty();
-      xml = xml || !finder.find(images[i]).empty();
-    }
-  }
-  std::vector<Format> formats;
-  if (text || empty_labels_lead > 0) formats.push_back(Format::yolo);
-  if (xml) formats.push_back(Format::voc);
-  if (labelme) formats.push_back(Format::labelme);
-  return formats;
-}
-
-std::vector<DataLayout> folder_layouts(const std::string& root, const DataRequest& request) {
-  if (std::optional<DataLayout> idx = idx_layout(root)) {
-    if (request.task == TaskKind::detect)
-      fail(ErrorKind::data, {root}, "IDX files have no boxes, but {} is a detector", request.cfg);
-    return {*idx};
-  }
-  if (request.task == TaskKind::classify) return {class_layout(root, request)};
-  std::vector<DataLayout> layouts;
-  const DataLayout images = box_layout(root);
-  for (const Format format : box_formats(images)) layouts.emplace_back(images).format = format;
-  if (std::optional<DataLayout> coco = coco_layout(root)) layouts.push_back(*coco);
-  if (layouts.empty()) {
-    refuse_foreign_labels(root);
-    if (!request.task && child_folder(root, "labels").empty()) return {class_layout(root, request)};
-    layouts.push_back(images);
-  }
-  for (DataLayout& layout : layouts) {
-    if (layout.format == Format::coco) continue;
-    name_boxes(layout);
-    leave_out_unlabelled_test(layout);
-  }
-  return layouts;
 }
 
 }  // namespace dusknet

@@ -39,7 +39,10 @@ std::string PathResolver::find(std::string_view written, const Place& place) {
   if (exists(usual)) return usual;
   for (const std::string& path : tries(written)) {
     if (!exists(path)) continue;
-    if (is_absolute_anywhere(written) && path != with_slashes(written))
+    // Only dots may be lost in silence, as in Roboflow's ../train/images.
+    const std::string slashed = with_slashes(written);
+    if (!path.ends_with(slashed.substr(std::min(slashed.find_first_not_of("./"), slashed.size()))) &&
+        !path.ends_with(written))
       findings_.count("a path has moved", place, formatted(": {} is read from {}", written, path));
     return path;
   }

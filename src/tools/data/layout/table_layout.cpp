@@ -1,79 +1,76 @@
-#include "tools/data/layout/number_layout.h"
+// Layouts in which a CSV gives each photo's class or numbers.
 
 #include <algorithm>
 
-#include "engine/core/file.h"
-#include "tools/data/layout/darknet_data.h"
-#include "tools/data/layout/folder_layout.h"
-#include "tools/data/layout/folders.h"
-#include "tools/data/layout/paths.h"
-#include "tools/data/names.h"
-#include "tools/data/readers/number_table.h"
-#include "tools/data/readers/yolo_text.h"
+#include "engine/core/text.h"
+#include "tools/data/layout/layout.h"
+#include "tools/data/readers/table.h"
 
 namespace dusknet {
 namespace {
 
-bool is_table(const Path& path) { return has_table_extension(path) && is_file(path); }
-
-// Each with its split, by its folder or a word of its name. Where some have one, the others are no part of the data.
-std::vector<std::pair<Path, std::optional<SplitName>>> tables_in(const Path& root) {
-  std::vector<std::pair<Path, std::optional<SplitName>>> tables;
-  for (const Path& entry : folder_entries(root)) {
-    if (is_table(entry)) tables.emplace_back(entry, split_named_anywhere(lower_name(entry)));
-    const std::optional<SplitName> split = split_named(lower_name(entry));
-    for (const Path& inner : split || entry == images_in(root) ? folder_entries(entry) : std::vector<Path>()) {
-      if (is_table(inner)) tables.emplace_back(inner, split);
-    }
-  }
-  if (std::ranges::any_of(tables, [](const auto& table) { return table.second == SplitName::train; }))
-    std::erase_if(tables, [](const auto& table) { return !table.second; });
-  std::ranges::stable_sort(tables, {}, [](const auto& table) { return table.second; });
+// A table's split is that of its folder, or a word of its name. Beside a train.csv, a table with none is something
+// else, such as a sample submission.
+std::vector<PhotoIndex::Asker> tables_in(const Search& search) {
+  std::vector<PhotoIndex::Asker> tables;
+  for (const ListedFile* file : search.files_above_photos({".csv", ".tsv"}))
+    tables.push_back({file, file->folder->split ? file->folder->split : NameParts(file->stem).split});
+  if (std::ranges::count(tables, SplitName::train, &PhotoIndex::Asker::split) > 0)
+    std::erase_if(tables, [](const PhotoIndex::Asker& table) { return !table.split; });
+  std::ranges::stable_sort(tables, {}, &PhotoIndex::Asker::split);
   return tables;
 }
 
-std::optional<DataLayout> table_layout(const std::string& path, std::string* lack) {
-  DataLayout layout{.origin = path, .root = is_folder(path) ? path : folder_of(path), .format = Format::numbers};
-  auto tables = tables_in(path);
-  if (is_table(path)) tables.emplace_back(path, split_named_anywhere(lower_name(path)));
+std::optional<DataLayout> table_layout(Search& search, bool of_classes) {
+  const std::vector<PhotoIndex::Asker> tables = tables_in(search);
   if (tables.empty()) return std::nullopt;
-  std::vector<std::string> photos = images_under(layout.root);
-  std::erase_if(photos, [&](const std::string& photo) {
-    return photo.find("/masks/", layout.root.size() - 1) != std::string::npos;
-  });
-  const DataLayout folders = split_folders(layout.root, [](const Path&) { return true; });
-  for (const auto& [file, split] : tables) {
-    Findings findings = layout.findings;
-    NumberTable table = read_number_table(file, photos, split, findings);
-    if (lack != nullptr && !table.lack.empty()) *lack = formatted("{} has {}", file.string(), table.lack);
-    if (table.rows.empty()) continue;
-    const auto count = static_cast<int>(table.rows[0].numbers.size());
-    if (layout.classes > 0 && (table.names != layout.names || count != layout.classes || !split))
+  const PhotoIndex index(search.photos);
+  DataLayout layout{.origin = search.path};
+  std::unordered_map<const ListedFile*, Table::Row> taken;
+  std::map<std::string, int> numbers;
+  std::vector<std::string> classes;
+  std::set<std::pair<std::string, std::optional<SplitName>>> covered;
+  for (const PhotoIndex::Asker& source : tables) {
+    const std::string& file = source.file->path;
+    Findings findings;
+    const Table table = read_table(file, index, source, search.request, findings);
+    if (!table.lack.empty() && (table.names_photos || search.only_file != nullptr))
+      search.lack = formatted("{} has {}", file, table.lack);
+    if (table.rows.empty() || table.has_classes != of_classes) continue;
+    const int count = static_cast<int>(table.rows[0].numbers.size());
+    const bool other_columns = layout.classes > 0 && (table.names != layout.names || count != layout.classes);
+    if (other_columns || !covered.emplace(source.file->folder->place, source.split).second)
       fail(ErrorKind::data, {file},
-           "and {} both have numbers for these photos{}; name the right one in place of the folder, or make them "
-           "train.csv and valid.csv with the same columns",
-           layout.names_source, split ? ", in different columns" : "");
-    layout.findings = findings;
+           "and {} both label these photos{}; name the right one in place of the folder, or make them train.csv and "
+           "valid.csv with the same columns",
+           layout.origin, other_columns ? ", in different columns" : "");
+    layout.findings.merge(findings);
     layout.names = layout.keywords = table.names;
     layout.classes = count;
-    layout.classes_place = {layout.names_source = file};
-    for (NumberTable::Row& row : table.rows) {
-      for (const SplitName name : kSplitNames) {
-        if (!row.split && folders[name].exists() && row.photo.starts_with(folders[name].sources[0] + '/'))
-          row.split = name;
+    layout.origin = layout.names_source = layout.classes_place.file = file;
+    layout.is_stated = table.is_stated;
+    for (const Table::Row& row : table.rows) {
+      const auto [earlier, is_new] = taken.try_emplace(row.photo, row);
+      if (earlier->second.numbers != row.numbers || earlier->second.class_name != row.class_name)
+        layout.findings.add_error({file, row.line}, "gives {} {} than an earlier row does; keep one", row.photo->path,
+                                  of_classes ? "another class" : "other numbers");
+      if (!is_new) continue;
+      if (of_classes && row.class_name.empty()) {
+        layout.leave_out(*row.photo, "a photo's row gives no class, so it is left out");
+        continue;
       }
-      const auto [entry, is_new] = layout.numbers.try_emplace(row.photo, row.numbers);
-      if (is_new) layout[row.split.value_or(SplitName::train)].sources.push_back(row.photo);
-      if (entry->second != row.numbers && !row.photo.empty())
-        layout.findings.add_error({file, row.line}, "gives {} other numbers than an earlier row does; keep one",
-                                  row.photo);
+      // valid/ beside invalid/ is a class, and no split.
+      const ListedFolder& folder = *row.photo->folder;
+      const bool in_split = folder.split && folder.split_folder->names.back() != row.class_name;
+      Example& example = layout.add(row.split.value_or(in_split ? *folder.split : SplitName::train), *row.photo);
+      example.numbers = row.numbers;
+      example.class_id = numbers.try_emplace(row.class_name, numbers.size()).first->second;
+      if (numbers.size() > classes.size()) classes.push_back(row.class_name);
     }
   }
-  if (layout.numbers.empty()) return std::nullopt;
-  layout.findings.require_sound([&](const std::string& warning) { layout.findings.warnings.push_back(warning); });
-  for (const std::string& photo : photos) {
-    if (!layout.numbers.contains(photo)) layout.findings.count("a photo has no row, and is left out", {photo});
-  }
+  if (taken.empty()) return std::nullopt;
+  if (of_classes) number_classes(classes, search.names_files(layout), layout);
+  for (const ListedFile* photo : search.photos) layout.leave_out(*photo, "a photo has no row, and is left out");
   // One file of a split, named alone, is all that there is.
   if (std::ranges::count_if(layout.splits, &SplitFiles::exists) == 1)
     std::swap(layout[SplitName::train], *std::ranges::find_if(layout.splits, &SplitFiles::exists));
@@ -82,26 +79,7 @@ std::optional<DataLayout> table_layout(const std::string& path, std::string* lac
 
 }  // namespace
 
-std::optional<DataLayout> number_layout(const std::string& path, std::string* lack) {
-  if (std::optional<DataLayout> layout = table_layout(path, lack)) return layout;
-  if (!is_folder(path) && lower_extension(path) != ".data") return std::nullopt;
-  DataLayout layout = is_folder(path) ? photo_folders(path) : darknet_layout(path);
-  layout.format = Format::numbers;
-  if (const std::vector<std::string> files = names_files_in({layout.root}); layout.names.empty() && !files.empty())
-    layout.names = layout.keywords = read_names(layout.names_source = files[0]);
-  Findings unreported;
-  for (const SplitFiles& files : layout.splits) {
-    for (const std::string& photo : list_images(files, unreported)) {
-      const std::string file = find_label_file(photo);
-      if (file.empty() || read_lines(file).empty() ||
-          !std::ranges::any_of(read_start(file, 4), [](char letter) { return letter >= '0' && letter <= '9'; }))
-        continue;
-      layout.classes = static_cast<int>(numbers_in_file(file).size());
-      layout.classes_place = {file};
-      return layout;
-    }
-  }
-  return std::nullopt;
-}
+std::optional<DataLayout> class_table_layout(Search& search) { return table_layout(search, true); }
+std::optional<DataLayout> number_table_layout(Search& search) { return table_layout(search, false); }
 
 }  // namespace dusknet

@@ -1,21 +1,64 @@
-#include "tools/data/readers/readers.h"
+// Turns the boxes of any format into an example's truths.
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
-#include "engine/core/platform/path.h"
-#include "tools/data/names.h"
+#include "tools/data/layout/layout.h"
+#include "tools/vision/bitmap.h"
 
 namespace dusknet {
+namespace {
 
-int Reading::class_limit() const {
-  for (const int classes : {request.classes, layout.classes, static_cast<int>(layout.keywords.size())}) {
-    if (classes > 0) return classes;
-  }
-  return kMaxClasses;
+// The upright box that encloses the object, in fractions of a picture of that size.
+Box box_in(const PixelObject& object, Size image) {
+  const auto share = [](double pixels, int side) { return static_cast<float>(clamped(pixels / side, -1e6, 1e6)); };
+  const double angle = object.degrees * std::numbers::pi / 180, cosine = std::abs(std::cos(angle)),
+               sine = std::abs(std::sin(angle));
+  const double width = object.right - object.left, height = object.bottom - object.top;
+  return {.x = share((object.left + object.right) / 2, image.width),
+          .y = share((object.top + object.bottom) / 2, image.height),
+          .width = share(width * cosine + height * sine, image.width),
+          .height = share(width * sine + height * cosine, image.height)};
 }
+
+// Whether an object reaches past a picture of that size, by more than a slip of the hand.
+bool leave(const PixelLabels& labels, Size image) {
+  return std::ranges::any_of(labels.objects, [&](const PixelObject& object) {
+    return object.right > 1.05 * image.width || object.bottom > 1.05 * image.height;
+  });
+}
+
+// From fractions of the stored picture to those of the upright one.
+Box turned_upright(Box box, int orientation) {
+  if (orientation == 7 || orientation == 8) box.x = 1 - box.x;
+  if (orientation == 6 || orientation == 7) box.y = 1 - box.y;
+  return {.x = box.y, .y = box.x, .width = box.height, .height = box.width};
+}
+
+// Whether the labels state the shape that a phone photo is stored in, before its EXIF orientation turns it.
+bool states_stored_shape(const PixelLabels& labels, const ImageHeader& photo) {
+  return photo.orientation >= 5 && !have_one_shape(labels.stated, photo.size) &&
+         have_one_shape(labels.stated, {photo.size.height, photo.size.width});
+}
+
+// A photo that was resized after labelling keeps its boxes. One that was cut or turned cannot.
+void require_same_picture(const PixelLabels& labels, Size photo) {
+  const Size stated = labels.stated;
+  const char* cause = nullptr;
+  if (!have_one_shape(stated, photo)) {
+    cause = have_one_shape(stated, {photo.height, photo.width}) ? "turned" : "cut or stretched";
+  } else if (stated != photo && leave(labels, stated) && !leave(labels, photo)) {
+    cause = "enlarged with its boxes";
+  }
+  if (cause != nullptr)
+    fail(ErrorKind::data, {labels.source},
+         "labels a picture of {}x{}, but the photo is {}x{}, so it was {} after labelling; bring back the photo as it "
+         "was, or if the boxes do fit this one, correct the stated size",
+         stated.width, stated.height, photo.width, photo.height, cause);
+}
+
+}  // namespace
 
 void BoxCollector::add(const Label& label, const Place& place, Use use) {
   constexpr float kRounding = 1e-3F;  // an edge this far outside the image comes from printing few digits
@@ -31,104 +74,48 @@ void BoxCollector::add(const Label& label, const Place& place, Use use) {
   example_.ignored.push_back({kept, use == Use::crowd});
 }
 
-Box PixelObject::box_in(Size image) const {
-  const auto share = [](double pixels, int side) { return static_cast<float>(clamped(pixels / side, -1e6, 1e6)); };
-  const double angle = degrees * std::numbers::pi / 180, cosine = std::abs(std::cos(angle)),
-               sine = std::abs(std::sin(angle));
-  const double width = right - left, height = bottom - top;
-  return {.x = share((left + right) / 2, image.width),
-          .y = share((top + bottom) / 2, image.height),
-          .width = share(width * cosine + height * sine, image.width),
-          .height = share(width * sine + height * cosine, image.height)};
-}
-
-bool PixelObject::leaves(Size image) const { return right > 1.05 * image.width || bottom > 1.05 * image.height; }
-
-Box turned_upright(Box box, int orientation) {
-  if (orientation == 7 || orientation == 8) box.x = 1 - box.x;
-  if (orientation == 6 || orientation == 7) box.y = 1 - box.y;
-  return {.x = box.y, .y = box.x, .width = box.height, .height = box.width};
-}
-
-// Every split is read, so that the classes are numbered alike whichever is wanted.
-void read_named_boxes(const Reading& reading, const std::function<std::string(const std::string&)>& find,
-                      std::vector<PixelObject> (*read)(const std::string&, Size*)) {
-  DataLayout& layout = reading.layout;
-  Dataset unwanted;
-  std::map<std::string, int> seen;  // each name, and its number in the order of meeting
-  const auto add_objects = [&](Example& example, Dataset& data) {
-    Size stated;
-    const std::vector<PixelObject> objects = read(example.label_file, &stated);
-    for (const PixelObject& object : objects) seen.try_emplace(object.name, static_cast<int>(seen.size()));
-    if (objects.empty() || &data == &unwanted) return;
-    const ImageHeader image = read_image_header(example.path);
-    const bool swapped = image.orientation >= 5 && is_swapped(stated, image.size);
-    const bool stored =
-        swapped && std::ranges::any_of(objects, [&](const PixelObject& object) { return object.leaves(image.size); });
-    example.size = image.size;
-    BoxCollector boxes(example, data);
-    for (const PixelObject& object : objects) {
-      const Box box = stored ? turned_upright(object.box_in(stated), image.orientation) : object.box_in(image.size);
-      boxes.add({.class_id = seen[object.name], .box = box}, {example.label_file, object.line}, object.use);
-    }
-    if (!stored && stated.width > 0 && stated.height > 0 && stated != image.size)
-      data.count(
-          "boxes may be misplaced, since their image was resized or turned after labelling", {example.label_file},
-          formatted(": it is {}x{}, not {}x{}", image.size.width, image.size.height, stated.width, stated.height));
+// Where labels state a phone photo's stored shape, some tools drew the boxes on the stored picture, and others, such as
+// Label Studio, on the upright one. One tool wrote the whole dataset, so a box that fits only one of them settles it.
+void read_pixel_boxes(const Reading& reading) {
+  std::vector<PixelLabels>& all = reading.layout.pixel_labels;
+  std::vector<ImageHeader> headers(all.size());
+  bool on_stored = false, on_upright = false;
+  const auto has_objects = [&](const Example& example) {
+    return !example.label_file.empty() && !all[example.row].objects.empty();
   };
-  for (const SplitName name : kSplitNames) {
-    Dataset& data = std::ranges::count(reading.wanted, name) > 0 ? reading.data : unwanted;
-    for (const std::string& image : list_images(layout[name], data)) {
-      Example& example = data[name].examples.emplace_back(Example{.path = image, .label_file = find(image)});
-      try {
-        if (!example.label_file.empty()) add_objects(example, data);
-      } catch (const Error& error) {
-        data.errors.push_back(error);
-      }
+  reading.for_each_example([&](const Example& example) {
+    if (!has_objects(example)) return true;
+    PixelLabels& labels = all[example.row];
+    const ImageHeader photo = headers[example.row] = read_image_header(example.path);
+    if (labels.stated.width <= 0 || labels.stated.height <= 0) labels.stated = photo.size;
+    if (!states_stored_shape(labels, photo)) return true;
+    on_stored |= leave(labels, {labels.stated.height, labels.stated.width});
+    on_upright |= leave(labels, labels.stated);
+    return true;
+  });
+  reading.for_each_example([&](Example& example) {
+    if (!has_objects(example)) return true;
+    PixelLabels labels = all[example.row];
+    const ImageHeader photo = headers[example.row];
+    const bool swapped = states_stored_shape(labels, photo);
+    if (swapped && on_stored == on_upright)
+      fail(ErrorKind::data, {labels.source},
+           "gives the size of {} as it is stored, but its EXIF orientation turns it, so the boxes could be on either "
+           "picture; if they were drawn on the upright one, swap the stated width and height, and otherwise remove the "
+           "orientation",
+           example.path);
+    if (swapped && on_upright) std::swap(labels.stated.width, labels.stated.height);
+    if (!swapped) require_same_picture(labels, photo.size);
+    example.size = photo.size;
+    BoxCollector boxes(example, reading.data);
+    for (const PixelObject& object : labels.objects) {
+      const Box box = box_in(object, labels.stated);
+      boxes.add(
+          {.class_id = object.class_id, .box = swapped && on_stored ? turned_upright(box, photo.orientation) : box},
+          {labels.source, object.line}, object.use);
     }
-  }
-
-  std::vector<std::string> sorted;
-  sorted.reserve(seen.size());
-  for (const auto& [name, id] : seen) sorted.push_back(name);
-  const std::vector<int> numbers = number_classes(sorted, {layout.names_source}, layout, reading.data);
-  std::vector<int> by_meeting(seen.size());
-  for (size_t i = 0; i < sorted.size(); ++i) by_meeting[seen[sorted[i]]] = numbers[i];
-  renumber(reading.data, by_meeting);
-}
-
-void count_orphan(const std::string& file, const std::set<std::string>& stems, Findings& findings) {
-  constexpr size_t kDigits = 8;
-  const std::string stem = Path(file).stem();
-  const bool prefixed = stem.find_first_not_of("0123456789abcdef") == kDigits && stem[kDigits] == '-' &&
-                        stems.contains(stem.substr(kDigits + 1));
-  findings.count(
-      "a label file has no image", {file},
-      prefixed ? "; it has Label Studio's prefix of 8 hex digits and a hyphen, and its image does not, so rename one"
-               : "");
-}
-
-std::vector<int> number_classes(const std::vector<std::string>& found, const std::vector<std::string>& files,
-                                DataLayout& layout, Findings& findings) {
-  const std::string file = first_naming_all(files, found, findings);
-  layout.names = layout.keywords = file.empty() ? found : read_names(file);
-  layout.names_source = file.empty() ? layout.origin : file;
-  std::vector<int> numbers(found.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  if (file.empty()) return numbers;
-  std::map<std::string_view, int> number_of;
-  for (int id = 0; id < std::ssize(layout.names); ++id) number_of.emplace(layout.names[id], id);
-  for (int& number : numbers) number = number_of[found[number]];
-  return numbers;
-}
-
-void renumber(Dataset& data, const std::vector<int>& numbers) {
-  for (const SplitName name : kSplitNames) {
-    for (Example& example : data[name].examples) {
-      for (Label& truth : example.truths) truth.class_id = numbers[truth.class_id];
-      for (Label& ignored : example.ignored) ignored.class_id = numbers[ignored.class_id];
-    }
-  }
+    return true;
+  });
 }
 
 }  // namespace dusknet

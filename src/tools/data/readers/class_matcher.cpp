@@ -59,12 +59,4 @@ int ClassMatcher::match(const std::string& path) const {
   fail(ErrorKind::data, {path}, "no class names its folder or is a whole word of its name");
 }
 
-int ClassMatcher::match_below(const std::string& root, int depth, const std::string& path) const {
-  const std::string below = Path(path).lexically_relative(root);
-  const std::vector<std::string_view> folders = split(below, "/");
-  const int id = depth < std::ssize(folders) ? find(folders[depth]) : -1;
-  if (id < 0) fail(ErrorKind::data, {path}, "is not in the folder of one of the training set's classes");
-  return id;
-}
-
 }  // namespace dusknet

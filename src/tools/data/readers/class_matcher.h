@@ -13,8 +13,6 @@ class ClassMatcher {
   // The class that names the image's folder, or else is a whole word of its name, or else names a folder further up.
   // Throws if there is none, or if the name holds several.
   int match(const std::string& path) const;
-  // The class that names the folder below `root`, past `depth` others.
-  int match_below(const std::string& root, int depth, const std::string& path) const;
 
  private:
   int find(std::string_view word) const;

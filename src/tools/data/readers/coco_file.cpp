@@ -6,6 +6,7 @@
 #include "engine/core/file.h"
 #include "engine/core/text.h"
 #include "tools/data/layout/folders.h"
+#include "tools/data/readers/readers.h"
 
 namespace dusknet {
 namespace {
@@ -150,7 +151,7 @@ bool is_coco_file(const std::string& path) {
   const std::string name = lower_name(path);
   if (!name.ends_with(".json") || !is_file(path)) return false;
   if (name.ends_with(".coco.json") || name.starts_with("instances_")) return true;
-  if (InputFile(path).size() > kMostSearched) return false;
+  if (InputFile(path).size() > kMostSearched || is_labelme_file(path)) return false;
   const std::string text = read_file(path, kMostSearched);
   const auto has = [&](const char* key) { return text.find(key) != std::string::npos; };
   return has("\"images\"") && has("\"categories\"") && has("\"bbox\"");

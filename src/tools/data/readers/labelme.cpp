@@ -1,4 +1,4 @@
-#include "tools/data/readers/labelme.h"
+// LabelMe: a JSON file beside each image.
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -6,6 +6,7 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "tools/data/readers/readers.h"
 
 namespace dusknet {
 namespace {
@@ -36,13 +37,7 @@ PixelObject enclosing(const nlohmann::json& shape) {
 
 }  // namespace
 
-std::string find_labelme_file(const std::string& image) {
-  constexpr size_t kSearchedBytes = 1 << 16;  // the shapes come before the copy of the picture
-  std::string beside = Path(image).replace_extension(".json");
-  return is_file(beside) && read_start(beside, kSearchedBytes).find("\"shapes\"") != std::string::npos ? beside : "";
-}
-
-std::vector<PixelObject> read_labelme_objects(const std::string& path, Size* stated) {
+PixelLabels read_labelme_file(const std::string& path) {
   constexpr size_t kMaxJsonBytes = 256 << 20;
   const auto within_limit = [&](int depth, nlohmann::json::parse_event_t /*event*/, const nlohmann::json& /*value*/) {
     if (depth > kMaxNesting) fail(ErrorKind::data, {path}, "is past the limit of {} levels of nesting", kMaxNesting);
@@ -54,13 +49,26 @@ std::vector<PixelObject> read_labelme_objects(const std::string& path, Size* sta
       return file.contains(key) && file[key].is_number() ? static_cast<int>(clamped(file[key].get<double>(), 0.0, 1e9))
                                                          : 0;
     };
-    if (stated != nullptr) *stated = {.width = side("imageWidth"), .height = side("imageHeight")};
-    std::vector<PixelObject> objects;
+    PixelLabels labels{.source = path, .stated = {.width = side("imageWidth"), .height = side("imageHeight")}};
+    std::map<std::pair<std::string, std::string>, size_t> groups;  // from a label and a group_id to its object
     for (const nlohmann::json& shape : file.at("shapes")) {
       // Keypoints mark parts of objects, and their names are no classes.
-      if (!shape.contains("shape_type") || shape["shape_type"] != "point") objects.push_back(enclosing(shape));
+      if (shape.contains("shape_type") && shape["shape_type"] == "point") continue;
+      if (shape.at("label").is_null() || trimmed(shape["label"].get<std::string>()).empty())
+        fail(ErrorKind::data, {path}, "has a shape with a blank label; name it, or remove it");
+      const PixelObject part = enclosing(shape);
+      if (part.name == "__ignore__" || part.name == "_background_") continue;
+      size_t index = labels.objects.size();
+      if (shape.contains("group_id") && !shape["group_id"].is_null())
+        index = groups.try_emplace({part.name, shape["group_id"].dump()}, index).first->second;
+      if (index == labels.objects.size()) labels.objects.push_back(part);
+      PixelObject& whole = labels.objects[index];
+      whole.left = std::min(whole.left, part.left);
+      whole.top = std::min(whole.top, part.top);
+      whole.right = std::max(whole.right, part.right);
+      whole.bottom = std::max(whole.bottom, part.bottom);
     }
-    return objects;
+    return labels;
   } catch (const nlohmann::json::exception& error) {
     fail(ErrorKind::data, {path},
          "is cut short, or is not LabelMe's JSON in UTF-8 ({}); save it again from the labelling tool",
@@ -68,13 +76,9 @@ std::vector<PixelObject> read_labelme_objects(const std::string& path, Size* sta
   }
 }
 
-void read_labelme(const Reading& reading) {
-  // One that is damaged must be reported, and not taken for missing.
-  const auto find = [](const std::string& image) {
-    const std::string beside = Path(image).replace_extension(".json");
-    return is_file(beside) ? beside : "";
-  };
-  read_named_boxes(reading, find, read_labelme_objects);
+bool is_labelme_file(const std::string& path) {
+  constexpr size_t kSearchedBytes = 1 << 16;  // the shapes come before the copy of the picture
+  return read_start(path, kSearchedBytes).find("\"shapes\"") != std::string::npos;
 }
 
 }  // namespace dusknet

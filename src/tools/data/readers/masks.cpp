@@ -1,21 +1,17 @@
-// Pairs photos with masks, and decides what the masks' values mean.
+// Decides what the masks' values mean.
 
 #include <algorithm>
 #include <numeric>
 
 #include "engine/core/file.h"
 #include "tools/data/layout/folders.h"
-#include "tools/data/layout/mask_layout.h"
+#include "tools/data/layout/layout.h"
 #include "tools/data/readers/readers.h"
+#include "tools/formats/csv.h"
 #include "tools/vision/mask.h"
 
 namespace dusknet {
 namespace {
-
-// A file's place below its folder, without its ending.
-std::string stem_below(const std::string& file, const Path& folder) {
-  return Path(Path(file).lexically_relative(folder)).replace_extension();
-}
 
 // A class covers an area, or is a line on the background, so most of its pixels meet only their own value and 0. The
 // greys that smooth edges and JPEG leave between black and white change from each pixel to the next.
@@ -47,15 +43,25 @@ struct Survey {
   std::array<std::string, 256> first_files, colours;
   bool has_both = false;  // some mask has both 1 and 255
   Greys greys;
+  std::string lossy_file;  // one whose compression changes values
+  // A photo that EXIF turns over or mirrors keeps its shape, so its mask could lie either way. Those that it turns on
+  // their sides show whether the masks' tool obeyed EXIF.
+  std::string turned_photo;
+  bool obeys_exif = false;
 
-  // Each value becomes a truth, until the classes are known.
-  void add(Example& example) {
-    std::string palette;
-    const Mask mask = load_mask(example.label_file, &palette);
-    const Size photo = image_size(example.path);
-    if (std::abs(1.0 * mask.width * photo.height / mask.height / photo.width - 1) > 0.02)
-      fail(ErrorKind::data, {example.label_file}, "is {}x{}, but its photo is {}x{} when upright; give them one shape",
-           mask.width, mask.height, photo.width, photo.height);
+  // Until the classes are known, the example's truths are the values in its mask.
+  void add(Example& example, const std::vector<Rgb>& class_colours) {
+    const auto [mask, palette, is_lossy] = load_mask(example.label_file, class_colours);
+    if (is_lossy) lossy_file = example.label_file;
+    const auto [photo, orientation] = read_image_header(example.path);
+    if (!have_one_shape({mask.width, mask.height}, photo))
+      fail(ErrorKind::data, {example.label_file}, "is {}x{}, but its photo is {}x{}{}; give them one shape", mask.width,
+           mask.height, photo.width, photo.height, orientation >= 5 ? " once its EXIF orientation has turned it" : "");
+    if (orientation >= 5 && !have_one_shape(photo, {photo.height, photo.width})) {
+      obeys_exif = true;
+    } else if (orientation > 1 && read_image_header(example.label_file).orientation != orientation) {
+      turned_photo = example.path;
+    }
     std::array<int, 256> own{};
     for (const std::uint8_t value : mask.classes) ++own[value];
     greys.add(mask);
@@ -86,48 +92,32 @@ struct Survey {
   }
 };
 
-void pair_masks(const SplitFiles& files, Split& split, Survey& survey, Dataset& data) {
-  const Path images = files.sources[0], folder = masks_for(images);
-  std::map<std::string, std::string> masks;
-  for (const std::string& file : images_under(folder)) {
-    if (folder == images && !is_named_as_mask(file)) continue;
-    if (!masks.emplace(stem_below(file, folder), file).second)
-      data.add_error({file}, "has the name of {}, and either could be the mask; remove one",
-                     masks[stem_below(file, folder)]);
-  }
-  std::map<std::string, std::string> unused = masks;
-  for (const std::string& photo : list_images(files, data)) {
-    if (folder == images && is_named_as_mask(photo)) continue;
-    std::string stem = stem_below(photo, images);
-    for (const std::string& other : {stem + "_mask", stem + Path(photo).extension().string()}) {
-      if (!masks.contains(stem) && masks.contains(other)) stem = other;
-    }
-    unused.erase(stem);
-    try {
-      if (!masks.contains(stem)) {
-        data.count("a photo has no mask of its name, and is left out; one that shows nothing needs a black mask",
-                   {photo});
-        continue;
-      }
-      Example example{.path = photo, .label_file = masks[stem]};
-      survey.add(example);
-      split.examples.push_back(std::move(example));
-    } catch (const Error& error) {
-      data.errors.push_back(error);
-    }
-  }
-  for (const auto& [stem, file] : unused) data.count("a mask has no photo of its name", {file});
-}
-
 }  // namespace
 
 void read_masks(const Reading& reading) {
   const auto& [layout, request, wanted, data] = reading;
   Survey survey;
-  for (const SplitName name : wanted) pair_masks(layout[name], data[name], survey, data);
+  for (const SplitName name : kSplitNames) data[name].mask_colours = layout.mask_colours;
+  reading.for_each_example([&](Example& example) {
+    if (example.label_file.empty()) {
+      reading.data.count("a photo has no mask of its name, and is left out; one that shows nothing needs a black mask",
+                         {example.path});
+      return false;
+    }
+    survey.add(example, reading.layout.mask_colours);
+    return true;
+  });
+  if (!survey.turned_photo.empty() && !survey.obeys_exif)
+    fail(ErrorKind::data, {survey.turned_photo},
+         "has an EXIF orientation that turns it, and nothing says whether its mask was painted before or after that; "
+         "save such photos without an orientation, the way up that their masks are");
 
   // Where there are more than two classes, 255 can only mean "ignore".
-  const bool two_tones = request.output.c <= 2 && survey.is_255_white();
+  const bool two_tones = request.output.c <= 2 && layout.mask_colours.empty() && survey.is_255_white();
+  if (!survey.lossy_file.empty() && survey.between(1, 255) > 0 && (!two_tones || survey.between(128, 255) == 0))
+    fail(ErrorKind::data, {survey.lossy_file},
+         "is a JPEG or WebP, whose compression changes class numbers; export the masks again as PNG. Only black and "
+         "white, for two classes, survives it");
   std::vector<std::uint8_t> classes(256);
   int highest = 0;
   for (int value = 0; value < 256; ++value) {
@@ -152,7 +142,7 @@ void read_masks(const Reading& reading) {
   // Names often leave out the background. A split that is only scored may lack the last class, so there the cfg tells.
   const int last_class =
       wanted[0] == SplitName::train || request.output.c == 0 ? highest : std::max(highest, request.output.c - 1);
-  if (!layout.names.empty() && std::ssize(layout.names) == std::max(last_class, 1) &&
+  if (!layout.names.empty() && layout.mask_colours.empty() && std::ssize(layout.names) == std::max(last_class, 1) &&
       lowered(layout.names[0]).find("background") == std::string::npos)
     layout.names.insert(layout.names.begin(), "background");
   layout.keywords = layout.names;
@@ -169,6 +159,39 @@ void read_masks(const Reading& reading) {
             by_mask && needed > 4 * survey.levels() ? "" : formatted(", or set filters={} in its last layer", needed)));
   }
   layout.classes = request.classes > 0 ? request.classes : needed;
+}
+
+// Lines such as "leaf:50,110,30::", under a comment.
+void read_label_map(const std::string& path, DataLayout& layout) {
+  layout.names.clear();
+  layout.names_source = path;
+  for (const auto& [line, text] : read_lines(path)) {
+    if (text.starts_with('#')) continue;
+    const std::vector<std::string_view> fields = split(text, ":"),
+                                        parts = split(fields[fields.size() > 1 ? 1 : 0], ",");
+    Rgb& colour = layout.mask_colours.emplace_back();
+    for (size_t i = 0; i < colour.size(); ++i) {
+      const double part = parts.size() == colour.size() ? parse_number(trimmed(parts[i])).value_or(-1) : -1;
+      if (part < 0 || part > 255 || trimmed(fields[0]).empty() || layout.names.size() >= kIgnoredPixel)
+        fail(ErrorKind::data, {path, line},
+             "must give a name and a colour, as in leaf:50,110,30::, for up to 255 classes");
+      colour[i] = static_cast<std::uint8_t>(part);
+    }
+    if (std::ranges::count(layout.mask_colours, colour) > 1)
+      fail(ErrorKind::data, {path, line},
+           "has the colour of an earlier class, so the masks cannot tell them apart; give each its own, and export "
+           "again");
+    layout.names.emplace_back(trimmed(fields[0]));
+  }
+}
+
+// A heading, and then lines such as "0, background".
+void read_mask_classes(const std::string& path, DataLayout& layout) {
+  layout.names_source = path;
+  for (const Line& line : read_lines(path)) {
+    const std::vector<std::string> cells = csv_cells(line.text, ',');
+    if (cells[0] == std::to_string(layout.names.size())) layout.names.push_back(cells.back());
+  }
 }
 
 }  // namespace dusknet

@@ -1,14 +1,16 @@
-// One reader for each Format. All yield the same plain examples; read_dataset.cpp has their table.
+// What reads each format's labels. All yield the same plain examples; layout/layout.cpp has their table.
 #pragma once
 
 #include <set>
 #include <tuple>
 
-#include "tools/data/layout/layout.h"
+#include "tools/data/dataset.h"
 
 namespace dusknet {
 
-// What a reader works on. It fills in the `wanted` splits of `data`, and the layout's names if its files give them.
+struct DataLayout;
+
+// What a reader works on. The `wanted` splits of `data` have their photos and label files, and it fills in the labels.
 struct Reading {
   DataLayout& layout;
   const DataRequest& request;
@@ -17,11 +19,12 @@ struct Reading {
 
   // Class numbers must be below this.
   int class_limit() const;
+  // Calls `read` for each wanted example. What it throws becomes an error, and if it returns false the example goes.
+  void for_each_example(const std::function<bool(Example&)>& read) const;
 };
 
 using ReadFormat = void(const Reading&);
-ReadFormat read_yolo_text, read_voc, read_coco, read_labelme, read_classes_from_paths, read_idx_files, read_numbers,
-    read_masks;
+ReadFormat read_yolo_text, read_pixel_boxes, read_class_words, read_idx_files, read_numbers, read_masks;
 
 // Adds boxes to one example. It clips them to the image, and counts those that are empty, repeated or ignored.
 class BoxCollector {
@@ -39,38 +42,31 @@ class BoxCollector {
 
 // An object as the formats that count in pixels give it.
 struct PixelObject {
-  std::string name;
+  std::string name = {};
+  int class_id = 0;
   double left, top, right, bottom;
   double degrees = 0;  // that it is turned by, about its centre
   BoxCollector::Use use = BoxCollector::Use::truth;
   int line = 0;
-
-  // The upright box that encloses it, in fractions of a picture of that size.
-  Box box_in(Size image) const;
-  // Whether it reaches past such a picture, by more than a slip of the hand.
-  bool leaves(Size image) const;
 };
 
-// Where a label file gives a phone photo's stored size, and not the upright one, its boxes may be on either picture.
-// Label Studio's are on the upright one. They are on the stored one if any has no room on the upright.
-inline bool is_swapped(Size stated, Size upright) {
-  return stated.width != stated.height && stated == Size{.width = upright.height, .height = upright.width};
-}
-// From fractions of the stored picture to those of the upright one.
-Box turned_upright(Box box, int orientation);
+// One photo's objects, and the size of the picture that they were drawn on, or zeros if the file does not say.
+struct PixelLabels {
+  std::string source = {};
+  Size stated = {};
+  std::vector<PixelObject> objects = {};
+};
 
-// For formats with a file of named boxes for each photo. `find` gives its path or nothing, and `read` its objects
-// and the size that it states, or zeros.
-void read_named_boxes(const Reading& reading, const std::function<std::string(const std::string& image)>& find,
-                      std::vector<PixelObject> (*read)(const std::string& path, Size* stated));
+PixelLabels read_voc_file(const std::string& path);
+// Each object is the box that encloses its shapes.
+PixelLabels read_labelme_file(const std::string& path);
+bool is_labelme_file(const std::string& path);
 
-// Counts a label file that no image has. `stems` are those of the images that it might be for.
-void count_orphan(const std::string& file, const std::set<std::string>& stems, Findings& findings);
+// CVAT's labelmap.txt gives the classes' names and colours, and Roboflow's _classes.csv their names and numbers.
+void read_label_map(const std::string& path, DataLayout& layout);
+void read_mask_classes(const std::string& path, DataLayout& layout);
 
-// For formats that name each box's class: numbers `found` as the first names file that has them all does, or else as
-// they stand. Sets the layout's names, and returns each one's number.
-std::vector<int> number_classes(const std::vector<std::string>& found, const std::vector<std::string>& files,
-                                DataLayout& layout, Findings& findings);
-void renumber(Dataset& data, const std::vector<int>& numbers);
+// Refuses a number whose square a float cannot hold.
+float checked_number(double number, const Place& place);
 
 }  // namespace dusknet

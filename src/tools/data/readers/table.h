@@ -1,31 +1,29 @@
-// A CSV with a row for each photo: its name, and its numbers.
+// A CSV with a row for each photo: its name, and its class or its numbers.
 #pragma once
 
-#include "tools/data/dataset.h"
+#include "tools/data/layout/photo_index.h"
 
 namespace dusknet {
 
-struct NumberTable {
+struct Table {
   struct Row {
-    std::string photo;
-    std::vector<float> numbers;
-    std::optional<SplitName> split;  // where a column says it
-    int line;
+    const ListedFile* photo;
+    std::vector<float> numbers = {};
+    std::string class_name = {};
+    std::optional<SplitName> split = {};  // where the table's name or a column says it
+    int line = 0;
   };
-  std::vector<std::string> names = {};  // empty if it has no header
+
+  bool names_photos = false;
+  bool has_classes = false;
+  bool is_stated = false;               // a heading such as "label", or columns of one 1 in each row, say so
+  std::vector<std::string> names = {};  // of the numbers; empty if there is no heading
   std::vector<Row> rows = {};
   std::string lack = {};  // why there are no rows
 };
 
-// `photos` are those that it may name, by any tail of their paths, with or without the ending. Of several that fit, it
-// takes the one in a folder of the table's `split`. There are no rows if it is no such table.
-NumberTable read_number_table(const std::string& path, const std::vector<std::string>& photos,
-                              std::optional<SplitName> split, Findings& findings);
-
-// One photo's, from a text file of its own.
-std::vector<float> numbers_in_file(const std::string& file);
-
-// Refuses one that a float cannot hold, with its square.
-float checked_number(double number, const Place& place);
+// Whole numbers could be classes or quantities. The request's task decides, or else their heading.
+Table read_table(const std::string& path, const PhotoIndex& photos, const PhotoIndex::Asker& asker,
+                 const DataRequest& request, Findings& findings);
 
 }  // namespace dusknet

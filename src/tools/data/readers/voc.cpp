@@ -1,4 +1,4 @@
-#include "tools/data/readers/voc.h"
+// Pascal VOC: an XML file for each image.
 
 #include <algorithm>
 #include <pugixml.hpp>
@@ -6,50 +6,10 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "tools/data/layout/folders.h"
-#include "tools/data/names.h"
+#include "tools/data/readers/readers.h"
 
 namespace dusknet {
 namespace {
-
-namespace fs = std::filesystem;
-
-bool names_annotations(const std::string& name) {
-  return name.starts_with("ann") || name.starts_with("label") || name.find("xml") != std::string::npos ||
-         name.find("annotation") != std::string::npos;
-}
-
-// For root/images/train: itself, its own Annotations/, root/Annotations/train and root/Annotations; nearest first.
-std::vector<Path> annotation_folders(const Path& images, const Path& root) {
-  // The search ends at the root. Photos that lie elsewhere get only a short one.
-  const bool elsewhere = made_absolute(Path(".") / images)
-                             .lexically_normal()
-                             .lexically_relative(made_absolute(Path(".") / root).lexically_normal())
-                             .string()
-                             .starts_with("..");
-  const int most_levels = elsewhere ? 3 : 16;
-  std::vector<Path> folders{images.empty() ? "." : images};
-  Path above = made_absolute(folders[0]).lexically_normal(), below, last;
-  if (!above.has_filename()) above = above.parent_path();
-  std::optional<SplitName> own = split_named_anywhere(lower_name(above));
-  if (!own) own = split_named(lower_name(above.parent_path()));
-  for (int level = 0; level < most_levels; ++level) {
-    for (const Path& entry : folder_entries(above)) {
-      const std::string name = lower_name(entry);
-      if (!names_annotations(name) || entry.filename() == last || !is_folder(entry)) continue;
-      if (split_named_anywhere(name) && own && split_named_anywhere(name) != own)
-        continue;  // train_labels is not for val
-      // The photos are in above/last/below, and their labels in as much of that path as is repeated under `entry`.
-      const std::array mirrors{entry / last / below, entry / below, entry / last, entry};
-      folders.push_back(*std::ranges::find_if(mirrors, is_folder));
-    }
-    if (same_file(above, root.empty() ? "." : root)) break;
-    if (!last.empty()) below = last / below;
-    last = above.filename();
-    above = above.parent_path();
-  }
-  return folders;
-}
 
 struct NestingLimit final : pugi::xml_tree_walker {
   bool for_each(pugi::xml_node& /*node*/) override { return depth() <= kMaxNesting; }
@@ -74,36 +34,7 @@ double rotation_of(const pugi::xml_node& object) {
 
 }  // namespace
 
-std::string VocFinder::find(const std::string& image) {
-  const Path folder = Path(image).parent_path();
-  const auto [entry, fresh] = by_image_folder_.try_emplace(folder);
-  Files& files = entry->second;
-  for (const Path& candidate : fresh ? annotation_folders(folder, root_) : std::vector<Path>()) {
-    for (const Path& file : folder_entries(candidate)) {
-      if (lower_extension(file) == ".xml") files.emplace(file.stem().string(), file.string());
-    }
-  }
-  for (const Path& stem : {Path(image).stem(), Path(image).filename()}) {
-    if (files.contains(stem)) return files[stem];
-  }
-  return "";
-}
-
-void VocFinder::count_orphans(Findings& findings) const {
-  std::set<std::string> stems, counted;
-  for (const auto& [folder, files] : by_image_folder_) {
-    for (const Path& entry : folder_entries(folder)) {
-      if (has_image_extension(entry)) stems.insert({entry.stem(), entry.filename()});
-    }
-  }
-  for (const auto& [folder, files] : by_image_folder_) {
-    for (const auto& [stem, file] : files) {
-      if (!stems.contains(stem) && counted.insert(file).second) count_orphan(file, stems, findings);
-    }
-  }
-}
-
-std::vector<PixelObject> read_voc_objects(const std::string& path, Size* stated) {
+PixelLabels read_voc_file(const std::string& path) {
   constexpr size_t kMaxXmlBytes = 16 << 20;
   const std::string text = read_file(path, kMaxXmlBytes);
   // Objects come in order, so lines are counted on from the last one asked about.
@@ -124,7 +55,7 @@ std::vector<PixelObject> read_voc_objects(const std::string& path, Size* stated)
   const auto side = [&](const char* tag) {
     return static_cast<int>(clamped(parse_number(text_in(child(annotation, "size"), tag)).value_or(0), 0.0, 1e9));
   };
-  if (stated != nullptr) *stated = {side("width"), side("height")};
+
   std::vector<PixelObject> objects;
 
   for (const pugi::xml_node object : annotation.children()) {
@@ -154,14 +85,7 @@ std::vector<PixelObject> read_voc_objects(const std::string& path, Size* stated)
                        .use = is_difficult ? BoxCollector::Use::difficult : BoxCollector::Use::truth,
                        .line = place.line});
   }
-  return objects;
-}
-
-void read_voc(const Reading& reading) {
-  VocFinder finder(reading.layout.root);
-  read_named_boxes(
-      reading, [&](const std::string& image) { return finder.find(image); }, read_voc_objects);
-  finder.count_orphans(reading.data);
+  return {.source = path, .stated = {side("width"), side("height")}, .objects = std::move(objects)};
 }
 
 }  // namespace dusknet

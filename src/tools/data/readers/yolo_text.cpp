@@ -5,7 +5,7 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
-#include "tools/data/layout/folders.h"
+#include "tools/data/layout/layout.h"
 #include "tools/data/names.h"
 
 namespace dusknet {
@@ -40,35 +40,6 @@ Label parse_row(const std::vector<double>& numbers, RowRules rules, const Place&
   return {static_cast<int>(numbers[0]), around.box()};
 }
 
-// The path with labels/ in place of its images/, and whether Darknet makes that change too.
-std::pair<std::string, bool> under_labels(const std::string& path) {
-  std::string apart = formatted("/{}", path);
-  for (const std::string_view folder : {"/JPEGImages/", "/images/", "/Images/"}) {
-    const size_t at = apart.rfind(folder);
-    if (at == std::string::npos) continue;
-    const std::string_view below = std::string_view(apart).substr(at + folder.size());
-    const bool darknet_looks_there =
-        folder == "/JPEGImages/" || below.starts_with("train201") || below.starts_with("val201");
-    const bool capital = folder != "/images/" && !is_folder(apart.substr(1, at) + "labels");
-    return {apart.replace(at, folder.size(), capital ? "/Labels/" : "/labels/").substr(1), darknet_looks_there};
-  }
-  return {path, false};
-}
-
-void count_labels_without_images(const Path& folder, Findings& findings) {
-  std::set<std::string> stems;
-  std::vector<Path> files = folder_entries(folder);
-  for (const Path& file : files) {
-    if (has_image_extension(file)) stems.insert(file.stem());
-  }
-  if (const Path apart = under_labels(folder / "").first; apart != folder / "")
-    std::ranges::move(folder_entries(apart), std::back_inserter(files));
-  for (const Path& file : files) {
-    if (lower_extension(file) == ".txt" && !stems.contains(file.stem()) && looks_like_labels(file))
-      count_orphan(file, stems, findings);
-  }
-}
-
 }  // namespace
 
 std::vector<double> label_numbers(std::string_view line, const Place& place, const char* expected) {
@@ -87,38 +58,6 @@ std::vector<double> label_numbers(std::string_view line, const Place& place, con
   return numbers;
 }
 
-std::string find_label_file(const std::string& image) {
-  const std::string beside = Path(image).replace_extension(".txt");
-  const auto [apart, darknet_looks_there] = under_labels(beside);
-  if (is_file(apart) && (darknet_looks_there || !is_file(beside) || !looks_like_labels(beside))) return apart;
-  for (const std::string& path : {beside, apart}) {
-    for (const char* extension : {".txt", ".TXT"}) {
-      if (std::string file = Path(path).replace_extension(extension); is_file(file)) return file;
-    }
-  }
-  // Arranged by hand: train_images/ with train_labels/, or img/ with label/.
-  const Path folder = Path(image).parent_path();
-  const std::string name = folder.filename();
-  for (const std::string_view pictures : {"images", "imgs", "img"}) {
-    if (!name.ends_with(pictures)) continue;
-    for (const char* labels : {"labels", "label", "annotations"}) {
-      const Path file =
-          folder.parent_path() / (name.substr(0, name.size() - pictures.size()) + labels) / Path(beside).filename();
-      if (is_file(file)) return file;
-    }
-  }
-  return "";
-}
-
-bool looks_like_labels(const std::string& path) {
-  try {
-    const std::vector<Line> lines = split_lines(read_file(path, kMaxLabelBytes), path);
-    return lines.empty() || label_numbers(lines[0].text, {}).size() >= 5;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 void read_labels(const std::string& path, RowRules rules, Example& example, Findings& findings) {
   BoxCollector boxes(example, findings);
   for (const Line& line : split_lines(read_file(path, kMaxLabelBytes), path)) {
@@ -131,43 +70,37 @@ void read_labels(const std::string& path, RowRules rules, Example& example, Find
   }
 }
 
-// Ultralytics reads labels/, and Darknet mostly the file beside the image. If they differ, either may be the stale one.
-static void require_one_set_of_labels(const Example& example, RowRules rules) {
-  const std::string beside = Path(example.path).replace_extension(".txt"), apart = under_labels(beside).first;
-  const std::string& other_file = example.label_file == beside ? apart : beside;
-  if (beside == apart || !is_file(other_file) || !looks_like_labels(other_file)) return;
-  Example other;
+size_t leading_numbers(const std::string& path) {
+  constexpr size_t kSearchedBytes = 1 << 12;
+  try {
+    std::string start = read_start(path, kSearchedBytes);
+    if (start.size() == kSearchedBytes) start.resize(std::min(start.find_last_of(" \t,\n"), start.size()));
+    const std::vector<Line> lines = split_lines(start, path);
+    return lines.empty() ? SIZE_MAX : label_numbers(lines[0].text, {}).size();
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+bool have_same_boxes(const std::string& path, const std::string& other_path) {
+  Example one, other;
   Findings unreported;
-  read_labels(other_file, rules, other, unreported);
+  read_labels(path, {.classes = kMaxClasses}, one, unreported);
+  read_labels(other_path, {.classes = kMaxClasses}, other, unreported);
   const auto same = [](const Label& a, const Label& b) {
     return a.class_id == b.class_id && iou(a.box, b.box) > 0.95F;
   };
-  if (!std::is_permutation(example.truths.begin(), example.truths.end(), other.truths.begin(), other.truths.end(),
-                           same))
-    fail(ErrorKind::data, {example.label_file}, "differs from {}, which labels the same photo; delete the stale one",
-         other_file);
+  return std::is_permutation(one.truths.begin(), one.truths.end(), other.truths.begin(), other.truths.end(), same);
 }
 
 void read_yolo_text(const Reading& reading) {
-  Dataset& data = reading.data;
-  const RowRules rules{reading.class_limit(), reading.layout.pose,
-                       reading.request.classes > 0 ? "the cfg" : "the dataset"};
-  std::set<Path> folders;
-  for (const SplitName name : reading.wanted) {
-    for (std::string& image : list_images(reading.layout[name], data)) {
-      folders.insert(Path(image).parent_path());
-      Example& example = data[name].examples.emplace_back(Example{std::move(image)});
-      try {
-        example.label_file = find_label_file(example.path);
-        if (example.label_file.empty()) continue;
-        read_labels(example.label_file, rules, example, data);
-        require_one_set_of_labels(example, rules);
-      } catch (const Error& error) {
-        data.errors.push_back(error);
-      }
-    }
-  }
-  for (const Path& folder : folders) count_labels_without_images(folder.empty() ? "." : folder, data);
+  const RowRules rules{.classes = reading.class_limit(),
+                       .pose = reading.layout.pose,
+                       .counter = reading.request.classes > 0 ? "the cfg" : "the dataset"};
+  reading.for_each_example([&](Example& example) {
+    if (!example.label_file.empty()) read_labels(example.label_file, rules, example, reading.data);
+    return true;
+  });
 }
 
 }  // namespace dusknet

@@ -9,10 +9,11 @@ namespace dusknet {
 std::vector<double> label_numbers(std::string_view line, const Place& place,
                                   const char* expected = "a label line is: class x y width height");
 
-// Beside the image, or under labels/ in place of images/. Empty if there is none.
-std::string find_label_file(const std::string& image);
-// Whether it is empty or begins with a line of numbers, as a caption or a list does not.
-bool looks_like_labels(const std::string& path);
+// How many numbers a file's first line has: 0 if it is a caption or a list, and SIZE_MAX if the file is blank.
+size_t leading_numbers(const std::string& path);
+inline bool looks_like_labels(const std::string& path) { return leading_numbers(path) >= 5; }
+// To within the rounding of different tools.
+bool have_same_boxes(const std::string& path, const std::string& other_path);
 
 struct RowRules {
   int classes;

@@ -125,7 +125,7 @@ std::string report_html(const std::string& title, const std::vector<StepRecord>&
   std::string html =
       page_start(title + ": training report") + formatted("<p class='headline'>{}</p>", html_escaped(review.headline));
   if (!review.verdict.empty()) html += formatted("<p class='verdict'>{}</p>", html_escaped(review.verdict));
-  html += formatted("<p>Training {}.</p>\n", html_escaped(data.summary()));
+  html += formatted("<p>Training {}. {}</p>\n", html_escaped(data.summary()), data.near_copies_note());
   if (!history.empty())
     html += formatted("<h2>Training: {:.1f} epochs, or {} steps, in {:.0f} s</h2>\n{}", run.epochs, history.back().step,
                       history.back().seconds, chart_svg(history));
