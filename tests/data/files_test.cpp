@@ -1,7 +1,6 @@
 #include <zlib.h>
 
 #include "engine/core/file.h"
-#include "engine/formats/safetensors.h"
 #include "support/folder.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/paths.h"
@@ -9,6 +8,7 @@
 #include "tools/data/readers/idx.h"
 #include "tools/data/readers/yolo_text.h"
 #include "tools/formats/npy.h"
+#include "tools/formats/safetensors_writer.h"
 
 namespace dusknet {
 namespace {

@@ -217,6 +217,33 @@ TEST_CASE_FIXTURE(Tree, "each kind of problem is said once, with three places") 
   CHECK(nlohmann::json::parse(run("check set --json").out)["errors"].size() == 40);
 }
 
+TEST_CASE_FIXTURE(Tree, "folders are not the classes where something else could be") {
+  for (const char* name : {"day1/a", "day2/b"}) photo(formatted("set/{}.png", name));
+  for (const char* table : {"image,species,notes\na.png,cat,x\nb.png,dog,y", "image,label\na.jpg,cat\nb.jpg,dog"}) {
+    write("set/l.csv", table);
+    CHECK_FAILS(set(), "l.csv has ");
+  }
+  for (const char* name : {"images/a", "masks/a_segmentation"}) photo(formatted("isic/{}.png", name));
+  CHECK_FAILS(dataset({"isic"}), "needs a mask named a.png");
+  for (const char* name : {"cat/a", "dog/b", "runs/classify/train/batch"}) photo(formatted("pets/{}.png", name));
+  CHECK(dataset({"pets"}).names == Names{"cat", "dog"});
+  for (const char* name : {"data/cat/a", "data/cat/b", "data/dog/c", "data/dog/d", "docs/shot"})
+    photo(formatted("repo/{}.png", name));
+  CHECK_FAILS(dataset({"repo"}), "either could be the classes");
+  write("repo/classes.txt", "cat\ndog");
+  CHECK(dataset({"repo"}).train.size() == 4);
+}
+
+TEST_CASE_FIXTURE(Tree, "another tool's predictions and a second name for images/ add no photos") {
+  boxes("set", 3, 3);
+  photo("set/runs/detect/predict/0.png");
+  write("set/runs/detect/predict/labels/0.txt", kLabelRow);
+  std::filesystem::create_directory_symlink("images", *this / "set/JPEGImages");
+  CHECK(set().train.size() == 3);
+  write("set/data.yaml", "train: ../A/images\nval: ../B/images\nnames: [a]");
+  CHECK_FAILS(set(), "would both be read from");
+}
+
 // Whichever files a dataset has, each is used or is in some count.
 TEST_CASE("no picture is passed over in silence") {
   const char* const folders[] = {"",      "images/", "train/",      "train/images/", "valid/", "images/val/",

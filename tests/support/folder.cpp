@@ -11,10 +11,10 @@
 #include <fstream>
 #include <random>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "support/rig.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 

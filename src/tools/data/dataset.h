@@ -58,6 +58,14 @@ struct Example {
 struct Split {
   int size() const { return static_cast<int>(examples.size()); }
   std::vector<const Example*> pointers() const;
+  Split without_examples() const {
+    return {.source = source,
+            .channels = channels,
+            .needed = needed,
+            .pixels = pixels,
+            .mask_classes = mask_classes,
+            .mask_colours = mask_colours};
+  }
   // Safe on any thread.
   std::shared_ptr<const Bitmap> image(int index) const;
   // As its file has it; and reduced to what training can use.
@@ -105,6 +113,8 @@ struct DataRequest {
   bool holds_out = false;              // the usual share, where there is no validation set and no choice
   bool test_validates = false;         // in place of a validation set that is not there
   bool knows_training_photos = false;  // so that a .data file's training set can be scored in part
+  bool is_one_of_several = false;      // that are joined, so it need not have every split
+  bool lenient = false;                // as in Options
   bool may_be_negatives = false;       // a detector's data need have no boxes
 };
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "engine/core/file.h"
 #include "tools/data/class_names.h"
 #include "tools/data/dataset.h"
 #include "tools/data/names.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {
@@ -87,6 +87,7 @@ void review_classes(Dataset& data) {
 Dataset read_datasets(const std::string& path, const std::vector<std::string>& more, const DataRequest& request) {
   DataRequest each = request;
   if (!more.empty()) each.classes = 0;
+  each.is_one_of_several = !more.empty();
   each.may_be_negatives |= !more.empty();
   Dataset all = read_dataset(path, each);
   std::vector<std::string> joined{path};
@@ -99,6 +100,8 @@ Dataset read_datasets(const std::string& path, const std::vector<std::string>& m
   if (!more.empty() && request.classes > 0 && all.classes() != request.classes)
     all.add_error({path}, "and the rest have {} classes together, but {} has {}", all.classes(), request.cfg,
                   request.classes);
+  if (all[request.splits[0]].size() == 0 && all.held_out == 0 && all.errors.empty())
+    all.add_error({path}, "and the rest have no {} set", title_of(request.splits[0]));
   if (!request.may_be_negatives && is_only_negatives(all) && all.errors.empty()) add_no_boxes_error(all, path);
   if (request.splits[0] == SplitName::train && all.errors.empty()) review_classes(all);
   return all;

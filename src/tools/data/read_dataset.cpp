@@ -58,6 +58,8 @@ void settle_classes(const Reading& reading) {
                    classes);
   } else if (named > 0 && named < classes) {
     data.add_error({layout.names_source}, "names {} classes, but there are {}; give each a line", named, classes);
+  } else if (named > classes && !request.lenient) {
+    data.add_error({layout.names_source}, "names {} classes, but there are {}; make them agree", named, classes);
   } else if (named > classes) {
     data.warnings.push_back(
         located({layout.names_source}, formatted("names {} classes; only the first {} are used", named, classes)));
@@ -135,7 +137,7 @@ Dataset read_layout(DataLayout layout, const DataRequest& request) {
     const SplitName source = name == valid && data.held_out > 0 ? train : name;
     SplitFiles& files = layout[source];
     if (files.missing) throw Error(*files.missing);
-    if (!files.exists() && name == request.splits[0]) {
+    if (!files.exists() && name == request.splits[0] && !request.is_one_of_several) {
       const char* key =
           std::array{"train", has_yaml_extension(layout.origin) ? "val" : "valid", "test"}[static_cast<size_t>(name)];
       fail(ErrorKind::data, {layout.origin}, "has no {} set; add {}{}", title_of(name),

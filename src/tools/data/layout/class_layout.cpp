@@ -46,10 +46,12 @@ Placed placed_photos(const Search& search, DataLayout& layout) {
   std::set<std::vector<std::string>> above_splits;
   int in_train = 0, deeper_in_train = 0, deeper = 0, in_splits = 0;
   size_t least_depth = SIZE_MAX;  // a deeper train/, as in runs/classify/train/, is someone's results
+  size_t shallowest = SIZE_MAX;   // of the folders that hold photos
   bool has_images_folder = false;
   for (const ListedFile* photo : search.photos) {
     const ListedFolder& folder = *photo->folder;
     has_images_folder |= folder.names.size() > 1 && lowered(folder.names[0]) == "images";
+    if (!folder.names.empty()) shallowest = std::min(shallowest, folder.names.size());
     if (!folder.split) continue;
     ++in_splits;
     if (folder.names.size() > depth_of(folder)) least_depth = std::min(least_depth, depth_of(folder));
@@ -75,6 +77,8 @@ Placed placed_photos(const Search& search, DataLayout& layout) {
           {photo, *folder.split, splits_in_classes ? names.first(names.size() - 1) : names.subspan(depth_of(folder))});
     } else if (has_splits) {
       layout.leave_out(*photo, "a picture is left out, being in no split; move it into one");
+    } else if (names.size() >= shallowest + 2 && folder.split) {
+      layout.leave_out(*photo, "a picture is left out, since it lies with a run's results");
     } else if (!has_images_folder || (!names.empty() && lowered(names[0]) == "images")) {
       photos.push_back({photo, SplitName::train, names});
     }
@@ -102,12 +106,18 @@ struct Levels {
   Levels(const Placed& photos, SplitName split) {
     std::set<std::string> first, second;
     std::set<std::pair<std::string, std::string>> both;
+    std::map<std::string, size_t> deeper;  // the photos in each first folder's own folders
+    size_t count = 0;
     for (const PlacedPhoto& photo : photos) {
       if (photo.split != split || photo.folders.empty()) continue;
       first.insert(photo.folders[0]);
       all_go_deeper &= photo.folders.size() > 1;
-      if (all_go_deeper) both.emplace(photo.folders[0], *second.insert(photo.folders[1]).first);
+      ++count;
+      if (photo.folders.size() == 1) continue;
+      both.emplace(photo.folders[0], *second.insert(photo.folders[1]).first);
+      ++deeper[photo.folders[0]];
     }
+    one_holds_the_rest = deeper.size() == 1 && 4 * deeper.begin()->second > 3 * count;
     outer.assign(first.begin(), first.end());
     inner.assign(second.begin(), second.end());
     inner_repeat = 4 * second.size() <= 3 * both.size();
@@ -115,17 +125,20 @@ struct Levels {
 
   bool inner_are_classes(const std::vector<std::string>& names_files, const std::string& folder) const {
     Findings unreported;
-    if (!all_go_deeper || inner.size() < 2 || !first_naming_all(names_files, outer, unreported).empty()) return false;
+    if ((!all_go_deeper && !one_holds_the_rest) || inner.size() < 2 ||
+        !first_naming_all(names_files, outer, unreported).empty())
+      return false;
     if (!first_naming_all(names_files, inner, unreported).empty()) return true;
-    if (!inner_repeat || (is_series(inner) && !is_series(outer))) return false;
-    if (is_series(outer) && !is_series(inner)) return true;
+    if ((!inner_repeat && !one_holds_the_rest) || (is_series(inner) && !is_series(outer))) return false;
+    if (is_series(outer) && !is_series(inner) && all_go_deeper) return true;
     fail(ErrorKind::data, {folder},
-         "has the folders [{}], each with [{}], and either could be the classes; list them in {}, one on each line",
+         "has the folders [{}], with [{}] inside, and either could be the classes; list them in {}, one on each line",
          first_few(outer), first_few(inner), (Path(folder) / "classes.txt").string());
   }
 
   std::vector<std::string> outer, inner;
   bool all_go_deeper = true, inner_repeat = false;
+  bool one_holds_the_rest = false;  // as data/ does beside docs/, which has one picture
 };
 
 }  // namespace
@@ -145,6 +158,13 @@ std::optional<DataLayout> class_folders_layout(Search& search) {
     return std::nullopt;
 
   const std::vector<std::string> files = search.names_files({});
+  // Beside images/, the other folders are likelier to be masks under names that we cannot pair.
+  const auto is_no_class = [](const std::string& name) {
+    return std::ranges::count(split("images jpegimages img imgs masks labels annotations", " "), lowered(name)) > 0;
+  };
+  if (Findings unreported; std::ranges::any_of(levels.outer, is_no_class) && search.request.choices.format.empty() &&
+                           first_naming_all(files, levels.outer, unreported).empty())
+    return std::nullopt;
   const size_t level = levels.inner_are_classes(files, search.path) ? 1 : 0;
   std::vector<std::string> found = level == 1 ? levels.inner : levels.outer;
   // Competitions ship a test/ of photos to try the model on. It is a class only if a names file says so.
@@ -170,10 +190,11 @@ std::optional<DataLayout> class_folders_layout(Search& search) {
       layout[photo.split].source = photo.file->folder->split_folder->path;
       layout[photo.split].errors.emplace_back(
           ErrorKind::data, "is not in the folder of one of the training set's classes", photo.file->path);
-    } else {
+    } else if (photo.file->folder->split == SplitName::test) {
       layout.leave_out(*photo.file,
-                       "a picture has no labels, and is left out; a class needs a folder in the training set, and one "
-                       "named test needs a line in classes.txt");
+                       "a picture has no labels, and is left out; if test is a class, list it in classes.txt");
+    } else {
+      layout.leave_out(*photo.file, "a picture is left out, since it is in no class's folder");
     }
   }
   number_classes(found, files, layout);

@@ -84,11 +84,14 @@ std::map<SplitName, PhotoIndex::Asker> coco_files(const Search& search) {
         name.starts_with("person_keypoints_") || name.starts_with("stuff_") || name.starts_with("panoptic_");
     if (file != search.only_file && (is_of_another_task || !is_coco_file(file->path))) continue;
     const std::optional<SplitName> split = file->folder->split ? file->folder->split : NameParts(name).split;
-    const auto [first, is_new] =
-        files.try_emplace(file == search.only_file ? SplitName::train : split.value_or(SplitName::train), file, split);
+    const auto [first, is_new] = files.try_emplace(file == search.only_file && !search.request.is_one_of_several
+                                                       ? SplitName::train
+                                                       : split.value_or(SplitName::train),
+                                                   file, split);
     if (!is_new)
       fail(ErrorKind::data, {search.path},
-           "has both {} and {}, and either could be meant; name one in place of the folder, or both to join them",
+           "has both {} and {}, and either could be meant; in place of the folder, name the file of each split that "
+           "you want",
            first->second.file->path, file->path);
   }
   return files;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "tools/data/layout/paths.h"
 #include "tools/data/names.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <sstream>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/layout/paths.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {
@@ -166,6 +166,13 @@ DataLayout yaml_layout(const std::string& path) {
       if (!value.IsSequence()) add_source(value, root, layout, layout[name]);
       for (size_t i = 0; value.IsSequence() && i < value.size(); ++i) add_source(value[i], root, layout, layout[name]);
     }
+    if (const std::vector<std::string>& valid = layout[SplitName::valid].named;
+        !valid.empty() && valid == layout[SplitName::train].named && yaml["val"].IsScalar() &&
+        yaml["train"].IsScalar() &&
+        Path(yaml["val"].Scalar() + "/").lexically_normal() != Path(yaml["train"].Scalar() + "/").lexically_normal())
+      fail(ErrorKind::data, place_of(yaml["val"], path),
+           "'{}' and '{}' are not both there, and would both be read from {}; correct them", yaml["train"].Scalar(),
+           yaml["val"].Scalar(), valid[0]);
     return layout;
   } catch (const YAML::Exception& error) {
     fail(ErrorKind::data, {path, error.mark.line + 1},

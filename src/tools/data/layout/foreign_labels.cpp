@@ -1,10 +1,11 @@
 // Label files that no layout takes.
 
-#include "engine/core/file.h"
 #include "engine/core/text.h"
 #include "tools/data/layout/layout.h"
 #include "tools/data/readers/coco_file.h"
 #include "tools/data/readers/yolo_text.h"
+#include "tools/formats/files.h"
+#include "tools/vision/bitmap.h"
 
 namespace dusknet {
 namespace {
@@ -43,6 +44,11 @@ bool holds_labels(const ListedFile& file) {
   if (file.ending == ".txt") return file_holds(file.path, "") ? file.label_depth > 0 : looks_like_labels(file.path);
   if (file.ending == ".xml")
     return lowered(read_start(file.path, kSearchedBytes)).find("<annotation") != std::string::npos;
+  if (has_table_extension(file.path)) {
+    const std::string start = read_start(file.path, kSearchedBytes);
+    return std::ranges::any_of(split(start, ",;\t\r\n\""),
+                               [](std::string_view cell) { return has_image_extension(std::string(cell)); });
+  }
   return file.ending == ".json" && (is_labelme_file(file.path) || is_coco_file(file.path));
 }
 
@@ -69,7 +75,7 @@ void refuse_stray_labels(const Search& search) {
         fail(ErrorKind::data, {file.path}, "is {}, which dusknet does not read; {}. {}", format.name, format.remedy,
              kOrClassify);
     }
-    if (holds_labels(file))
+    if (!has_table_extension(file.path) && holds_labels(file))
       fail(ErrorKind::data, {file.path}, "has labels, but for no photo that is here{}; {}. {}",
            prefix_hint(file, search.listing), kUnpaired, kOrClassify);
   }

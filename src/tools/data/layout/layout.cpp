@@ -137,7 +137,12 @@ std::vector<DataLayout> matching_rows(Search& search, const std::vector<DataLayo
     if (!found.empty() && (row.rank > rank || found.back().is_stated)) break;
     if (search.only_file != nullptr && row.word != (search.only_file->ending == ".json" ? "coco" : "csv")) continue;
     // Tables and the names of folders count only where there are no boxes that they would be hiding.
-    if (row.format == Format::class_table && !task && word.empty()) refuse_stray_labels(search);
+    if (row.format == Format::class_table && !task && word.empty() && !search.photos.empty())
+      refuse_stray_labels(search);
+    // A CSV of these photos that cannot be read may well hold their true classes.
+    if (row.format == Format::class_folders && found.empty() && word.empty() && !search.lack.empty() &&
+        task.value_or(TaskKind::classify) == TaskKind::classify)
+      fail(ErrorKind::data, {}, "{}. If the folders' names are the classes, give --format folders", search.lack);
     if (matches(row)) rank = row.rank;
   }
   return found;
@@ -165,17 +170,22 @@ std::optional<DataLayout> negatives_layout(const Search& search) {
       if (!split.errors.empty()) throw Error(split.errors[0]);
     }
   }
+  if (!search.lack.empty()) fail(ErrorKind::data, {}, "{}", search.lack);
+  if (search.photos.empty()) fail(ErrorKind::data, {search.path}, "holds no images");
   if (!search.request.choices.format.empty())
     fail(ErrorKind::data, {search.path}, "has no labels in the format {}; leave out --format",
          search.request.choices.format);
-  if (!search.lack.empty()) fail(ErrorKind::data, {}, "{}", search.lack);
-  if (search.photos.empty()) fail(ErrorKind::data, {search.path}, "holds no images");
   refuse_stray_labels(search);
+  if (const auto [photo, mask] = std::ranges::minmax(search.photos, {}, &ListedFile::label_depth);
+      mask->label_depth > photo->label_depth)
+    fail(ErrorKind::data, {mask->path},
+         "may be a mask, but no photo has its name; a photo such as {} needs a mask named {}.png", photo->path,
+         photo->stem);
   fail(ErrorKind::data, {search.path},
        "has {} photos, such as {}, but no labels for them, and names no classes. Boxes are .txt, .xml or .json files "
        "beside the photos or in labels/, or a COCO file. Classes are a folder for each, or a CSV; numbers are a CSV; "
        "masks are masks/NAME.png. {}",
-       search.photos.size(), search.photos[0]->path, yaml_to_fill_in(search.path));
+       search.photos.size(), search.photos[0]->path, descriptions.empty() ? yaml_to_fill_in(search.path) : "");
 }
 
 // Throws, with both shapes, unless the cfg can learn what the data has.
@@ -200,6 +210,7 @@ void require_fit(const DataLayout& layout, const DataRequest& request) {
 void account_for_the_rest(DataLayout& layout, const Search& search) {
   const auto is_picture = [](const ListedFile* file) { return file->kind == ListedFile::Kind::picture; };
   layout.findings.merge(search.listing.findings);
+  if (search.only_file != nullptr) return;  // the user has said which photos are meant
   for (const ListedFile& file : search.listing.files) {
     if (layout.accounted.contains(&file)) continue;
     const Files partners = search.listing.partners(file);
@@ -207,7 +218,7 @@ void account_for_the_rest(DataLayout& layout, const Search& search) {
       layout.leave_out(file, "a picture that dusknet drew on is left out");
     } else if (file.kind == ListedFile::Kind::other) {
       if (!holds_labels(file)) continue;
-      if (std::ranges::any_of(partners, is_picture) || file.ending == ".json") {
+      if (std::ranges::any_of(partners, is_picture) || file.ending == ".json" || has_table_extension(file.path)) {
         layout.leave_out(file, "a label file is not read, since its photos are left out or other labels are used");
       } else {
         layout.findings.count("a label file has no image", {file.path}, prefix_hint(file, search.listing));
@@ -297,6 +308,11 @@ void number_classes(const std::vector<std::string>& found, const std::vector<std
   layout.names = layout.keywords;
   if (const std::string file = first_naming_all(names_files, found, layout.findings); !file.empty())
     layout.name_classes(file);
+  // LabelMe's own lists begin with these.
+  for (const char* no_class : {"__ignore__", "_background_"}) {
+    if (std::ranges::count(found, no_class) == 0 && std::erase(layout.names, no_class) > 0)
+      layout.keywords = layout.names;
+  }
   const std::vector<int> numbers = match_classes(found, layout.keywords);
   for (PixelLabels& labels : layout.pixel_labels) {
     for (PixelObject& object : labels.objects) object.class_id = numbers[object.class_id];

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/core/file.h"
 #include "engine/core/text.h"
+#include "tools/formats/files.h"
 #include "tools/vision/bitmap.h"
 
 namespace dusknet {
@@ -50,6 +50,18 @@ std::vector<ListedFolder> inner_folders(const ListedFolder& outer, const std::ve
   return inner;
 }
 
+// As a link JPEGImages to images/ is.
+bool is_second_name(const Path& folder, const std::vector<Path>& neighbours) {
+  const auto is_original = [&](const Path& other) {
+    return !std::filesystem::is_symlink(other) && same_file(other, folder);
+  };
+  const NameParts name(folder.filename());
+  return name.role != Role::none && name.without_role.empty() && std::filesystem::is_symlink(folder) &&
+         std::ranges::any_of(neighbours, [&](const Path& other) {
+           return NameParts(other.filename()).role == name.role && is_original(other);
+         });
+}
+
 ListedFile file_at(const Path& path, const ListedFolder& folder) {
   ListedFile file{.path = path,
                   .ending = lower_extension(path),
@@ -90,6 +102,7 @@ Listing::Contents& Listing::list(ListedFolder folder) {
   }
   for (const Path& entry : entries) {
     if (is_folder(entry)) {
+      if (is_second_name(entry, entries)) continue;
       inner.push_back(entry);
       contents.pictures.push_back(nullptr);
       continue;

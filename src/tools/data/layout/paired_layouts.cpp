@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "engine/core/file.h"
 #include "engine/core/text.h"
 #include "tools/data/layout/data_yaml.h"
 #include "tools/data/layout/layout.h"
 #include "tools/data/layout/photo_index.h"
 #include "tools/data/names.h"
 #include "tools/data/readers/yolo_text.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {
@@ -106,7 +106,12 @@ void split_by_folders(const Search& search, const Pairs& pairs, DataLayout& layo
     const bool counts = folder.split && !levels.empty() && std::cmp_equal(depth_of(folder), levels.begin()->first);
     return counts ? folder.split : std::nullopt;
   };
+  // A top-level images/ stands for train/, since labelled photos elsewhere may be a model's predictions.
+  const auto is_main = [](const ListedFolder& set) {
+    return set.names.size() == 1 && NameParts(set.names[0]).without_role.empty();
+  };
   for (const ListedFolder* set : labelled_sets) has_train |= split_of(*set) == SplitName::train;
+  const bool has_main = std::ranges::any_of(labelled_sets, [&](const ListedFolder* set) { return is_main(*set); });
 
   for (const ListedFile* photo : search.photos) {
     const ListedFolder& folder = *photo->folder;
@@ -116,10 +121,12 @@ void split_by_folders(const Search& search, const Pairs& pairs, DataLayout& layo
       layout.leave_out(*photo,
                        "a picture is left out, since its folder has no labels; a detector takes one named background/ "
                        "as showing nothing");
-    } else if (split || !has_train || folder.negatives) {
+    } else if (split || (!has_train && (!has_main || is_main(*folder.photo_set))) || folder.negatives) {
       layout[split.value_or(SplitName::train)].photos.push_back(photo);
     } else {
-      layout.leave_out(*photo, "a labelled photo is left out, being in no split; move it into one");
+      layout.leave_out(*photo,
+                       has_train ? "a labelled photo is left out, being in no split; move it into one"
+                                 : "a labelled photo is left out, since it lies apart from the rest; move it to them");
     }
   }
 }

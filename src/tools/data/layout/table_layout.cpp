@@ -45,6 +45,7 @@ std::optional<DataLayout> table_layout(Search& search, bool of_classes) {
            "valid.csv with the same columns",
            layout.origin, other_columns ? ", in different columns" : "");
     layout.findings.merge(findings);
+    layout.accounted.insert(source.file);
     layout.names = layout.keywords = table.names;
     layout.classes = count;
     layout.origin = layout.names_source = layout.classes_place.file = file;
@@ -55,7 +56,7 @@ std::optional<DataLayout> table_layout(Search& search, bool of_classes) {
         layout.findings.add_error({file, row.line}, "gives {} {} than an earlier row does; keep one", row.photo->path,
                                   of_classes ? "another class" : "other numbers");
       if (!is_new) continue;
-      if (of_classes && row.class_name.empty()) {
+      if (of_classes && std::ranges::count(split(" N/A #N/A n/a NaN nan", " "), row.class_name) > 0) {
         layout.leave_out(*row.photo, "a photo's row gives no class, so it is left out");
         continue;
       }
@@ -69,10 +70,21 @@ std::optional<DataLayout> table_layout(Search& search, bool of_classes) {
     }
   }
   if (taken.empty()) return std::nullopt;
+  if (of_classes && classes.empty())
+    fail(ErrorKind::data, {layout.origin}, "gives no photo a class; fill in its column of classes");
+  for (std::map<std::string, std::string> spellings; const std::string& name : classes) {
+    if (const std::string& first = spellings.try_emplace(lowered(name), name).first->second;
+        first != name && name.size() > 1)
+      layout.findings.add_error(
+          {layout.origin}, "has both the classes '{}' and '{}'; write them alike, or name them apart", first, name);
+  }
   if (of_classes) number_classes(classes, search.names_files(layout), layout);
-  for (const ListedFile* photo : search.photos) layout.leave_out(*photo, "a photo has no row, and is left out");
+  for (const ListedFile* photo : search.photos) {
+    if (!layout.findings.errors.empty()) layout.accounted.insert(photo);  // its row may be a faulty one
+    layout.leave_out(*photo, "a photo has no row, and is left out");
+  }
   // One file of a split, named alone, is all that there is.
-  if (std::ranges::count_if(layout.splits, &SplitFiles::exists) == 1)
+  if (!search.request.is_one_of_several && std::ranges::count_if(layout.splits, &SplitFiles::exists) == 1)
     std::swap(layout[SplitName::train], *std::ranges::find_if(layout.splits, &SplitFiles::exists));
   return layout;
 }

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "tools/data/readers/readers.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {

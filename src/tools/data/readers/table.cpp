@@ -207,6 +207,15 @@ Table read_table(const std::string& path, const PhotoIndex& photos, const PhotoI
                  const DataRequest& request, Findings& findings) {
   const std::vector<Line> lines = read_lines(path);
   std::optional<Sheet> found = find_photo_column(lines, photos);
+  for (const Line& line :
+       found ? std::span<const Line>() : std::span(lines).first(std::min(lines.size(), kSampledRows))) {
+    for (const std::string_view cell : split(line.text, ",;\t\"")) {
+      if (has_image_extension(std::string(cell)))
+        return {
+            .names_photos = true,
+            .lack = formatted("names such as '{:.100}', but no photo here has any of them; correct the names", cell)};
+    }
+  }
   if (!found) return {.lack = "no column that names the photos in its folder or below"};
   Sheet& sheet = *found;
   read_rows(sheet, lines, photos, path, findings);
@@ -225,7 +234,9 @@ Table read_table(const std::string& path, const PhotoIndex& photos, const PhotoI
   const bool classes = naming_class < width;
   if (!classes && columns.numbers.empty())
     return {.names_photos = true,
-            .lack = "no column of plain numbers, with no units or separators of thousands, and none headed 'label'"};
+            .lack =
+                "no column of plain numbers, with no units or separators of thousands, and no clear column of classes; "
+                "head that one 'label'"};
   Table table{.names_photos = true,
               .has_classes = classes || one_hot,
               .is_stated = one_hot || (classes && columns.headed_class)};

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "tools/data/layout/layout.h"
 #include "tools/data/names.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {
