@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "dusknet/layer.h"
 
 namespace dusknet {
@@ -36,6 +37,13 @@ struct Options {
   /// How to get a pretrained model that is not in the cache. The library has no way of its own.
   Fetch fetch = nullptr;
   CustomLayers layers = {};  ///< Layers and losses of your own, which the network may name.
+  /// What an .onnx file's row of outputs is, if it does not say: "classes", of which one is right; "tags", each of
+  /// which may be; or "numbers".
+  std::string outputs = {};
+  /// The share of a photo's shorter side that an .onnx file is shown, from the middle; 0 shows all of the photo.
+  std::optional<float> crop = std::nullopt;
+  /// As Darknet does, go on with a warning where weights end inside a layer, anchors are missing or names are too many.
+  bool lenient = false;
 };
 
 }  // namespace dusknet

@@ -210,8 +210,9 @@ TEST_CASE("the losses and their gradients on the GPU") {
   for (const char* head :
        {"[yolo] classes=2 num=2 anchors=1,1,2,3 iou_loss=ciou", "[yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1",
         "[activation] activation=logistic [yolo] classes=2 num=2 anchors=1,1,2,3 new_coords=1 scale_x_y=2 loss=matched",
-        "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1", "[softmax] groups=2", "[softmax] spatial=1",
-        "[cost] type=smooth"}) {
+        "[yolo] classes=2 num=2 anchors=1,1,2,3 scale_x_y=4 loss=dynamic",
+        "[anchor_free] classes=2 bins=3 objectness=0", "[region] classes=2 num=2 anchors=1,1,2,3 softmax=1",
+        "[softmax] groups=2", "[softmax] spatial=1", "[cost] type=smooth"}) {
     INFO(head);
     const Case tested{{2, 14, 3, 5}, head};
     TestNetwork found(tested, gpu), expected(tested, portable_backend);

@@ -2,6 +2,7 @@
 #include "engine/core/file.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/model/run_record.h"
 
 namespace dusknet {
 namespace {
@@ -59,7 +60,7 @@ TEST_CASE("no comment changes how a model is trained, or whether its cfg is kept
   folder.add_classifier();
   folder.write("a.onnx", read_file(DUSKNET_SOURCE "/tests/fuzz/classifier.onnx", 1 << 20));
   for (const std::string name : {"plain", "noted"}) {
-    folder.output("import a.onnx " + name);
+    folder.output("import a.onnx --outputs classes " + name);
     if (name == "noted") folder.write("noted/model.cfg", "# fixed_statistics=1\n" + folder.read("noted/model.cfg"));
     folder.output(formatted("train data --weights {0} --out {0}-run --steps 2 --size 32 --freeze 1", name));
   }

@@ -18,6 +18,7 @@
 #include "tools/formats/npy.h"
 #include "tools/inference/predictor.h"
 #include "tools/model/open_model.h"
+#include "tools/model/run_record.h"
 #include "tools/onnx/export.h"
 #include "tools/onnx/import.h"
 #include "tools/train/checkpoint.h"

@@ -1,7 +1,7 @@
 // The short cuts: int16 products, and chains of layers that run in bands.
 
-#include "engine/network/uneven_layers.h"
 #include "support/rig.h"
+#include "tools/model/uneven_layers.h"
 
 namespace dusknet {
 namespace {

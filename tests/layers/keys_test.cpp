@@ -103,6 +103,10 @@ std::vector<double> outcome(const Folder& detector, const Folder& classifier, st
   std::filesystem::remove_all(folder / "run");
   folder.output("train key.cfg data --out run --weights key.weights --threads 1");
   std::vector<double> digest = checkpoint_digest(folder / "run/last.ckpt");
+  if (key == "dontload=1") {
+    CHECK_HAS(folder.run("predict key.cfg key.weights a.png").err, "leaves this layer untrained");
+    return digest;
+  }
   double& scores = digest.emplace_back();
   const auto frames = nlohmann::json::parse(folder.output("predict key.cfg key.weights a.png --json --nms .05"));
   for (const auto& object : frames[0]["objects"])
@@ -119,7 +123,8 @@ TEST_CASE("each cfg key changes the result") {
       "classes",       "coords",       "scale_wh",      "show_details", "noloss",        "optimizer",
       "clip_norm",     "ema_decay",    "cosine_hold",   "mosaic_until", "min_visible",   "loss",
       "pytorch_names", "input_mean",   "input_std",     "yolo_point",   "interpolation", "objectness",
-      "bins",          "window_width", "window_height", "task",         "spatial",       "whiten_gradients"};
+      "bins",          "window_width", "window_height", "task",         "spatial",       "whiten_gradients",
+      "made_for",      "nms_overlap",  "nms_merge",     "multi_label",  "whole_every",   "flip_when_safe"};
   int number = 0;
   for (const auto& [section, cfg, keys] : key_trials()) {
     const std::vector<double> plain = outcome(detector, classifier, cfg, "");

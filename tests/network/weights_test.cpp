@@ -1,9 +1,9 @@
 #include "dusknet/dusknet.h"
 #include "engine/core/file.h"
-#include "engine/formats/safetensors.h"
 #include "engine/network/weights_file.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/safetensors_writer.h"
 
 namespace dusknet {
 namespace {
@@ -84,10 +84,14 @@ TEST_CASE("weights that do not fit") {
   CHECK_FAILS(load(three, "<!DOCTYPE html><html></html>"), "not a Darknet weights file");
   CHECK_FAILS(load(three, bytes.substr(0, 68) + bytes_of<float>({NAN})), "layers.1.weights holds NaN");
 
+  InputFile misfit(folder / "w");
+  CHECK_FAILS(load_some_weights(five.parameters, misfit, five.blueprint, Warnings().collect(), false),
+              "does not end at a layer");
   for (const TestNetwork* trained_with : {&three, &five}) {
     InputFile file(folder / "w");
     Warnings warnings;
-    const LoadedWeights loaded = load_some_weights(five.parameters, file, trained_with->blueprint, warnings.collect());
+    const LoadedWeights loaded =
+        load_some_weights(five.parameters, file, trained_with->blueprint, warnings.collect(), /*lenient=*/true);
     CHECK(loaded.fresh_layers == std::vector{1});
     CHECK(loaded.images_seen == 77);
     CHECK(warnings.text.empty() == (trained_with == &three));

@@ -148,14 +148,10 @@ std::vector<int> Network::load_weights(const std::string& path, const std::strin
   Engine& engine = state().engine;
   std::optional<Blueprint> other;
   if (!weights_cfg.empty()) other = engine.blueprint.rebuilt(NetworkSpec::load(weights_cfg));
-  const Warn refuse = [&](const std::string&) {
-    fail(ErrorKind::weights, {path},
-         "does not end at a layer of this network; if it was trained with another cfg, name that as weights_cfg");
-  };
 
   state().awaits_backward = false;
   const LoadedWeights loaded =
-      load_starting_weights(engine.parameters, path, other ? *other : engine.blueprint, refuse);
+      load_starting_weights(engine.parameters, path, other ? *other : engine.blueprint, ignore_warning);
   for (const ParameterTensor& tensor : engine.parameters.tensors()) {
     if (state().optimizer && std::ranges::count(loaded.fresh_layers, tensor.layer) == 0)
       state().optimizer->restart_average(tensor);

@@ -98,45 +98,15 @@ std::string read_file(const std::string& path, std::size_t most_bytes) {
   return bytes;
 }
 
-std::string read_start(const std::string& path, size_t bytes) {
-  InputFile file(path);
-  std::string start(std::min(file.size(), bytes), ' ');
-  file.read(start.data(), start.size());
-  return start;
-}
-
-bool file_holds(const std::string& path, std::string_view bytes) {
-  return is_file(path) && InputFile(path).size() == bytes.size() && read_file(path, bytes.size()) == bytes;
-}
-
 void write_file(const std::string& path, std::string_view bytes) {
   OutputFile file(path);
   file.write(bytes);
   file.commit();
 }
 
-void append_to_file(const std::string& path, std::string_view bytes) {
-  const File file = open_file(path, "ab");
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() || std::fflush(file.get()) != 0) {
-    fail_to("write", path);
-  }
-}
-
-void make_folder(const std::string& path) {
-  std::error_code error;
-  fs::create_directories(Path(path), error);
-  if (error) fail(ErrorKind::io, {path}, "cannot create this folder: {}", error.message());
-  if (!is_writable(path)) fail_to("write in this folder", path);
-}
-
 bool is_file(const std::string& path) {
   std::error_code ignored;
   return fs::is_regular_file(Path(path), ignored);
-}
-
-bool same_file(const std::string& a, const std::string& b) {
-  std::error_code ignored;
-  return fs::equivalent(Path(a), Path(b), ignored);
 }
 
 bool is_folder(const std::string& path) {

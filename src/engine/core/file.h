@@ -63,15 +63,9 @@ class OutputFile {
 };
 
 std::string read_file(const std::string& path, std::size_t most_bytes);
-// A file's first `bytes`, or the whole of a shorter file.
-std::string read_start(const std::string& path, std::size_t bytes);
-bool file_holds(const std::string& path, std::string_view bytes);
 void write_file(const std::string& path, std::string_view bytes);
-void append_to_file(const std::string& path, std::string_view bytes);
-void make_folder(const std::string& path);
-// These three return false where the path cannot be examined.
+// These two return false where the path cannot be examined.
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
-bool same_file(const std::string& a, const std::string& b);
 
 }  // namespace dusknet

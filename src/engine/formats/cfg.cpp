@@ -213,18 +213,4 @@ Section without_tensors(const Section& layer) {
   return {.name = layer.name, .keys = layer.keys, .inputs = layer.inputs, .origin = layer.origin};
 }
 
-size_t fingerprint(const NetworkSpec& spec) {
-  std::string content;
-  const auto add = [&](const Section& section) {
-    content += formatted("\n{}", lowered(section.name));
-    for (const int source : section.inputs) content += formatted(" {}", source);
-    for (const Key& key : section.keys) {
-      if (key.name != inputs_key(section)) content += formatted(" {}={}", key.name, without_spaces(key.value));
-    }
-  };
-  add(spec.net);
-  std::ranges::for_each(spec.layers, add);
-  return std::hash<std::string>()(content);
-}
-
 }  // namespace dusknet

@@ -133,6 +133,10 @@ std::vector<std::string> Keys::unread() const {
   return names;
 }
 
+void Keys::note_gap(std::string_view key, const std::string& message) const {
+  log_.notes.gaps.emplace_back(ErrorKind::cfg, message, place(key).file, place(key).line);
+}
+
 void Keys::warn_of_unknown_keys() const {
   for (const std::string& key : unread())
     warn(key, formatted("[{}] has no key '{}', so it is ignored{}", section_.name, key,

@@ -19,14 +19,13 @@ using Section = NetworkSpec::Section;
 // Throws unless a cfg can say that layer's inputs: the layer before it, unless it is a [route], and earlier ones.
 void require_cfg_order(const NetworkSpec& spec, int number);
 Section without_tensors(const Section& layer);
-// A hash of the sections, their keys and their inputs. Comments, layout and tensors do not count.
-size_t fingerprint(const NetworkSpec& spec);
 
 // What is wrong with keys that only training reads. It is held back so that it never stops prediction.
 struct TrainingNotes {
   std::vector<Error> errors;
   std::vector<std::string> warnings;
   std::vector<std::string> ignored_keys;
+  std::vector<Error> gaps;  // that Darknet fills in with a guess, in prediction too
 };
 
 // What reading keys leaves behind.
@@ -80,6 +79,8 @@ class Keys {
   // The section's keys that nothing has asked for.
   std::vector<std::string> unread() const;
   void warn_of_unknown_keys() const;
+  // Records a value that is needed and missing, for Blueprint::require_complete().
+  void note_gap(std::string_view key, const std::string& message) const;
 
  private:
   const Key* find(std::string_view key) const;

@@ -52,28 +52,6 @@ Safetensors read_tensors(InputFile& file, const nlohmann::json& header) {
 
 }  // namespace
 
-void write_safetensors(const std::string& path, const Metadata& metadata, const std::vector<TensorSource>& tensors) {
-  nlohmann::json table;
-  table["__metadata__"] = metadata;
-  size_t offset = 0;
-  for (const TensorSource& tensor : tensors) {
-    const size_t end = offset + static_cast<size_t>(byte_count(tensor.shape));
-    table[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
-    offset = end;
-  }
-  std::string header = table.dump();
-  header.resize(round_up<size_t>(header.size(), 8), ' ');
-  const std::uint64_t length = header.size();
-  OutputFile file(path);
-  file.write(&length, sizeof length);
-  file.write(header);
-  for (const TensorSource& tensor : tensors) {
-    const std::vector<float> values = tensor.values();
-    file.write(values.data(), values.size() * sizeof(float));
-  }
-  file.commit();
-}
-
 bool looks_like_safetensors(const std::string& path) {
   InputFile file(path);
   return file.size() > 8 && file.read<std::uint64_t>() < kMaxHeaderBytes && file.read<char>() == '{';

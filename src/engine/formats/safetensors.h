@@ -10,14 +10,6 @@ namespace dusknet {
 
 using Metadata = std::map<std::string, std::string>;
 
-struct TensorSource {
-  std::string name;
-  std::vector<std::size_t> shape;
-  std::function<std::vector<float>()> values;  // called in turn, so that only one tensor is held at a time
-};
-
-void write_safetensors(const std::string& path, const Metadata& metadata, const std::vector<TensorSource>& tensors);
-
 struct StoredTensor {
   std::vector<std::size_t> shape;
   std::vector<float> values;

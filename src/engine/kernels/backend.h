@@ -32,9 +32,9 @@ using Kernel =
     std::variant<Convolve, ConvolveInt16, PackInt16, ConvolveBackward, FilterGradient, Activate, Moments, RollMoments,
                  FoldNorm, NormGradient, ActivateBackward, MaxPool<float>, MaxPoolBackward<float>, WindowAverage<float>,
                  WindowAverageBackward<float>, Sum, Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout,
-                 Crop, Softmax, SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, MatchedLoss,
-                 ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, TransposeFilters, SumSquares,
-                 ClipFactor, MovingAverage>;
+                 Crop, Softmax, SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, ChooseSlots,
+                 SettleSlots, MatchedLoss, ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate,
+                 TransposeFilters, SumSquares, ClipFactor, MovingAverage>;
 
 // What a backend keeps of a series of kernels.
 struct Recording {

@@ -1,4 +1,4 @@
-// The head of YOLOX, and of YOLOv8 and its kin: one box for each cell. It runs, but is not trained.
+// The head of YOLOX, and of YOLOv8 and its kin: one box for each cell. It is trained as under loss=dynamic.
 
 #include "engine/layers/common/head.h"
 #include "engine/layers/table.h"
@@ -11,14 +11,11 @@ class AnchorFree final : public HeadLayer {
   explicit AnchorFree(const LayerSource& source) : HeadLayer(source, Kind::anchor_free) {
     head_.has_objectness = source.keys.integer("objectness", 1) != 0;
     head_.bins = source.keys.integer("bins", 0, {0, 256});
+    head_.best_class_only = !head_.has_objectness && !source.keys.flag("multi_label");
+    read_weights_of_parts(source.keys.training(), /*usual_box_weight=*/4);
   }
 
-  void require_trainable() const override {
-    fail(ErrorKind::cfg, place,
-         "[anchor_free] can predict, but not be trained; 'dusknet train DATA --weights MODEL' gives the model heads "
-         "that can");
-  }
-  void backward(LayerState& /*state*/, const Pass& /*pass*/) const override { require_trainable(); }
+  void backward(LayerState& state, const Pass& pass) const override { backward_by_matching(state, pass); }
 };
 
 }  // namespace

@@ -34,7 +34,10 @@ Layer::Layer(const LayerSource& source)
       dont_load_scales(source.keys.flag("dontloadscales")),
       only_forward(source.keys.training().flag("onlyforward")),
       rate_factor(source.keys.training().real("learning_rate", 1, {0})),
-      stop_backward(source.keys.training().integer("stopbackward", 0, {0})) {
+      stop_backward(source.keys.training().integer("stopbackward", 0, {0})),
+      made_for(source.keys.integers("made_for", {0})) {
+  if (!made_for.empty() && (made_for.size() != 3 || made_for[0] == 0))
+    source.keys.reject("made_for", "made_for takes a stride and two remainders, as in 2,0,0");
   source.keys.warn_if_set({"dont_update", "burnin_update", "train_only_bn", "clip", "grad_centr"});
   source.keys.accept_unused({"dontsave", "numload", "stream", "wait_stream"});
 }

@@ -173,6 +173,7 @@ class Layer {
   bool flipped = false, dont_load, dont_load_scales, only_forward;
   float rate_factor;
   int stop_backward;
+  std::vector<int> made_for;  // if any: a stride, and the remainders that its input's rows and columns must leave
   StartingValues start;
 };
 

@@ -28,11 +28,12 @@ class Yolo final : public HeadLayer {
     const Keys &keys = source.keys, training = keys.training();
     head_.scale_x_y = keys.real("scale_x_y", 1);
     head_.new_coords = keys.flag("new_coords");
-    matched = training.choice("loss", false, {"darknet", "matched"});
-    if (matched && !head_.new_coords)
+    loss = training.choice("loss", HeadLoss::darknet, {"darknet", "matched", "dynamic"});
+    read_weights_of_parts(training, rules_.iou_normalizer);
+    if (loss == HeadLoss::matched && !head_.new_coords)
       training.reject("loss", "loss=matched needs new_coords=1, and activation=logistic in the layer before");
-    suppression = {keys.choice("nms_kind", NmsKind::plain, {"default", "greedynms", "diounms"}),
-                   keys.real("beta_nms", 0.6F, {0})};
+    suppression.kind = keys.choice("nms_kind", NmsKind::plain, {"default", "greedynms", "diounms"});
+    suppression.beta = keys.real("beta_nms", 0.6F, {0});
     keys.accept_unused({"embedding_layer", "track_history_size", "sim_thresh", "dets_for_show", "dets_for_track",
                         "track_ciou_norm", "uc_normalizer"});
     reports_overlap_ = training.integer("show_details", 1) != 0 && rules_.iou_loss != BoxLoss::mse;
@@ -49,26 +50,13 @@ class Yolo final : public HeadLayer {
 
   void reshape(LayerState& state, const Backend& backend) const override {
     HeadLayer::reshape(state, backend);
-    state.tables.assign(backend, mask_);
+    if (is_darknets()) state.tables.assign(backend, mask_);
     if (!class_weights_.empty()) state.channel_data.assign(backend, class_weights_);
   }
 
   void backward(LayerState& state, const Pass& pass) const override {
+    if (!is_darknets()) return backward_by_matching(state, pass);
     const Box* boxes = state.anchors.data();
-    if (matched) {
-      Preactivation& logits = state.previous->preactivation;
-      pass.run(MatchedLoss{.head = head(state.x[0], boxes),
-                           .sums = logits.sums,
-                           .affine = logits.affine,
-                           .box_weight = rules_.iou_normalizer,
-                           .objectness_weight = rules_.obj_normalizer,
-                           .class_weight = rules_.cls_normalizer,
-                           .table = pass.truths,
-                           .dx = gradient(state),
-                           .costs = costs(state)});
-      logits.receives_gradient = true;
-      return deliver(state, pass);
-    }
     pass.run(YoloLoss{head(state.x[0], boxes), rules_, boxes + slots_per_cell(), anchor_count(), state.tables.data(),
                       state.channel_data.data(), pass.truths, gradient(state), costs(state)});
     if (reports_overlap_) {

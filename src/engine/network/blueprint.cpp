@@ -73,10 +73,11 @@ void Blueprint::read_net(const Keys& keys, Size size) {
             keys.integer("width", size.width, kPositive)};
   const int flat = keys.integer("inputs", 0, {1});
   letterbox_ = keys.flag("letter_box");
-  preparation_ = {.interpolation = keys.choice("interpolation", Interpolation::darknet, {"darknet", "linear"}),
-                  .fill = keys.real("letter_box_fill", 127.5F, {0, 255}) / 255,
-                  .top_left = keys.choice("letter_box_place", false, {"center", "top_left"}),
-                  .crop_share = keys.real("center_crop", 1, {0, 1})};
+  preparation_ = {
+      .interpolation = keys.choice("interpolation", Interpolation::darknet, {"darknet", "linear", "smooth"}),
+      .fill = keys.real("letter_box_fill", 127.5F, {0, 255}) / 255,
+      .top_left = keys.choice("letter_box_place", false, {"center", "top_left"}),
+      .crop_share = keys.real("center_crop", 1, {0, 1})};
   if (preparation_.crop_share > 0 && preparation_.crop_share < 0.1F)
     keys.reject("center_crop", "center_crop must be 0, for the whole picture, or from 0.1 to 1");
   if (keys.has("task")) stated_task_ = keys.choice("task", TaskKind::classify, kTaskWords);
@@ -112,16 +113,17 @@ void Blueprint::link_layers() {
       if (std::ranges::binary_search(heads_, source))
         refuse_training(formatted(
             "layer {} reads a detection head, which passes no gradient; route from the layer before the head", number));
-      if (std::ranges::binary_search(heads_, source + 1) && head(source + 1).matched)
+      if (std::ranges::binary_search(heads_, source + 1) && head(source + 1).reads_logits_before())
         refuse_training(
-            formatted("layer {} reads the input of a head with loss=matched, which must be that head's alone; route "
+            formatted("layer {} reads the input of a head with new_coords=1, which must be that head's alone; route "
                       "from the layer before that",
                       number));
     }
     if (dynamic_cast<const HeadLayer*>(&current) == nullptr) continue;
     heads_.push_back(number);
-    if (head(number).matched && (number == 0 || layer(number - 1).activation() != Activation::logistic))
-      refuse_training("loss=matched reads probabilities, so the layer before needs activation=logistic");
+    if (head(number).reads_logits_before() && (number == 0 || layer(number - 1).activation() != Activation::logistic))
+      refuse_training(
+          "under new_coords=1 this loss reads probabilities, so the layer before needs activation=logistic");
     if (head(number).classes() != head(heads_[0]).classes()) {
       fail(ErrorKind::cfg, current.place,
            "this head has classes={}, but the one on line {} has classes={}; change them all", head(number).classes(),
@@ -180,6 +182,13 @@ void Blueprint::settle_training() {
   }
   const auto [width, height] = augmentation.window;
   training_.sample = width > 0 && height > 0 ? Shape{.n = 1, .c = input_.c, .h = height, .w = width} : input_;
+  constexpr int kMostWindows = 4;  // along a side, which bounds a step's cost
+  training_.whole = {.n = 1,
+                     .c = input_.c,
+                     .h = std::min(input_.h, kMostWindows * height),
+                     .w = std::min(input_.w, kMostWindows * width)};
+  if (training_.sample == input_) training_.whole_every = 0;
+  augmentation.flip_when_safe &= is_detector();
 }
 
 Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task) {
@@ -205,6 +214,11 @@ std::vector<LayerInfo> Blueprint::infer_each(Shape input, int first_training) co
     shapes.clear();
     for (const int source : current.inputs) shapes.push_back(source == kNetworkInput ? input : infos[source].output);
     try {
+      if (const std::vector<int>& made = current.made_for;
+          !made.empty() && (shapes[0].h % made[0] != made[1] || shapes[0].w % made[0] != made[2]))
+        fail(ErrorKind::cfg, {},
+             "its padding was worked out for sides that leave {} and {} when divided by {}, not for {}", made[2],
+             made[1], made[0], to_string(shapes[0]));
       infos.push_back(current.infer_shape(shapes, number >= first_training));
       const WeightShape& needed = infos.back().weights;
       if (needed != infos[owner(number)].weights) {

@@ -71,6 +71,10 @@ class Blueprint {
   // `letterbox` overrides the cfg's letter_box.
   Preparation preparation(std::optional<bool> letterbox = std::nullopt) const;
   const TrainConfig& training() const { return training_; }
+  // Throws if the cfg lacks a value that its results depend on, unless the options are lenient.
+  void require_complete(const Options& options) const {
+    if (!options.lenient && !notes_.gaps.empty()) throw Error(notes_.gaps[0]);
+  }
   const TrainingNotes& training_notes() const { return notes_; }
 
  private:

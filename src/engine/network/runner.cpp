@@ -30,6 +30,12 @@ void Runner::resize(Shape input) {
     for (int layer = 0; layer < blueprint_.size(); ++layer) {
       if (plan_.layers[layer].backward) bind(layer, blueprint_.layer(layer).inputs, layer);
     }
+    SlotAssigner::Heads heads;
+    for (const int head : blueprint_.heads()) {
+      if (plan_.layers[head].backward && blueprint_.head(head).loss == HeadLoss::dynamic)
+        heads.emplace_back(&blueprint_.head(head), &states_[head]);
+    }
+    assigner_.bind(heads, backend_);
   } catch (...) {
     plan_ = {};  // so that the next resize starts afresh
     throw;
@@ -142,6 +148,7 @@ void Runner::set_targets(const Targets& targets) {
   targets_.assign(backend_, targets.values);
   mask_pixels_ = targets.masks.size();
   masks_.assign(backend_, targets.masks);
+  truth_count_ = targets.truths.size();
   truths_.assign(backend_, targets.truths);
   first_truth_.assign(backend_, targets.first_truth);
   if (!blueprint_.has_custom_layers()) return;
@@ -173,6 +180,7 @@ void Runner::backward(const BackwardOptions& options) {
   if (request_.input_gradient && std::ranges::count(request_.outputs, kNetworkInput) == 0)
     pass.cleared({gradient(kNetworkInput)});
   pass.loss_weight = 1.0 / std::max(losses, 1);
+  if (options.losses) assigner_.run(pass, truth_count_);
   for (int number = blueprint_.size() - 1; number >= 0; --number) {
     const Layer& layer = blueprint_.layer(number);
     if (layer.stop_backward > 1 && context_.step < layer.stop_backward) break;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/layers/common/slot_assigner.h"
 #include "engine/network/parameters.h"
 #include "engine/network/plan.h"
 
@@ -99,7 +100,8 @@ class Runner {
   Buffer<std::uint8_t> masks_;
   LossTargets host_targets_;
   Buffer<LossTally> tally_;
-  size_t target_values_ = 0, mask_pixels_ = 0;
+  SlotAssigner assigner_;
+  size_t truth_count_ = 0, target_values_ = 0, mask_pixels_ = 0;
   std::unique_ptr<Recording> recording_;
 };
 

@@ -63,14 +63,14 @@ LoadedWeights load_state_dict(Parameters& parameters, const Safetensors& file, c
 }  // namespace
 
 LoadedWeights load_starting_weights(Parameters& parameters, const std::string& path, const Blueprint& trained_with,
-                                    const Warn& warn) {
+                                    const Warn& warn, bool lenient) {
   if (looks_like_safetensors(path)) {
     // A checkpoint is refused below, by name.
     if (const Safetensors file = read_safetensors(path); !file.metadata.contains("network"))
       return load_state_dict(parameters, file, path);
   }
   InputFile file(path);
-  return load_some_weights(parameters, file, trained_with, warn);
+  return load_some_weights(parameters, file, trained_with, warn, lenient);
 }
 
 }  // namespace dusknet

@@ -59,6 +59,7 @@ Augmentation read_augmentation(const Keys& keys, int width) {
   };
   constexpr Range kFactor{0.01, 100};
   const Augmentation augmentation{.flip = keys.integer("flip", 1) != 0,
+                                  .flip_when_safe = keys.flag("flip_when_safe"),
                                   .mixup = keys.flag("mixup"),
                                   .cutmix = keys.flag("cutmix"),
                                   .mosaic = keys.flag("mosaic"),
@@ -88,6 +89,7 @@ TrainConfig read_train_config(const Keys& keys, int width) {
                      .optimizer = read_optimizer(keys),
                      .augmentation = read_augmentation(keys, width),
                      .mosaic_until = keys.real("mosaic_until", 1, {0, 1}),
+                     .whole_every = keys.integer("whole_every", 0, {0}),
                      .resize_step = keys.integer("resize_step", 32, {1, 1024})};
   if (config.batch % config.subdivisions != 0) {
     keys.reject("subdivisions", formatted("subdivisions={} must divide batch={}", config.subdivisions, config.batch));
@@ -105,6 +107,7 @@ TrainConfig read_train_config(const Keys& keys, int width) {
 Augmentation TrainConfig::augmentation_at(int step) const {
   Augmentation options = augmentation;
   if (mosaic_until < 1 && step > static_cast<double>(mosaic_until) * schedule.max_batches) options.mosaic = false;
+  options.whole_photos = shows_whole_photos(step);
   return options;
 }
 

@@ -37,11 +37,14 @@ struct TrainConfig {
   OptimizerOptions optimizer;
   Augmentation augmentation;
   float mosaic_until;  // a share of max_batches
+  int whole_every;     // steps between those that show whole photos in place of windows; or 0
   int resize_step;
   float random;  // the largest factor of multi-scale training, or 0
 
   Shape sample;  // before any `random`: the window, or else the network's input
+  Shape whole;   // in the steps that show whole photos, or as much of them as can be afforded
 
+  bool shows_whole_photos(int step) const { return whole_every > 0 && step % whole_every == whole_every - 1; }
   Augmentation augmentation_at(int step) const;
   Shape samples(int count) const { return {count, sample.c, sample.h, sample.w}; }
   int minibatch() const { return batch / subdivisions; }

@@ -151,7 +151,7 @@ void check_values(const ParameterTensor& tensor, std::span<const float> values, 
 
 }  // namespace
 
-void load_weights(Parameters& parameters, InputFile& file, const Warn& warn) {
+void load_weights(Parameters& parameters, InputFile& file, const Warn& warn, bool lenient) {
   const Blueprint& blueprint = parameters.blueprint();
   Reader reader(file, blueprint);
   if (!reader.fits()) {
@@ -165,6 +165,9 @@ void load_weights(Parameters& parameters, InputFile& file, const Warn& warn) {
     if (!std::ranges::all_of(tensors, [&](const ParameterTensor& tensor) { return reader.has(tensor); }))
       parameters.initialize(layer, 0);
     if (!tensors.empty() && !reader.has(tensors.back()) && blueprint.layer(layer).dont_load) {
+      if (!lenient)
+        fail(ErrorKind::cfg, blueprint.layer(layer).place,
+             "dontload=1 leaves this layer untrained; give weights that have it, as training writes them");
       warn(located(blueprint.layer(layer).place, "dontload=1 leaves this layer untrained"));
     }
     for (const ParameterTensor& tensor : tensors) {
@@ -177,11 +180,15 @@ void load_weights(Parameters& parameters, InputFile& file, const Warn& warn) {
 }
 
 LoadedWeights load_some_weights(Parameters& parameters, InputFile& file, const Blueprint& trained_with,
-                                const Warn& warn) {
+                                const Warn& warn, bool lenient) {
   const Blueprint& blueprint = parameters.blueprint();
   Reader reader(file, trained_with);
   int layers = std::min(reader.whole_layers(), blueprint.size());
   if (!reader.ends_between_layers()) {
+    if (!lenient)
+      fail(ErrorKind::weights, {file.name()},
+           "{}, and does not end at a layer; if it is whole, name the cfg that it was trained with as --weights-cfg",
+           reader.sizes());
     // With another number of classes, everything from the first layer that depends on it would be misread.
     for (const int layer : trained_with.class_layers()) layers = std::min(layers, layer);
     warn(located({file.name()}, formatted("{}, so only the first {} layers are loaded; if it was trained with another "

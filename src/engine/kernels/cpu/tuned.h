@@ -22,6 +22,8 @@ inline constexpr size_t kGrain<RegionLoss> = 128;
 template <>
 inline constexpr size_t kGrain<MatchedLoss> = 128;
 template <>
+inline constexpr size_t kGrain<ChooseSlots> = 16;
+template <>
 inline constexpr size_t kGrain<SumSquares> = 32;
 
 template <class Body>

@@ -16,6 +16,8 @@ enum class NmsKind { plain, greedy, diou };
 struct Suppression {
   NmsKind kind = NmsKind::plain;
   float beta = 0.6F;
+  float overlap = 0.45F;  // of two boxes of a class, past which the worse is dropped
+  bool merges = false;    // a box that is kept moves to the mean of those that agree with it
 };
 
 struct Slot {
@@ -36,6 +38,7 @@ struct Head {
   float corner = 0;          // the predicted point is that many box sides from the centre
   bool anchor_free = false;  // a cell has one slot, whose anchor is the cell itself, and whose offsets are not squashed
   bool has_objectness = true;
+  bool best_class_only = false;  // as in Ultralytics' models
   int bins =
       0;  // if positive, a box is the distances to its left, top, right and bottom, each as logits of 0, 1, 2... cells
 

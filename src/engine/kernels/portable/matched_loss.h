@@ -1,16 +1,21 @@
-// [yolo] with loss=matched: a true loss, in which every truth trains many slots at once, so that few steps suffice.
+// The loss of loss=dynamic and loss=matched: a true loss, in which every truth trains many slots, so few steps suffice.
 //
-// A slot matches a truth if its anchor is within kMostRatio of the truth's width and height, and its cell is the
-// truth's own or the nearer neighbour along x or y. Of several, it takes the one whose centre is nearest. Its loss is
-//   box_weight * (1 - CIoU) + class_weight * sum(BCE(class, is the truth's))     if it matches
-//   + objectness_weight * BCE(objectness, max(CIoU, 0) or else 0)                with that target held constant
-// The head's input holds probabilities, which round to 1 past a logit of 17. So the loss reads the logits behind them,
-// and dx, which is overwritten, is the gradient of those. One element is one slot.
+// Under loss=dynamic, assignment.h says which truth a slot has. Under loss=matched, a slot matches a truth if its
+// anchor is within kMostRatio of the truth's width and height, and its cell is the truth's own or the nearer neighbour
+// along x or y; of several, it takes the one whose centre is nearest. With q = max(CIoU, 0), held constant, a slot's
+// loss is
+//   box_weight * (1 - CIoU) + class_weight * sum(BCE(class, is the truth's))     if it has a truth
+//   + objectness_weight * BCE(objectness, q or else 0)
+// In a head with no objectness, the classes stand for it: every slot has class_weight * sum(BCE(class, q or else 0)).
+// Sides that are distributions add the cross-entropy against the two bins on either side of the true distance.
+//
+// Under new_coords the head's input holds probabilities, which round to 1 past a logit of 17. So the loss reads the
+// logits behind them. dx, which is overwritten, is the gradient of the logits. One element is one slot.
 #pragma once
 
+#include "engine/kernels/portable/assignment.h"
 #include "engine/kernels/portable/box_rule.h"
 #include "engine/kernels/portable/dual.h"
-#include "engine/kernels/portable/truths.h"
 
 namespace dusknet {
 
@@ -36,41 +41,90 @@ DUSK_PORTABLE inline Dual complete_iou(const Box& box, const Box& truth) {
 struct MatchedLoss {
   static constexpr float kMostRatio = 4;  // a size is at most (2 * 1)^2 anchors
 
+  static constexpr float kBinsWeight = 0.05F;  // of each side's distribution, against the box's 1 - CIoU
+
   Head head;
-  View sums;        // of the layer before
+  View sums;        // of the layer before, or the head's input itself where that holds logits
   Epilogue affine;  // from those to the logits
   float box_weight, objectness_weight, class_weight;
   TruthTable table;
+  const SlotOwner* owners;  // null under loss=matched
   View dx;
   Costs* costs;
 
   size_t count() const { return head.slots(); }
   DUSK_PORTABLE void operator()(size_t i) const {
     const Slot slot = head.slot(i);
-    const int first = slot.anchor * head.entries();
-    const auto logit = [&](int entry) {
-      return affine.affine(sums.row(slot.n, slot.row, slot.column)[first + entry], first + entry);
-    };
-    float* g = dx.row(slot.n, slot.row, slot.column) + first;
+    float* g = dx.row(slot.n, slot.row, slot.column) + static_cast<size_t>(slot.anchor) * head.entries();
     for (int entry = 0; entry < head.entries(); ++entry) g[entry] = 0;
+
     Costs cost;
     float quality = 0;
-    if (const Label* truth = match(slot)) {
+    const Label* truth = owners != nullptr ? owners[i].truth : match(slot);
+    if (truth != nullptr) {
       const Dual fit = complete_iou(in_cells(head.box(slot)), in_cells(truth->box));
-      const Box anchor = in_cells(head.anchors[slot.anchor]);
-      // How x, y, width and height move with their probabilities; a size is (2p)^2 anchors.
-      const float by_input[] = {head.scale_x_y, head.scale_x_y, 8 * slot.raw[2] * anchor.width,
-                                8 * slot.raw[3] * anchor.height};
-      for (int entry = 0; entry < kObjectness; ++entry)
-        g[entry] = -box_weight * fit.slopes[entry] * by_input[entry] * derivative(Activation::logistic, logit(entry));
       cost.box = box_weight * (1 - fit.value);
+      if (head.bins > 0) {
+        cost.box += fit_distributions(slot, fit, truth->box, g);
+      } else {
+        fit_box(slot, fit, g);
+      }
       quality = greater(fit.value, 0.0F);
-      for (int c = 0; c < head.classes; ++c)
-        cost.classes +=
-            cross_entropy(logit(kFirstClass + c), c == truth->class_id ? 1 : 0, class_weight, g[kFirstClass + c]);
     }
-    cost.objectness = cross_entropy(logit(kObjectness), quality, objectness_weight, g[kObjectness]);
+    // Until the classes' gradients take their place, these hold the targets.
+    float* of_classes = g + head.first_class();
+    for (const Label* other = table.begin(slot.n); truth != nullptr && other != table.end(slot.n); ++other) {
+      if (other == truth || (owners != nullptr && share_a_box(*other, *truth)))
+        of_classes[other->class_id] = head.has_objectness ? 1 : quality;
+    }
+    for (int c = 0; c < head.classes && (truth != nullptr || !head.has_objectness); ++c)
+      cost.classes += cross_entropy(logit(slot, head.first_class() + c), of_classes[c], class_weight, of_classes[c]);
+    if (const int entry = head.objectness_entry(); head.has_objectness)
+      cost.objectness = cross_entropy(logit(slot, entry), quality, objectness_weight, g[entry]);
     costs[i] = cost;
+  }
+
+  DUSK_PORTABLE float logit(const Slot& slot, int entry) const {
+    const int channel = slot.anchor * head.entries() + entry;
+    return affine.affine(sums.row(slot.n, slot.row, slot.column)[channel], channel);
+  }
+
+  // A centre is scale_x_y * logistic(t), or t itself with no anchors. A side is e^t anchors, or (2 logistic(t))^2.
+  DUSK_PORTABLE void fit_box(const Slot& slot, const Dual& fit, float* g) const {
+    const Box anchor = in_cells(head.anchors[slot.anchor]), box = in_cells(head.box(slot));
+    for (int entry = 0; entry < kObjectness; ++entry) {
+      const bool is_centre = entry < 2, is_squashed = is_centre ? !head.anchor_free : head.new_coords;
+      float slope = head.scale_x_y;
+      if (entry == 2) slope = head.new_coords ? 8 * slot.raw[2] * anchor.width : box.width;
+      if (entry == 3) slope = head.new_coords ? 8 * slot.raw[3] * anchor.height : box.height;
+      g[entry] = -box_weight * fit.slopes[entry] * slope *
+                 (is_squashed ? derivative(Activation::logistic, logit(slot, entry)) : 1);
+    }
+  }
+
+  // Each side is the mean m of a softmax p over the bins, so dm / d(logit i) = p_i (i - m). Returns the cross-entropy.
+  DUSK_PORTABLE float fit_distributions(const Slot& slot, const Dual& fit, const Box& truth, float* g) const {
+    const Edges wanted = edges(in_cells(truth));
+    const float x = static_cast<float>(slot.column) + 0.5F, y = static_cast<float>(slot.row) + 0.5F;
+    const float distances[] = {x - wanted.left, y - wanted.top, wanted.right - x, wanted.bottom - y};
+    float cost = 0;
+    for (int side = 0; side < 4; ++side, g += head.bins) {
+      const float* logits = slot.raw + static_cast<size_t>(side) * head.bins;
+      float largest = -INFINITY, sum = 0;
+      for (int bin = 0; bin < head.bins; ++bin) largest = greater(largest, logits[bin]);
+      for (int bin = 0; bin < head.bins; ++bin) sum += std::exp(logits[bin] - largest);
+      // A side moves the centre by a half, and the size by one.
+      const float slope = (side < 2 ? -0.5F : 0.5F) * fit.slopes[side % 2] + fit.slopes[2 + side % 2];
+      const float mean = head.mean_bin(slot, side),
+                  distance = clamped(distances[side], 0.0F, static_cast<float>(head.bins - 1));
+      for (int bin = 0; bin < head.bins; ++bin) {
+        const float log_p = logits[bin] - largest - std::log(sum), p = std::exp(log_p);
+        const float target = greater(1 - std::fabs(distance - static_cast<float>(bin)), 0.0F);
+        g[bin] = box_weight * (kBinsWeight * (p - target) - slope * p * (static_cast<float>(bin) - mean));
+        cost -= box_weight * kBinsWeight * target * log_p;
+      }
+    }
+    return cost;
   }
 
   // Cells are square, where fractions of a wide input are not.

@@ -9,7 +9,14 @@ HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) 
   const bool region = head_kind == Kind::region;
   const Keys &keys = source.keys, training = keys.training();
   head_.classes = keys.integer("classes", 20, kPositive);
+  suppression.overlap = keys.real("nms_overlap", suppression.overlap, {0, 1});
+  suppression.merges = keys.flag("nms_merge");
+  const float random = training.real("random", 0, {0, 8});
+  augmentation = {.jitter = training.real("jitter", 0.2F, {0, 0.49}),
+                  .resize = training.real("resize", 1, {0.1, 10}),
+                  .random = random == 1 ? 1.4F : random};
   if (head_kind == Kind::anchor_free) {
+    loss = HeadLoss::dynamic;
     head_.anchor_free = true;
     head_.slots_per_cell = 1;
     anchors_ = {{.width = 1, .height = 1}};
@@ -17,10 +24,6 @@ HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) 
     return;
   }
   keys.refuse({"tree", "map"});
-  const float random = training.real("random", 0, {0, 8});
-  augmentation = {.jitter = training.real("jitter", 0.2F, {0, 0.49}),
-                  .resize = training.real("resize", 1, {0.1, 10}),
-                  .random = random == 1 ? 1.4F : random};
   keys.accept_unused({"max"});  // the size of Darknet's buffer. A box that was left out would be taught as background.
 
   const int count = keys.integer("num", 1, {1, 1024});
@@ -39,6 +42,8 @@ HeadLayer::HeadLayer(const LayerSource& source, Kind head_kind) : Layer(source) 
       if (masked && anchor >= given)
         keys.reject("mask", formatted("mask uses anchor {}, which is missing: {}", anchor, mismatch));
     }
+    if (!masked && given < count)
+      keys.note_gap("anchors", mismatch + "; give every anchor, as 'dusknet anchors' finds them");
     keys.warn("anchors", mismatch + (given < count ? "; the missing ones are 0.5" : "; the rest are ignored"));
   }
   sizes.resize(size_t{2} * count, 0.5F);
@@ -72,8 +77,8 @@ std::vector<Box> HeadLayer::anchors(Shape network_input, Shape grid) const {
 float HeadLayer::initial_bias(int channel) const {
   constexpr float kRareObject = -4.5F, kOnlyClass = 4;
   const int entry = channel % head_.entries();
-  if (!matched || entry < kObjectness) return 0;
-  if (entry == kObjectness) return kRareObject;
+  if (is_darknets() || entry < head_.objectness_entry()) return 0;
+  if (entry == head_.objectness_entry() || !head_.has_objectness) return kRareObject;
   return classes() == 1 ? kOnlyClass : std::log(0.6F / std::max(static_cast<float>(classes()) - 0.99F, 1.0F));
 }
 
@@ -86,10 +91,35 @@ Head HeadLayer::head(const View& x, const Box* anchors) const {
 
 void HeadLayer::reshape(LayerState& state, const Backend& backend) const {
   state.anchors.assign(backend, anchors(state.network_input, state.x[0]));
+  if (loss == HeadLoss::dynamic && state.training)
+    state.tables.reserve(backend, head(state.x[0], nullptr).slots() * sizeof(SlotOwner) / sizeof(int));
 }
 
 void HeadLayer::forward(LayerState& state, const Pass& pass) const {
   pass.run(ActivateHead{head(state.x[0], state.anchors.data()), state.y});
+}
+
+void HeadLayer::read_weights_of_parts(const Keys& training, float usual_box_weight) {
+  box_weight_ = training.real("iou_normalizer", usual_box_weight);
+  objectness_weight_ = training.real("obj_normalizer", 1);
+  class_weight_ = training.real("cls_normalizer", 1);
+}
+
+void HeadLayer::backward_by_matching(LayerState& state, const Pass& pass) const {
+  Preactivation own{.sums = state.x[0]};
+  Preactivation& logits = head_.new_coords ? state.previous->preactivation : own;
+  pass.run(MatchedLoss{.head = head(state.x[0], state.anchors.data()),
+                       .sums = logits.sums,
+                       .affine = logits.affine,
+                       .box_weight = box_weight_,
+                       .objectness_weight = objectness_weight_,
+                       .class_weight = class_weight_,
+                       .table = pass.truths,
+                       .owners = loss == HeadLoss::dynamic ? owners(state) : nullptr,
+                       .dx = gradient(state),
+                       .costs = costs(state)});
+  logits.receives_gradient = true;
+  deliver(state, pass);
 }
 
 void HeadLayer::deliver(const LayerState& state, const Pass& pass) const {

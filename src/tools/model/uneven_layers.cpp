@@ -3,7 +3,7 @@
 //   error / error of an even layer = sqrt(mean(s) mean(w) / mean(s w))
 // That is large where some channels are small and their weights large, or the other way about. A channel's scale comes
 // from the weights before it far more than from the picture, so a small patch of noise is enough to find it.
-#include "engine/network/uneven_layers.h"
+#include "tools/model/uneven_layers.h"
 
 #include <algorithm>
 
