@@ -29,6 +29,7 @@ def train_once(dusknet: str, data: Path, flags: list[str]) -> tuple[str, Figures
         cost = {"seconds": time.monotonic() - start, "peak MB": usage.ru_maxrss / 1024}
         record = json.loads((out / "run.json").read_text())
         scoring: list[str | Path] = [dusknet, "eval", out / "model.cfg", out / "last.weights", data, "--json"]
+        scoring += [flag for flag in flags if flag == "--keep-near-copies"]
         scores = json.loads(subprocess.check_output(scoring, stderr=subprocess.DEVNULL))
     figures = {name: scores[name] for name in SCORES if name in scores}
     return record.get("start", ""), figures | {"steps": record["steps"]} | cost

@@ -15,10 +15,10 @@ struct EvaluateOptions {
   std::optional<double> holdout =
       std::nullopt;         ///< The share to score, where the data has no split. A run knows its own.
   std::string format = {};  ///< "yolo", "voc", "coco", "labelme", "folders" or "csv", where the data has several.
-  std::optional<float> threshold = std::nullopt;  ///< For precision and recall; by default the suggested one.
-  float min_score = 0.005F;                       ///< Boxes must be above it to count towards mAP.
-  int max_boxes = 0;                              ///< The best of each image; 0 keeps all.
-  float nms_threshold = 0.45F;
+  std::optional<float> threshold = std::nullopt;      ///< For precision and recall; by default the suggested one.
+  float min_score = 0.001F;                           ///< Boxes must be above it to count towards mAP.
+  int max_boxes = 0;                                  ///< The best of each image; 0 keeps all.
+  std::optional<float> nms_threshold = std::nullopt;  ///< As in DetectOptions.
   std::optional<bool> letterbox = std::nullopt;
   bool tile = false;  ///< These two are as in DetectOptions.
   int tile_size = 0;

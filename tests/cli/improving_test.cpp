@@ -30,11 +30,13 @@ TEST_CASE("the verdict names each trouble where it is, and none where there is n
   Assessment sound{
       .threshold = 0.3F, .sizes = {{{30, 27}, {30, 28}, {30, 28}, {}}}, .score = 0.92, .training_score = 0.95};
   sound.scores.classes.assign(2, {.truths = 45, .ap50 = 0.92});
-  const auto verdict = [&](const Assessment& assessment, double epochs = 20) {
+  sound.scores.map50_95 = 0.7;
+  const auto verdict = [&](const Assessment& assessment, double epochs = 100) {
     return verdict_on(assessment, data,
                       {.data = {"my photos"}, .folder = "run", .size = {320, 320}, .epochs = epochs, .seconds = 180});
   };
   CHECK_HAS(verdict(sound), "Nothing stands out");
+  CHECK_HAS(verdict(sound, 20), "More time should tighten");
   Assessment changed = sound;
   changed.score = 0.6;
   CHECK_HAS(verdict(changed), "Label more photos");
@@ -67,7 +69,8 @@ TEST_CASE("a wrong label heads the mistakes, and proposed labels are a dataset t
   CHECK_HAS(first, "\"'=red\"");
   CHECK_HAS(folder.read("found/mistakes.html"), "data:image/jpeg");
   folder.write("found/mistakes.csv", "my notes");
-  CHECK_HAS(folder.run("eval run data --mistakes found").err, "would be overwritten");
+  folder.output("eval run data --mistakes found");
+  CHECK(folder.read("found/mistakes.earlier1.csv") == "my notes");
 
   folder.output("predict run data/valid --save-labels proposed");
   CHECK_HAS(folder.run("check proposed").err, "2 classes (=red, green)");

@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "dusknet/dusknet.h"
-#include "engine/core/file.h"
 #include "support/folder.h"
 #include "support/rig.h"
 #include "tools/formats/escaping.h"
+#include "tools/formats/files.h"
 #include "tools/model/builtin_models.h"
 #include "tools/tasks/task.h"
 #include "tools/train/time_budget.h"
@@ -85,7 +85,7 @@ TEST_CASE("the default detector is made trainable, learns on windows, and resume
       folder.wait(folder.start("train data --size 64 --window 48 --freeze 2 --steps 300 --out whole", "", use_cache));
   CHECK_HAS(whole.err, "chose yolox-nano at 64x64, trained on windows of 48x48, batch 4");
   CHECK_HAS(whole.err, "1 of the 2 classes keep their weights");
-  for (const char* key : {"whiten_gradients=1", "fixed_statistics=1", "stopbackward=1", "loss=matched"})
+  for (const char* key : {"whiten_gradients=1", "fixed_statistics=1", "stopbackward=1", "loss=dynamic"})
     CHECK_HAS(folder.read("whole/model.cfg"), key);
   CHECK(json::parse(folder.output("eval whole data --json"))["map50"] > 0.9);
 
@@ -171,7 +171,7 @@ TEST_CASE("new writes the modern recipe, which learns in few steps, or Darknet's
   folder.output("train modern.cfg data");
   CHECK(json::parse(folder.output("eval runs/modern data --json"))["map50"] > 0.9);
   folder.output("new net.cfg data old.cfg --darknet-recipe");
-  CHECK((folder.read("old.cfg").find("matched") == std::string::npos &&
+  CHECK((folder.read("old.cfg").find("dynamic") == std::string::npos &&
          folder.read("old.cfg").find("adamw") == std::string::npos));
 }
 

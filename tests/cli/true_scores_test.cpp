@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/core/file.h"
 #include "support/folder.h"
+#include "tools/formats/files.h"
 #include "tools/formats/sha256.h"
 #include "tools/model/download.h"
 #include "tools/train/time_budget.h"
@@ -207,12 +207,15 @@ TEST_CASE("a pinned download is checked, and fetched again when it is damaged") 
     ++fetches;
     return 200;
   }};
-  const auto any = [](const std::string&) {};
+  const auto any = [](const std::string& path) {
+    if (file_holds(path, "ab0")) throw Error(ErrorKind::weights, "is damaged");
+  };
   for (const char* cached : {"ab0", "abc"}) {
     folder.write("a", cached);
     CHECK(read_file(downloader.on_disk(file, any), 9) == "abc");
   }
-  CHECK(fetches == 1);
+  folder.write("a", "own");  // of the published length
+  CHECK((read_file(downloader.on_disk(file, any), 9) == "own" && fetches == 1 && folder.read("a.unreadable") == "ab0"));
   folder.write("a", body = "ab0");
   CHECK_FAILS(downloader.on_disk(file, any), "is not that file, or is not whole); download https://hub/a and");
 }

@@ -31,6 +31,20 @@ def run(*words, **options):
     return subprocess.run(list(map(str, words)), capture_output=True, check=True, **options).stdout.decode()
 
 
+def with_real_statistics(network):
+    """A fresh network's values die away, and then any importer would pass."""
+    import torch
+
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = None
+            module.reset_running_stats()
+            module.bias.data.normal_(1, 0.2)
+    with torch.no_grad():
+        network.train()(torch.rand(8, 3, 128, 128))
+    return network.eval()
+
+
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ["DUSKNET_BUILD"]).resolve()

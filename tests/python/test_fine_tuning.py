@@ -10,7 +10,7 @@ from pathlib import Path
 import dusknet
 import numpy as np
 import pytest
-from conftest import run
+from conftest import run, with_real_statistics
 
 pytestmark = pytest.mark.skipif("DUSKNET_ONNX" not in os.environ, reason="it needs the files")
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif("DUSKNET_ONNX" not in os.environ, reason="it nee
 @pytest.fixture
 def train(build, tmp_path, monkeypatch):
     (tmp_path / "dusknet").mkdir()
-    shutil.copy(Path(os.environ["DUSKNET_ONNX"]) / "yolox-nano.onnx", tmp_path / "dusknet/yolox_nano.onnx")
+    shutil.copy(Path(os.environ["DUSKNET_ONNX"]) / "yolox_nano.onnx", tmp_path / "dusknet/yolox_nano.onnx")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
@@ -66,3 +66,31 @@ def test_small_objects_in_large_photos_are_found_with_no_flag(train, tmp_path):
             (tmp_path / f"data/{split}/{number}.txt").write_text(lines)
     train("data", "--steps", "200", "--out", "run")
     assert dusknet.Model.load(tmp_path / "run").evaluate(tmp_path / "data").map50 > 0.9
+
+
+def test_only_the_classes_that_a_mirror_leaves_alone_are_mirrored(train, tmp_path):
+    rows, columns = np.mgrid[:32, :32]
+    left = abs(rows - 16) < columns / 2
+    shapes = {"left": left, "right": left[:, ::-1], "disc": np.hypot(rows - 16, columns - 16) < 16}
+    random = np.random.default_rng(2)
+    for number in range(75):
+        split = tmp_path / "data" / ("train" if number < 60 else "valid")
+        split.mkdir(parents=True, exist_ok=True)
+        pixels, (x, y) = random.integers(0, 90, (12, 12, 3), np.uint8).repeat(8, 0).repeat(8, 1), random.integers(0, 64, 2)
+        pixels[y : y + 32, x : x + 32][list(shapes.values())[number % 3]] = 240
+        (split / f"{number}.ppm").write_bytes(b"P6 96 96 255\n" + pixels.tobytes())
+        (split / f"{number}.txt").write_text(f"{number % 3} {(x + 16) / 96} {(y + 16) / 96} {1 / 3} {1 / 3}\n")
+    (tmp_path / "data/classes.txt").write_text("\n".join(shapes))
+    assert "but not those with [left, right]" in train("data", "--steps", "700", "--size", "96", "--out", "run")
+    assert dusknet.Model.load(tmp_path / "run").evaluate(tmp_path / "data").map50 > 0.95
+
+
+def test_a_yolov8_keeps_its_boxes_and_learns(train, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLO_OFFLINE", "1")
+    monkeypatch.chdir(tmp_path)
+    network = pytest.importorskip("ultralytics").YOLO("yolov8n.yaml")
+    with_real_statistics(network.model)
+    path = network.export(format="onnx", imgsz=64, simplify=False)
+    train(folder / "data", "--weights", path, "--steps", "250", "--size", "64", "--out", "run")
+    assert "bins=16" in (tmp_path / "run/model.cfg").read_text()
+    assert dusknet.Model.load(tmp_path / "run").evaluate(folder / "data").map50 > 0.8

@@ -11,7 +11,7 @@ namespace dusknet {
 std::string doubt_about(int photos);
 
 struct EvaluationOptions {
-  PredictOptions predict{{.threshold = EvaluateOptions().min_score}};  // as in Darknet's `detector map`
+  PredictOptions predict{{.threshold = EvaluateOptions().min_score}};
   DetectionRules rules;
 };
 

@@ -32,7 +32,7 @@ std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitm
     results.push_back({tile, predictor.answer(0, options).objects});
     if (results.back().objects.size() > kMostInTile) results.back().objects.resize(kMostInTile);
   }
-  std::vector<Detection> objects = join_tiles(results, picture, options.nms_threshold);
+  std::vector<Detection> objects = join_tiles(results, picture, options.nms_threshold.value_or(Suppression().overlap));
   std::erase_if(objects, [&](const Detection& object) { return object.score <= options.least_score(); });
   return objects;
 }

@@ -158,6 +158,7 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   wanted.splits = {request.split_name()};
   wanted.knows_training_photos = is_file(model.run_folder + "/photos.json") && !model.run_folder.empty();
   wanted.may_be_negatives = true;
+  wanted.lenient = model.lenient;
   wanted.choices = choices_for(model, request, wanted);
   Dataset data = read_datasets(request.data, request.more_data, wanted);
   data.require_sound(listener.warn);
@@ -175,6 +176,12 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
   keep_unseen(data, split, photos, request);
   leave_out_near_copies(data, split, leaks, request.keep_near_copies);
   data.require_sound(listener.warn);
+  for (const Example& example : split.examples) {
+    const std::string doubt = options.predict.tiles() ? "" : model.run.doubt_about_scale(example.size);
+    if (doubt.empty()) continue;
+    listener.warn(located({example.path}, doubt));
+    break;
+  }
   listener.note(data.summary());
   if (!data.near_copies_note().empty()) listener.note(data.near_copies_note());
   if (model.named) adopt_classes(data, split, model, numbers);

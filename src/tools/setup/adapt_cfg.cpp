@@ -38,11 +38,12 @@ int subdivisions_that_fit(const Blueprint& blueprint, int batch) {
 // Nothing but max_batches depends on `steps`, so a run can settle its length after it has begun.
 void set_optimizer(NetworkSpec& cfg, const Blueprint& blueprint, int batch, int steps) {
   // Adam moves every weight by about the rate, and a large network has more to lose by that.
-  constexpr double kRate = 0.002, kSmallNetwork = 4e6;
+  constexpr double kSmallNetwork = 4e6;
   double parameters = 0;
   for (int layer = 0; layer < blueprint.size(); ++layer)
     parameters += static_cast<double>(blueprint.weights(layer).values());
-  const double rate = kRate * clamped(std::sqrt(kSmallNetwork / parameters), 0.25, 1.0);
+  const double rate =
+      facts_of(blueprint.task()).recipe().rate(blueprint) * clamped(std::sqrt(kSmallNetwork / parameters), 0.25, 1.0);
 
   cfg.net.set({{"batch", batch},
                {"subdivisions", subdivisions_that_fit(blueprint, batch)},
@@ -61,6 +62,11 @@ void set_optimizer(NetworkSpec& cfg, const Blueprint& blueprint, int batch, int 
 
 }  // namespace
 
+void set_mirroring(NetworkSpec& cfg, bool mirrors) {
+  cfg.net.set({{"flip", mirrors}});
+  if (cfg.net.has("flip_when_safe")) cfg.net.set({{"flip_when_safe", 0}});
+}
+
 int usual_steps(const Dataset& data, int batch) {
   constexpr std::int64_t kLeastSteps = 1000;
   const std::int64_t epochs = facts_of(data.task()).recipe().figures().epochs;
@@ -75,9 +81,9 @@ Blueprint adapt_cfg(NetworkSpec cfg, const Blueprint& blueprint, const Dataset& 
   } else {
     const int batch = options.batch > 0 ? options.batch : recipe.figures().batch;
     set_optimizer(cfg, blueprint, batch, options.steps > 0 ? options.steps : usual_steps(data, batch));
-    recipe.write_training(cfg, blueprint, data);
+    recipe.write_training(cfg, blueprint, data, options.trained);
   }
-  if (options.flip) cfg.net.set({{"flip", *options.flip ? 1 : 0}});
+  if (options.flip) set_mirroring(cfg, *options.flip);
   recipe.write_outputs(cfg, blueprint, data, options.trained);
 
   Blueprint result = blueprint.rebuilt(cfg);

@@ -6,6 +6,9 @@
 
 namespace dusknet {
 
+// As --flip and --no-flip ask.
+void set_mirroring(NetworkSpec& cfg, bool mirrors);
+
 // The length of a run that is given none.
 int usual_steps(const Dataset& data, int batch);
 

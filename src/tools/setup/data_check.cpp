@@ -27,6 +27,7 @@ Dataset check_data(const std::string& path, const CheckOptions& wanted, Options 
 
   try {
     if (blueprint) blueprint = with_task(std::move(*blueprint), data.task());
+    if (blueprint) blueprint->require_complete(options);
     if (blueprint) check_trainable(*blueprint, collect);
     if (blueprint && data.errors.empty()) make_task(*blueprint)->study(data.train);
   } catch (const Error& error) {

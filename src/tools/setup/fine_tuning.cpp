@@ -125,77 +125,45 @@ HeadOutputs joined_outputs(const NetworkSpec& spec, const LayerShapes& shapes, i
   return joined;
 }
 
-// The convolution before a new [yolo] head. Its logits t start as a first-order fit of the old outputs r:
-//   a centre is  2 logistic(t) - 1/2 = 1/2 + t/2  cells from the corner, and was r,    so t = 2r - 1
-//   a side is    anchor (2 logistic(t))^2 = anchor e^t,  and was stride e^r,           so t = r + log(stride / anchor)
-// Sides that were distributions have no such fit, and start at their anchors.
-Section yolo_outputs(const HeadOutputs& outputs, const Head& old, std::span<const Box> anchors, float stride) {
-  constexpr float kRareObject = -4.5F;
-  const size_t depth = outputs.weights.size() / outputs.bias.size();
-  std::vector<float> weights, bias;
-  const auto add_filter = [&](int entry, float factor, float shift) {
-    for (size_t c = 0; c < depth; ++c) weights.push_back(factor * outputs.weights[entry * depth + c]);
-    bias.push_back(factor * outputs.bias[entry] + shift);
-  };
-  const float fits = old.bins == 0 ? 1 : 0;
-  for (const Box& anchor : anchors) {
-    add_filter(0, 2 * fits, -fits);
-    add_filter(1, 2 * fits, -fits);
-    add_filter(2, fits, fits * std::log(stride / anchor.width));
-    add_filter(3, fits, fits * std::log(stride / anchor.height));
-    add_filter(old.objectness_entry(), old.has_objectness ? 1 : 0, old.has_objectness ? 0 : kRareObject);
-    for (int c = 0; c < old.classes; ++c) add_filter(old.first_class() + c, 1, 0);
-  }
+Section output_convolution(const HeadOutputs& outputs) {
   return {.name = "convolutional",
-          .keys = {{"filters", bias.size()}, {"size", 1}, {"activation", "logistic"}},
-          .tensors = {{"weights", weights}, {"bias", bias}}};
+          .keys = {{"filters", outputs.bias.size()}, {"size", 1}, {"activation", "linear"}},
+          .tensors = {{"weights", outputs.weights}, {"bias", outputs.bias}}};
 }
 
 bool has_anchor_free_heads(const Blueprint& blueprint) {
   return blueprint.is_detector() && blueprint.head(blueprint.heads()[0]).is_anchor_free();
 }
 
-// One square anchor for each head, of four times its stride, is nearest to what the old heads know, and is quickest. If
-// that would leave many objects unmatched, because they are tiny or thin, each head gets three fitted anchors.
-Anchors anchors_for(const std::vector<int>& strides, const std::vector<Box>& boxes) {
-  Anchors anchors;
-  for (const int stride : strides)
-    anchors.boxes.push_back({.width = 4.0F * static_cast<float>(stride), .height = 4.0F * static_cast<float>(stride)});
-  const auto is_matched = [&](const Box& box) {
-    return std::ranges::any_of(anchors.boxes, [&](const Box& anchor) {
-      return std::min(box.width, box.height) * MatchedLoss::kMostRatio > anchor.width &&
-             std::max(box.width, box.height) < anchor.width * MatchedLoss::kMostRatio;
-    });
-  };
-  if (20 * std::ranges::count_if(boxes, is_matched) >= 19 * std::ssize(boxes)) return anchors;
-  anchors = fit_anchors(boxes, 3 * static_cast<int>(strides.size()));
-  for (Box& anchor : anchors.boxes)
-    anchor = {.width = std::max(std::round(anchor.width), 1.0F), .height = std::max(std::round(anchor.height), 1.0F)};
-  return anchors;
-}
-
-// Appends a [yolo] head for each [anchor_free] one, and returns their numbers. The finest gets the smallest anchors.
-std::vector<int> add_yolo_heads(NetworkSpec& spec, const Blueprint& sized, const Split& split) {
+// Appends a head that reads one convolution for each [anchor_free] head, and returns their numbers. YOLOX's become
+// [yolo] heads, which Darknet has, with one square anchor of 4 cells. From the old outputs r, the logits t are:
+//   a centre is  4 logistic(t) - 3/2,  or about 1/2 + t,  cells from the corner, and was r,   so t = r - 1/2
+//   a side is    4 e^t cells,  and was e^r,                                                    so t = r - log 4
+std::vector<int> add_trainable_heads(NetworkSpec& spec, const Blueprint& sized) {
+  constexpr int kAnchorCells = 4;
   const LayerShapes shapes(sized.input(), spec);
-  std::vector<int> heads = sized.heads(), strides, added;
+  std::vector<int> heads = sized.heads(), added;
   std::ranges::stable_sort(heads, std::greater(), [&](int head) { return shapes[head].w; });
-  strides.reserve(heads.size());
-  for (const int head : heads) strides.push_back(sized.input().w / shapes[head].w);
-  const Anchors anchors =
-      anchors_for(strides, box_sizes(split, {.width = sized.input().w, .height = sized.input().h}, sized.letterbox()));
-  const auto per_head = static_cast<int>(anchors.boxes.size() / heads.size());
-  for (int first = 0; const int head : heads) {
-    std::string mask;
-    for (int i = 0; i < per_head; ++i) mask += formatted("{}{}", i > 0 ? "," : "", first + i);
-    const HeadOutputs outputs = joined_outputs(spec, shapes, head);
-    const float stride = static_cast<float>(sized.input().w) / static_cast<float>(shapes[head].w);
+  std::string anchors;
+  for (const int head : heads)
+    anchors += formatted("{0}{1},{1}", anchors.empty() ? "" : ", ", kAnchorCells * sized.input().w / shapes[head].w);
+  for (const int head : heads) {
+    HeadOutputs outputs = joined_outputs(spec, shapes, head);
+    Section own{.name = "anchor_free", .keys = spec.layers[head].keys};
+    if (const Head old = sized.head(head).head({}, nullptr); old.bins == 0 && old.has_objectness) {
+      for (int entry = 0; entry < kObjectness; ++entry)
+        outputs.bias[entry] -= entry < 2 ? 0.5F : std::log(float{kAnchorCells});
+      own = {.name = "yolo",
+             .keys = {{"classes", sized.classes()},
+                      {"num", heads.size()},
+                      {"mask", added.size()},
+                      {"anchors", anchors},
+                      {"scale_x_y", 4},
+                      {"loss", "dynamic"}}};
+    }
     spec.add({.name = "route", .inputs = outputs.branches});
-    spec.add(yolo_outputs(outputs, sized.head(head).head({}, nullptr),
-                          std::span(anchors.boxes).subspan(first, per_head), stride));
-    Section yolo{.name = "yolo", .keys = {{"classes", sized.classes()}, {"num", anchors.boxes.size()}, {"mask", mask}}};
-    yolo.set({{"anchors", anchors.text(true)}, {"new_coords", 1}, {"scale_x_y", 2}, {"loss", "matched"}});
-    added.push_back(spec.add(yolo));
-    first += per_head;
+    spec.add(output_convolution(outputs));
+    added.push_back(spec.add(own));
   }
   return added;
 }
@@ -238,8 +206,7 @@ ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const
   const std::vector<SumStatistics> statistics = measure_sums(spec, normalized, sized, data.train);
 
   bypass_routes(spec);
-  const std::vector<int> ends =
-      has_anchor_free_heads(sized) ? add_yolo_heads(spec, sized, data.train) : sized.outputs();
+  const std::vector<int> ends = has_anchor_free_heads(sized) ? add_trainable_heads(spec, sized) : sized.outputs();
   for (size_t i = 0; i < normalized.size(); ++i) {
     restore_batch_norm(spec.layers[normalized[i]], statistics[i]);
     // A few windows have statistics of their own, which would upset all that the network knows.

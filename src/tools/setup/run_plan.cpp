@@ -23,6 +23,7 @@ int steps_asked(const RunRequest& request, const Dataset& data, int batch) {
 Dataset read_labels_for(const RunRequest& request, DataRequest wanted) {
   if (request.darknet && !request.darknet->validate) wanted.splits = {SplitName::train};
   wanted.choices = data_choices(request);
+  wanted.lenient = request.options.lenient;
   wanted.holds_out = !request.darknet && !request.holdout && !request.resume;
   // A stored run may have validated on test/, and its own list of photos says which of the unlabelled ones it took.
   wanted.test_validates = request.darknet || request.resume;
@@ -48,6 +49,7 @@ bool set_normalization(NetworkSpec& cfg, const Blueprint& blueprint, const Start
 
 std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find) {
   Blueprint blueprint = request.own_network(request.options);
+  if (!request.resume) blueprint.require_complete(request.options);
   check_trainable(blueprint, request.options.on_warning);
   // Darknet's spellings train only detectors and classifiers.
   if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
@@ -61,7 +63,7 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
     start = {.name = "the network's tensors",
              .model = ModelFiles{.spec = *request.network, .has_tensors = true, .layers = request.options.layers}};
   NetworkSpec cfg = blueprint.spec();
-  if (request.flip) cfg.net.set({{"flip", *request.flip}});
+  if (request.flip) set_mirroring(cfg, *request.flip);
   if (set_normalization(cfg, blueprint, start) || request.flip) blueprint = blueprint.rebuilt(cfg);
   std::optional<RunPhotos> photos = load_photos(data, blueprint, start, request);
   if (!photos) return std::nullopt;
@@ -161,13 +163,13 @@ void note_choices(const RunPlan& plan, const RunRequest& request) {
   std::string length = formatted("{} steps", config.schedule.max_batches);
   if (plan.seconds > 0) length += formatted(" or {:g} minutes, whichever is less", kUsualMostMinutes);
   if (request.minutes > 0) length = formatted("as many steps as fit in {:g} minutes", request.minutes);
+  const char* mirroring = "no mirroring (--flip if that changes no class)";
+  if (config.augmentation.flip_when_safe) mirroring = "mirroring of the classes that prove safe";
+  if (config.augmentation.flip) mirroring = "mirroring";
   request.on_note(formatted(
       "chose {} at {}x{}{}, batch {}, rate {:g}, {}, and {}", network.file(), network.input().w, network.input().h,
       window.width > 0 ? formatted(", trained on windows of {}x{}", window.width, window.height) : "", config.batch,
-      config.schedule.learning_rate,
-      config.augmentation.flip ? "mirroring (--no-flip if that changes an object)"
-                               : "no mirroring (--flip if that changes no class)",
-      length));
+      config.schedule.learning_rate, mirroring, length));
 }
 
 std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& find, Communicator& ranks) {

@@ -43,7 +43,7 @@ std::vector<int> earlier_filters(int filters, const std::vector<int>& earlier_cl
 std::vector<int> carry_classes(Parameters& parameters, std::uint64_t seed, const OpenModel& earlier,
                                const std::vector<int>& earlier_classes) {
   const Blueprint &blueprint = parameters.blueprint(), &before = earlier.engine.blueprint;
-  const int others = blueprint.is_detector() ? kFirstClass : 0;
+  const int others = blueprint.is_detector() ? blueprint.head(blueprint.heads()[0]).head({}, nullptr).first_class() : 0;
   std::vector<int> filled;
   for (const int layer : blueprint.class_layers()) {
     if (std::ranges::count(before.class_layers(), layer) == 0) continue;
@@ -107,17 +107,18 @@ std::unique_ptr<OpenModel> with_other_classes(const ModelFiles& files, const Dat
 }  // namespace
 
 LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const Start& start, const Dataset& data,
-                               const Warn& warn, const Warn& note) {
+                               const Options& options, const Warn& note) {
   const Blueprint& blueprint = parameters.blueprint();
   parameters.initialize(seed);
   if (start.name.empty()) return {};
   LoadedWeights loaded;
   if (!start.model) {
-    loaded = load_starting_weights(parameters, start.weights, blueprint, warn);
+    loaded = load_starting_weights(parameters, start.weights, blueprint, warner(options), options.lenient);
   } else {
     loaded = start.model->has_tensors
                  ? load_fitting(parameters, start.model->spec)
-                 : load_starting_weights(parameters, start.model->weights, blueprint.rebuilt(start.model->spec), warn);
+                 : load_starting_weights(parameters, start.model->weights, blueprint.rebuilt(start.model->spec),
+                                         warner(options), options.lenient);
     if (const std::unique_ptr<OpenModel> earlier = with_other_classes(*start.model, data)) {
       const std::vector<int> earlier_classes = match_classes(data.names, earlier->names);
       for (const int layer : carry_classes(parameters, seed, *earlier, earlier_classes))

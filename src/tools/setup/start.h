@@ -20,7 +20,7 @@ struct Start {
 // Loads the layers that the start has, and draws the others. Where the start names its classes, each one's outputs go
 // to the class of that name in `data`.
 LoadedWeights start_parameters(Parameters& parameters, std::uint64_t seed, const Start& start, const Dataset& data,
-                               const Warn& warn, const Warn& note);
+                               const Options& options, const Warn& note);
 
 // Which weights a run starts from, and where they are.
 

@@ -41,7 +41,11 @@ Start StartFinder::find(const std::string& weights, const std::string& weights_c
   }
   Options options{.on_warning = request_.options.on_warning,
                   .normalization = request_.options.normalization,
-                  .layers = request_.options.layers};
+                  .layers = request_.options.layers,
+                  .outputs = request_.options.outputs,
+                  .crop = request_.options.crop,
+                  .lenient = request_.options.lenient};
+
   if (request_.options.fetch) {
     options.fetch = [&](const Download& download) {
       const Stopwatch clock;
@@ -58,7 +62,7 @@ Start StartFinder::find(const std::string& weights, const std::string& weights_c
   } else if (!weights_cfg.empty() && is_file(weights)) {
     start.model = find_model(weights_cfg, weights, options);
   } else if (!is_file(weights) || std::ranges::count(split(".onnx .pt .pth", " "), lower_extension(weights)) > 0) {
-    start.model = find_model(weights, "", options, request_.on_note);
+    start.model = find_model(weights, "", options, request_.on_note, /*for_training=*/true);
   } else if (const std::string cfg = Path(weights).replace_filename("model.cfg");
              is_file(cfg) && weights.ends_with(".weights") &&
              is_file(Path(weights).replace_filename("classes.names")) &&

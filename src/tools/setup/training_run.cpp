@@ -1,6 +1,8 @@
 #include "tools/setup/run_request.h"
 
-#include "engine/network/uneven_layers.h"
+#include "tools/data/names.h"
+#include "tools/formats/files.h"
+#include "tools/model/uneven_layers.h"
 #include "tools/setup/run_plan.h"
 #include "tools/train/report/report.h"
 
@@ -26,7 +28,7 @@ void continue_as_darknet(Trainer& trainer, RunWriter& writer, const std::string&
 bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, RunWriter& writer,
                   const RunRequest& request) {
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
-  load_weights(engine.parameters, best, ignore_warning);
+  load_weights(engine.parameters, best, ignore_warning, /*lenient=*/true);
   keep_uneven_layers_exact(engine.parameters);
   const bool has_mistakes = facts_of(data.task()).lists_mistakes;
   std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
@@ -51,6 +53,14 @@ RunRecord record_of(const RunRequest& request, const RunPlan& plan) {
   record.request.holdout = plan.data.held_out;
   record.options = request.options;
   record.threshold.reset();
+  if (facts_of(record.task).has_boxes) {
+    std::vector<const Example*> photos = plan.data.train.pointers();
+    const auto larger = photos.begin() + std::ssize(photos) * 9 / 10;
+    std::ranges::nth_element(photos, larger, {}, [](const Example* photo) {
+      return std::pair(1.0 * photo->size.width * photo->size.height, photo->size.width);
+    });
+    record.photo_size = (*larger)->size;
+  }
   return record;
 }
 
@@ -74,8 +84,8 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
   Engine engine(std::move(plan->blueprint), request.options, Workload::training);
   LoadedWeights loaded;
   if (!request.resume && ranks.is_root()) {
-    loaded = start_parameters(engine.parameters, request.seed, plan->start, plan->data, request.options.on_warning,
-                              request.on_note);
+    loaded =
+        start_parameters(engine.parameters, request.seed, plan->start, plan->data, request.options, request.on_note);
     keep_uneven_layers_exact(engine.parameters, /*for_training=*/true);
   }
   Trainer trainer(engine, plan->data, request.seed, ranks);
@@ -131,19 +141,33 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
   if (darknet || outcome.step < outcome.last_step) return outcome;
   if (plan->seconds > 0 && given.cfg.empty())
     request.on_note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
+  std::vector<std::string> unmirrored;
+  for (int id = 0; id < plan->data.classes() && trainer.state.safe_to_mirror.any(); ++id) {
+    if (!trainer.config.augmentation.may_mirror({{.class_id = id}})) unmirrored.push_back(plan->data.names[id]);
+  }
+  if (!unmirrored.empty())
+    request.on_note(
+        formatted("photos were mirrored, but not those with [{}], which a mirror may change", first_few(unmirrored)));
   if (starting_score == trainer.state.best_score) {
     request.on_note("no step scored better than the starting weights");
   } else if (starting_score) {
     request.on_note(formatted("on the same photos, {} rose from {:.4f} at the start to {:.4f}", trainer.metric().name,
                               *starting_score, trainer.state.best_score));
   }
-  const FinishedRun run{.data = request.datasets(),
-                        .folder = request.out,
-                        .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},
-                        .epochs = static_cast<double>(trainer.state.images_seen) / plan->data.train.size(),
-                        .seconds = clock.seconds(),
-                        .data_flags = as_flags(data_fields<TrainOptions>(), given),
-                        .training_flags = as_flags(recipe_fields(), given)};
+  std::string start = given.model.empty() ? "" : " --model " + given.model;
+  if (!given.weights.empty()) start += " --weights " + shell_word(given.weights);
+  if (!given.weights_cfg.empty()) start += " --weights-cfg " + shell_word(given.weights_cfg);
+  const FinishedRun run{
+      .data = request.datasets(),
+      .folder = request.out,
+      .size = {.width = engine.blueprint.input().w, .height = engine.blueprint.input().h},
+      .epochs = static_cast<double>(trainer.state.images_seen) / plan->data.train.size(),
+      .seconds = clock.seconds(),
+      .data_flags = as_flags(data_fields<TrainOptions>(), given),
+      .training_flags = as_flags(recipe_fields(), given),
+      .own_cfg = given.network ? "" : given.cfg,
+      .start = start,
+      .share_shown = std::min(1.0, 1.0 * trainer.config.sample.pixels() / engine.blueprint.input().pixels())};
   if (!ranks.is_root() || write_report(engine, plan->data, run, writer, request))
     outcome.report = writer.path("report.html");
   return outcome;

@@ -27,6 +27,26 @@ bool has_fixed_statistics(const Blueprint& network) {
   return false;
 }
 
+// An object that is larger than a window is learnt only from whole photos. The class with most of those decides.
+int steps_between_whole_photos(const Blueprint& network, const Dataset& data) {
+  const Size window = network.training().augmentation.window;
+  const std::vector<Box> sizes =
+      box_sizes(data.train, {.width = network.input().w, .height = network.input().h}, network.letterbox());
+  const std::vector<int> counts = data.train.class_counts(data.classes(), data.task());
+  std::vector<double> too_large(counts.size());
+  auto size = sizes.begin();
+  for (const Example& example : data.train.examples) {
+    for (const Label& truth : example.truths) {
+      if (size->width > static_cast<float>(window.width) || size->height > static_cast<float>(window.height))
+        too_large[truth.class_id] += 1.0 / counts[truth.class_id];
+      ++size;
+    }
+  }
+  const double share = std::ranges::max(too_large);
+  if (share == 0) return 0;
+  return static_cast<int>(clamped(1.5 / share, 3.0, 10.0));
+}
+
 class BoxRecipe final : public Recipe {
  public:
   Figures figures() const override {
@@ -37,6 +57,9 @@ class BoxRecipe final : public Recipe {
   int batch(const Blueprint& network, bool imported, int ranks) const override {
     return imported || has_fixed_statistics(network) ? std::max(4, 2 * ranks) : std::max(8, 4 * ranks);
   }
+
+  // A whole detector has more to lose than a backbone under fresh heads.
+  double rate(const Blueprint& network) const override { return has_fixed_statistics(network) ? 0.001 : 0.002; }
 
   Choices choose(Choices choices, const Dataset& data, double pixels) const override {
     const PhotoShapes shapes(data.train);
@@ -73,31 +96,44 @@ class BoxRecipe final : public Recipe {
     cfg.net.set({{"window_width", choices.window.width}, {"window_height", choices.window.height}});
   }
 
-  void write_training(NetworkSpec& cfg, const Blueprint& network, const Dataset& data) const override {
-    // With one class, a mirror cannot change an object's class. Mosaics cut large objects up, and add nothing to their
-    // variety.
+  void write_training(NetworkSpec& cfg, const Blueprint& network, const Dataset& data, bool trained) const override {
+    // Mosaics cut large objects up, and add nothing to their variety.
     constexpr float kLargeObject = 0.4F;
-    cfg.net.set({{"flip", data.classes() == 1}, {"mosaic", quantile(object_sides(data.train), 0.5) < kLargeObject}});
+    cfg.net.set(
+        {{"flip", 0}, {"flip_when_safe", 1}, {"mosaic", quantile(object_sides(data.train), 0.5) < kLargeObject}});
     cfg.net.set({{"mosaic_until", 0.85}, {"min_visible", 0.3}, {"saturation", 1.4}, {"exposure", 1.3}, {"hue", 0.015}});
-    const bool matched = std::ranges::all_of(network.heads(), [&](int head) {
-      return head > 0 && !network.head(head).is_region() && network.layer(head - 1).kind == "convolutional";
-    });
     const bool windows = network.training().augmentation.window.width > 0;
     // Whitening helps the detectors that train on windows. Small networks that start from nothing do worse with it.
-    if (windows) cfg.net.set({{"whiten_gradients", 1}});
+    if (windows) cfg.net.set({{"whiten_gradients", 1}, {"whole_every", steps_between_whole_photos(network, data)}});
+
+    const bool takes_our_loss = std::ranges::all_of(network.heads(), [&](int head) {
+      return head > 0 && !network.head(head).is_region() && network.layer(head - 1).kind == "convolutional";
+    });
     for (const int head : network.heads()) {
+      const HeadLayer& layer = network.head(head);
+      Section& section = cfg.layers[head];
       // A window is filled at any zoom, where a whole photo that is shrunk leaves a border with nothing to learn from.
-      cfg.layers[head].set({{"jitter", windows ? 0.2 : 0.1}, {"resize", windows ? 1.6 : 1.33}, {"random", 0}});
-      if (!matched) continue;
-      cfg.layers[head - 1].set({{"activation", "logistic"}});
-      cfg.layers[head].set({{"loss", "matched"}, {"new_coords", 1}, {"scale_x_y", 2}});
-      cfg.layers[head].set({{"iou_normalizer", 4}, {"obj_normalizer", 1}, {"cls_normalizer", 2}});
+      section.set({{"jitter", windows ? 0.2 : 0.1}, {"resize", windows ? 1.6 : 1.33}, {"random", 0}});
+      if (!takes_our_loss) continue;
+      section.set({{"iou_normalizer", 4},
+                   {"obj_normalizer", 1},
+                   {"cls_normalizer", 2},
+                   {"nms_overlap", 0.6},
+                   {"nms_merge", 1}});
+      if (layer.is_anchor_free()) {
+        if (!layer.head({}, nullptr).has_objectness) section.set({{"multi_label", 1}, {"cls_normalizer", 1}});
+        continue;
+      }
+      section.set({{"loss", "dynamic"}});
+      if (trained) continue;  // whose outputs must keep their meaning
+      cfg.layers[head - 1].set({{"activation", "linear"}});
+      section.set({{"new_coords", 0}, {"scale_x_y", 4}});
     }
   }
 
   void write_outputs(NetworkSpec& cfg, const Blueprint& network, const Dataset& data, bool trained) const override {
     // Trained outputs mean nothing under other anchors.
-    const bool keeps_anchors = trained && network.head(network.heads().back()).matched;
+    const bool keeps_anchors = network.head(network.heads().back()).is_anchor_free() || trained;
     const Anchors anchors = keeps_anchors ? Anchors() : fit_anchors(data.train, network);
     std::string counts;
     for (const int count : data.train.class_counts(data.classes(), data.task()))

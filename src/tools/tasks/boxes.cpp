@@ -57,13 +57,13 @@ class Detecting final : public Task {
       decode_head(layer.head(output.layers[i], anchors.data()), output.sample, options.least_score(), found);
     }
     for (Detection& detection : found) detection.box = output.frame.to_image(detection.box);
-    found = suppress(std::move(found), last_head().suppression, options.nms_threshold);
+    found = suppress(std::move(found), last_head().suppression, nms_overlap(options));
     return {.objects = {found.begin(), found.end()}};
   }
 
   void select(Answer& answer, const PredictOptions& options) const override {
     Task::select(answer, options);
-    if (options.agnostic) answer.objects = suppress_across_classes(answer.objects, options.nms_threshold);
+    if (options.agnostic) answer.objects = suppress_across_classes(answer.objects, nms_overlap(options));
     if (options.max_boxes > 0 && std::ssize(answer.objects) > options.max_boxes)
       answer.objects.resize(options.max_boxes);
   }
@@ -139,6 +139,10 @@ class Detecting final : public Task {
 
  private:
   const HeadLayer& last_head() const { return blueprint_.head(blueprint_.heads().back()); }
+
+  float nms_overlap(const PredictOptions& options) const {
+    return options.nms_threshold.value_or(last_head().suppression.overlap);
+  }
 
   std::optional<WindowSampler> windows_;
 };

@@ -48,7 +48,8 @@ void Recipe::write_choices(NetworkSpec& cfg, const Choices& choices) const {
 }
 
 // A mirror turns a left arrow into a right one, and b into d, and no class's name is sure to say so.
-void Recipe::write_training(NetworkSpec& cfg, const Blueprint& /*network*/, const Dataset& /*data*/) const {
+void Recipe::write_training(NetworkSpec& cfg, const Blueprint& /*network*/, const Dataset& /*data*/,
+                            bool /*trained*/) const {
   cfg.net.set({{"flip", 0}});
 }
 

@@ -30,13 +30,15 @@ class Recipe {
   virtual Figures figures() const { return {}; }
   // The batch of a run with no cfg. In a few minutes, many small steps learn more than few large ones.
   virtual int batch(const Blueprint& network, bool imported, int ranks) const;
+  // For AdamW, and a network of up to a few million parameters.
+  virtual double rate(const Blueprint& /*network*/) const { return 0.002; }
   // Fills in the choices for a run that can train on so many pixels. It reads a few of the photos' headers.
   virtual Choices choose(Choices given, const Dataset& data, double pixels) const;
 
   // These edit `cfg`, which is a copy of the network's spec.
   virtual void write_choices(NetworkSpec& cfg, const Choices& choices) const;
   // The augmentation and the loss.
-  virtual void write_training(NetworkSpec& cfg, const Blueprint& network, const Dataset& data) const;
+  virtual void write_training(NetworkSpec& cfg, const Blueprint& network, const Dataset& data, bool trained) const;
   // The outputs for the data's classes. `trained` says that trained ones will be loaded.
   virtual void write_outputs(NetworkSpec& cfg, const Blueprint& network, const Dataset& data, bool trained) const;
 };

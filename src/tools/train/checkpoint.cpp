@@ -4,8 +4,8 @@
 
 #include "engine/core/file.h"
 #include "engine/core/text.h"
-#include "engine/formats/safetensors.h"
-#include "engine/network/uneven_layers.h"
+#include "tools/formats/safetensors_writer.h"
+#include "tools/model/uneven_layers.h"
 
 namespace dusknet {
 namespace {
@@ -84,6 +84,12 @@ void save_checkpoint(const std::string& path, const Parameters& parameters, cons
     tensors.push_back({"whitening", {whitening->state_size()}, [&] { return whitening->state(); }});
   if (const std::vector<int>& exact = parameters.exact_layers; parameters.backend().int16())
     tensors.push_back({"exact_layers", {exact.size()}, [&] { return std::vector<float>(exact.begin(), exact.end()); }});
+  if (state.safe_to_mirror.any()) {
+    std::vector<float> flags(parameters.blueprint().classes());
+    for (size_t id = 0; id < std::min(flags.size(), state.safe_to_mirror.size()); ++id)
+      flags[id] = state.safe_to_mirror[id] ? 1 : 0;
+    tensors.push_back({"safe_to_mirror", {flags.size()}, [flags] { return flags; }});
+  }
   const Metadata metadata{{"format", kFormat},
                           {"version", std::to_string(kVersion)},
                           {"network", network_identity(parameters.blueprint())},
@@ -137,8 +143,14 @@ RunState load_checkpoint(const std::string& path, Parameters& parameters, Optimi
     keep_uneven_layers_exact(parameters, /*for_training=*/true);
   }
   optimizer.updates = static_cast<int>(number("updates", 0, 0x1p31 - 2));
-  return {static_cast<std::uint64_t>(number("seed", 0, 0x1p53)), static_cast<int>(number("step", 0, 0x1p31 - 2)),
-          static_cast<std::uint64_t>(number("images_seen", 0, 0x1p53)), number("best_score", -1, 1)};
+  RunState state{.seed = static_cast<std::uint64_t>(number("seed", 0, 0x1p53)),
+                 .step = static_cast<int>(number("step", 0, 0x1p31 - 2)),
+                 .images_seen = static_cast<std::uint64_t>(number("images_seen", 0, 0x1p53)),
+                 .best_score = number("best_score", -1, 1)};
+  const std::vector<float>& flags = file.tensors["safe_to_mirror"].values;
+  for (size_t id = 0; id < std::min(flags.size(), state.safe_to_mirror.size()); ++id)
+    state.safe_to_mirror[id] = flags[id] != 0;
+  return state;
 }
 
 }  // namespace dusknet

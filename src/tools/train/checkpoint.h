@@ -10,6 +10,7 @@ struct RunState {
   int step = 0;                   // the last one done
   std::uint64_t images_seen = 0;  // also the position in the data
   double best_score = -1;
+  ClassSet safe_to_mirror = {};
 };
 
 // A line for each layer. A checkpoint stores it, and fits only a network that gives the same. The size may differ.

@@ -57,7 +57,7 @@ const Minibatch& Loader::take() {
   targets.masks.clear();
   targets.truths.clear();
   targets.first_truth.resize(1);
-  for (const Targets& own : samples_) {
+  for (const Targets& own : samples()) {
     targets.values.insert(targets.values.end(), own.values.begin(), own.values.end());
     targets.masks.insert(targets.masks.end(), own.masks.begin(), own.masks.end());
     targets.truths.insert(targets.truths.end(), own.truths.begin(), own.truths.end());

@@ -26,7 +26,7 @@ class Loader {
   // Waits for the minibatch last started. It lasts until the next start().
   const Minibatch& take();
   // That minibatch's targets, sample by sample.
-  const std::vector<Targets>& samples() const { return samples_; }
+  std::span<const Targets> samples() const { return std::span(samples_).first(batch_.shape.n); }
   // The task, which has studied the split.
   const Task& task() const { return *task_; }
 

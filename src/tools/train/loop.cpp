@@ -1,6 +1,7 @@
 #include "tools/train/loop.h"
 
 #include <algorithm>
+#include "tools/model/run_record.h"
 
 namespace dusknet {
 

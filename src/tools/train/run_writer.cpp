@@ -7,6 +7,7 @@
 #include "engine/core/text.h"
 #include "engine/network/weights_file.h"
 #include "tools/data/names.h"
+#include "tools/formats/files.h"
 #include "tools/train/report/chart.h"
 
 namespace dusknet {

@@ -22,13 +22,24 @@ Shape scaled(Shape own, const TrainConfig& config, float factor) {
 
 }  // namespace
 
-Shape largest_shape(const Blueprint& blueprint, const TrainConfig& config, int samples) {
-  const Shape shape = scaled(config.samples(samples), config, largest_factor(config));
-  blueprint.infer_shapes(shape);  // refuses it before anyone allocates it
+// Fewer samples make up for their size.
+static Shape whole_photos_shape(Shape windows, const TrainConfig& config) {
+  Shape shape = config.whole;
+  shape.n = clamped(static_cast<int>(windows.count() / shape.count()), 1, windows.n);
   return shape;
 }
 
+Shape largest_shape(const Blueprint& blueprint, const TrainConfig& config, int samples) {
+  Shape shape = scaled(config.samples(samples), config, largest_factor(config));
+  blueprint.infer_shapes(shape);  // refuses it before anyone allocates it
+  if (config.whole_every == 0) return shape;
+  const Shape whole = whole_photos_shape(config.samples(samples), config);
+  blueprint.infer_shapes(whole);
+  return whole.count() > shape.count() ? whole : shape;
+}
+
 Shape shape_at(Shape own, const TrainConfig& config, std::uint64_t seed, int step) {
+  if (config.shows_whole_photos(step)) return whole_photos_shape(own, config);
   const int block = (step - 1) / 10, last = config.schedule.max_batches;
   const float most = largest_factor(config);
   if (most == 0 || block == 0 || (last > 0 && 10 * block > last - 100)) return scaled(own, config, most);

@@ -22,6 +22,7 @@ int images_to_measure(const Blueprint& blueprint, int batch) {
 
 TrainConfig at_own_size(TrainConfig config) {
   config.random = 0;
+  config.whole_every = 0;
   return config;
 }
 

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/network/uneven_layers.h"
 #include "tools/inference/evaluation.h"
+#include "tools/model/uneven_layers.h"
 #include "tools/train/distributed/communicator.h"
+#include "tools/train/mirroring.h"
 #include "tools/train/scales.h"
 
 namespace dusknet {
@@ -115,7 +116,25 @@ void Trainer::feed(int pass) {
   });
 }
 
+// Until every class is found to be safe.
+void Trainer::try_mirroring() {
+  const Augmentation& options = config.augmentation;
+  if (!options.flip_when_safe || options.flip || !tries_mirroring_after(state.step) ||
+      std::cmp_equal(state.safe_to_mirror.count(), data_.classes()))
+    return;
+  take_snapshot();
+  keep_uneven_layers_exact(snapshot_.parameters);
+  holding_failure([&] {
+    Predictor predictor(snapshot_.parameters);
+    if (ranks_.is_root()) state.safe_to_mirror = classes_safe_to_mirror(predictor, engine_.pool, data_.train);
+  });
+  ranks_.broadcast(state);
+  config.augmentation.safe_to_mirror = state.safe_to_mirror;
+  loader_.start(context(0));  // again, as a resumed run would make it
+}
+
 void Trainer::begin() {
+  config.augmentation.safe_to_mirror = state.safe_to_mirror;
   loader_.start(context(0));
   feed(0);
 }
@@ -129,6 +148,7 @@ std::optional<StepRecord> Trainer::step(bool is_last) {
   step_.finish_step(config.batch, config.schedule.rate(state.step + 1));
   state.images_seen += config.batch;
   ++state.step;
+  try_mirroring();
   if (!is_last) feed(0);  // before asking for the loss, so that a device takes it in while it works
 
   const Loss own = step_.network.take_loss();

@@ -60,6 +60,7 @@ class Trainer {
  private:
   StepContext context(int pass) const;
   void feed(int pass);
+  void try_mirroring();
   [[noreturn]] void fail_as_diverged(const char* what) const;
 
   Engine& engine_;

@@ -84,6 +84,32 @@ class KeptGrid {
   std::vector<KeptBoxes> cells_;
 };
 
+// Several slots learn each object, and the mean of their boxes, by score, is tighter than the best one alone. It looks
+// only at the boxes that begin near a survivor's left edge, as all that overlap it so much do.
+void merge_boxes(std::vector<SlotDetection>& survivors, std::vector<SlotDetection> found) {
+  constexpr float kLeastOverlap = 0.7F;
+  const auto key = [](const Detection& object) { return std::pair(object.class_id, edges(object.box).left); };
+  std::ranges::stable_sort(found, {}, key);
+  for (Detection& kept : survivors) {
+    const float left = edges(kept.box).left, reach = kept.box.width * (1 / kLeastOverlap - 1);
+    Box sum{};
+    float weights = 0;
+    for (auto other = std::ranges::lower_bound(found, std::pair(kept.class_id, left - reach), {}, key);
+         other != found.end() && key(*other) <= std::pair(kept.class_id, left + reach); ++other) {
+      if (other->score > kept.score || iou(other->box, kept.box) < kLeastOverlap) continue;
+      const float weight = other->score * other->score;
+      sum = {.x = sum.x + weight * other->box.x,
+             .y = sum.y + weight * other->box.y,
+             .width = sum.width + weight * other->box.width,
+             .height = sum.height + weight * other->box.height};
+      weights += weight;
+    }
+    if (weights > 0)
+      kept.box = {
+          .x = sum.x / weights, .y = sum.y / weights, .width = sum.width / weights, .height = sum.height / weights};
+  }
+}
+
 }  // namespace
 
 PixelBox Box::in_pixels(int image_width, int image_height) const {
@@ -112,7 +138,7 @@ void decode_head(const Head& head, int image, float threshold, std::vector<SlotD
       const float objectness = head.objectness(slot), normalizer = head.normalizer(slot);
       const Box box = head.box(slot);
       if (objectness < head.least_objectness || !std::isfinite(box.x + box.y + area(box))) continue;
-      if (!head.has_objectness) {  // as in Ultralytics, where these models come from, a box has only its best class
+      if (head.best_class_only) {
         const auto best = static_cast<int>(std::max_element(raw + head.first_class(), raw + head.entries()) - raw) -
                           head.first_class();
         if (const float score = objectness * head.probability(slot, best); score > threshold)
@@ -170,6 +196,7 @@ std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppressio
     if (!grid) grid.emplace(counts[detection.class_id]);
     if (grid->admit(detection.box, suppression, threshold)) survivors.push_back(detection);
   }
+  if (suppression.merges) merge_boxes(survivors, found);
   return survivors;
 }
 

@@ -119,26 +119,37 @@ DetectionScores DetectionMeter::scores() const {
   return scores;
 }
 
-// F1 = 2 hits / (detections + truths). The threshold lies halfway to the first score that is left out. A model
-// that is mostly wrong at any threshold does best by guessing everywhere, so it suggests nothing.
+// F1 = 2 hits / (detections + truths) is nearly flat over a wide range of thresholds, so where it peaks is mostly
+// chance. This is the mean of all thresholds, each weighted by how likely it is to be the best: exp((F1 - best F1) /
+// doubt), where the doubt shrinks with the number of truths, times a bell around the usual answer. A model that is
+// mostly wrong at any threshold does best by guessing everywhere, so it suggests nothing.
 float DetectionMeter::best_threshold() const {
-  std::vector<Outcome> ranked;
-  for (const std::vector<Outcome>& own : outcomes_)
-    std::ranges::copy_if(own, std::back_inserter(ranked), &Outcome::counts_for_darknet);
-  std::ranges::sort(ranked, std::greater(), &Outcome::score);
-  const double truths = std::accumulate(truths_.begin(), truths_.end(), 0.0);
-  constexpr double kLeastF1 = 0.3, kLeastThreshold = 0.05;
-  double hits = 0, best = kLeastF1;
-  float threshold = rules_.score_threshold;
-  for (size_t i = 0; i < ranked.size(); ++i) {
-    hits += ranked[i].darknet_iou > 0 ? 1 : 0;
-    const double f1 = 2 * hits / (static_cast<double>(i + 1) + truths);
-    const float next = i + 1 < ranked.size() ? ranked[i + 1].score : 0;
-    if (f1 <= best || next == ranked[i].score || ranked[i].score + next < 2 * kLeastThreshold) continue;
-    best = f1;
-    threshold = (ranked[i].score + next) / 2;
+  constexpr int kSteps = 100, kFirstStep = 5;
+  constexpr double kLeastF1 = 0.3, kUsual = 0.4, kUsualSpread = 0.15;
+  std::array<double, kSteps + 1> hits{}, detections{}, f1{};  // above step / kSteps
+  for (const std::vector<Outcome>& own : outcomes_) {
+    for (const Outcome& outcome : own) {
+      const int step = clamped(static_cast<int>(outcome.score * kSteps), 0, kSteps - 1);
+      detections[step] += outcome.counts_for_darknet ? 1 : 0;
+      hits[step] += outcome.darknet_iou > 0 ? 1 : 0;
+    }
   }
-  return threshold;
+  const double truths = std::max(std::accumulate(truths_.begin(), truths_.end(), 0.0), 1.0);
+  for (int step = kSteps - 1; step >= kFirstStep; --step) {
+    hits[step] += hits[step + 1];
+    detections[step] += detections[step + 1];
+    f1[step] = 2 * hits[step] / (detections[step] + truths);
+  }
+  const double best = std::ranges::max(f1), doubt = std::max(0.01, 0.25 / std::sqrt(truths));
+  if (best < kLeastF1) return rules_.score_threshold;
+  double sum = 0, weights = 0;
+  for (int step = kFirstStep; step < kSteps; ++step) {
+    const double threshold = 1.0 * step / kSteps, off = (threshold - kUsual) / kUsualSpread;
+    const double weight = std::exp((f1[step] - best) / doubt - off * off / 2);
+    sum += weight * threshold;
+    weights += weight;
+  }
+  return static_cast<float>(std::round(sum / weights * kSteps) / kSteps);
 }
 
 std::string DetectionScores::false_alarms_text() const {

@@ -34,7 +34,7 @@ struct DetectionScores {
   double mean_iou = 0;                          // of the positives, with false ones as 0
   int background_images = 0, false_alarms = 0;  // the images with no truths, and their positives
   float threshold = 0;                          // that the positives were counted at
-  float best_threshold = 0.25F;                 // on scores, for the highest F1 over all classes
+  float best_threshold = 0.25F;  // on scores: a steady estimate of the one with the highest F1 over all classes
 
   // Empty if there are no background images.
   std::string false_alarms_text() const;

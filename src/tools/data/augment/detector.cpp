@@ -67,7 +67,8 @@ class Composer {
   void draw(int index, const View& canvas, Tile tile) {
     const std::shared_ptr<const Bitmap> image = split_.image(index);
 
-    Stretch x{image->width, canvas.w, options_.flip && random_.coin()}, y{image->height, canvas.h};
+    Stretch x{image->width, canvas.w, options_.may_mirror(split_.examples[index].truths) && random_.coin()},
+        y{image->height, canvas.h};
     choose_margins(x, y);
     if (tile.right - tile.left < canvas.w || tile.bottom - tile.top < canvas.h) {
       const bool gather_margins = random_.coin();

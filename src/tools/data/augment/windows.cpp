@@ -91,9 +91,11 @@ void WindowSampler::draw_tile(Subject subject, const Augmentation& options, Rand
   }
 
   const auto [width, height] = fitted_size(example.patches.empty() ? patch.pixels->full_size() : example.size, options);
-  const float zoom = std::pow(options.resize, random.uniform(-1, 1)),
+  // A whole photo is there for its largest objects, which a strong zoom would cut.
+  const float zoom = std::pow(options.resize, random.uniform(-1, 1) * (options.whole_photos ? 0.5F : 1)),
               stretch = std::pow(1 + options.jitter, random.uniform(-1, 1));
-  AxisPlacement x{.length = width * zoom * stretch * (options.flip && random.coin() ? -1.0F : 1.0F)},
+  AxisPlacement x{.length =
+                      width * zoom * stretch * (options.may_mirror(example.truths) && random.coin() ? -1.0F : 1.0F)},
       y{.length = height * zoom / stretch};
   const Edges& part = patch.place;
   x.place(centre.x, part.left, part.right, tile.left, tile.right, random);
@@ -133,7 +135,7 @@ std::vector<Label> WindowSampler::draw(int first, const Augmentation& options, R
                                                                    : any_object_of(example, random);
   };
   std::vector<Label> truths;
-  if (options.mosaic && random.uniform(0, 1) < kMosaics) {
+  if (options.mosaic && !options.whole_photos && random.uniform(0, 1) < kMosaics) {
     for (const Tile tile : mosaic_tiles(canvas, random))
       draw_tile(subject(std::exchange(first, random.below(split_.size()))), options, random, canvas, tile, truths);
   } else {

@@ -44,13 +44,47 @@ void count_sizes(Assessment& assessment, const Example& example, const std::vect
   }
 }
 
+bool is_background(const Example& example) { return example.truths.empty() && example.ignored.empty(); }
+
+// A threshold that suits only photos with objects in them lets false alarms through elsewhere. So background photos
+// count towards it: those of the validation set, which `meter` has, or else some of the training set's.
+void choose_threshold(Assessment& assessment, DetectionMeter meter, Predictor& predictor, ThreadPool& pool,
+                      const Dataset& data) {
+  constexpr int kMostPhotos = 100, kLeastPhotos = 5;
+  const bool validated = std::ranges::count_if(data.valid.examples, is_background) >= kLeastPhotos;
+  Split background = data.train.without_examples();
+  for (const Example& example : (validated ? data.valid : data.train).examples) {
+    if (is_background(example) && background.size() < kMostPhotos) background.examples.push_back(example);
+  }
+  std::vector<float> scores;
+  predict_examples(predictor, pool, background, 0, background.size(), EvaluationOptions().predict,
+                   [&](const Prediction& prediction) {
+                     if (!validated) meter.add(prediction.objects, {});
+                     for (const Detection& object : prediction.objects) scores.push_back(object.score);
+                     return true;
+                   });
+  const float threshold = meter.scores().best_threshold;
+  assessment.threshold = threshold;
+  if (background.size() < kLeastPhotos) {
+    assessment.background =
+        "It has hardly seen a scene without its objects, so it may find them in any scene. Put photos of such "
+        "scenes in a folder background/ of the dataset.";
+    return;
+  }
+  const DetectionScores alarms{
+      .background_images = background.size(),
+      .false_alarms = static_cast<int>(std::ranges::count_if(scores, [&](float score) { return score > threshold; })),
+      .threshold = threshold};
+  assessment.background = formatted("It gives {}{}.", alarms.false_alarms_text(),
+                                    validated ? "" : "; but it has learnt from those, so expect more in others");
+}
+
 }  // namespace
 
 double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& train,
                          const std::function<bool()>& should_stop) {
   constexpr int kSampled = 100;
-  Split sample{
-      .channels = train.channels, .needed = train.needed, .pixels = train.pixels, .mask_classes = train.mask_classes};
+  Split sample = train.without_examples();
   const int step = divide_up(train.size(), train.examples[0].patches.empty() ? kSampled : kSampled / 10);
   for (int i = 0; i < train.size(); i += step) sample.examples.push_back(train.examples[i]);
   const Scores scores = evaluate(predictor, pool, sample, {}, [&](const Prediction&) { return !should_stop(); });
@@ -89,7 +123,7 @@ std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std:
   assessment.training_score = score_on_training(predictor, engine.pool, data.train, should_stop);
   if (std::ssize(results) < split.size() || should_stop()) return std::nullopt;
   assessment.scores = all.scores();
-  if (detector) assessment.threshold = assessment.scores.best_threshold;
+  if (detector) choose_threshold(assessment, all, predictor, engine.pool, data);
 
   for (int index = 0; index < split.size(); ++index) {
     const Example& example = split.examples[index];

@@ -25,6 +25,8 @@ struct Assessment {
   std::array<OfSize, kSizeLimits.size() + 1> sizes;
   double score = 0, training_score = 0;  // map50 or top1: on the validation set, and on a sample of the training set
 
+  std::string background;  // what is known of a detector's false alarms in scenes without its objects
+
   std::string headline() const;
 };
 

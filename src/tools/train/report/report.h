@@ -15,7 +15,13 @@ struct FinishedRun {
   Size size;
   double epochs, seconds;
   std::string data_flags = {}, training_flags = {};  // that `eval` and `train` need again, each after a space
+  std::string own_cfg = {};                          // where the user gave one
+  std::string start = {};                            // the flags that chose the start, for a run that begins afresh
+  double share_shown = 1;                            // of a photo, that a training sample shows
 };
+
+// The path as it would be typed in a shell.
+std::string shell_word(const std::string& path);
 
 // One or two findings, each with its measurement and then a command on a line of its own.
 std::string verdict_on(const Assessment& assessment, const Dataset& data, const FinishedRun& run);

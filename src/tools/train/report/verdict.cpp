@@ -11,14 +11,6 @@ namespace {
 
 constexpr double kWorthSaying = 0.05;  // of score
 
-// The path as it would be typed in a shell.
-std::string word(const std::string& path) {
-  if (path.find_first_of(" \t'\"$&;|<>()*?!#`") == std::string::npos) return path;
-  std::string quoted = "'";
-  for (const char letter : path) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
 std::string too_few_examples(const Assessment& assessment, const Dataset& data) {
   constexpr int kEnough = 25;
   const std::vector<int> counts = data.train.class_counts(data.classes(), data.task());
@@ -64,37 +56,62 @@ std::string small_objects_missed(const Assessment& assessment) {
 
 }  // namespace
 
-std::string verdict_on(const Assessment& assessment, const Dataset& data, const FinishedRun& run) {
+std::string shell_word(const std::string& path) {
+  if (path.find_first_of(" \t'\"$&;|<>()*?!#`") == std::string::npos) return path;
+  std::string quoted = "'";
+  for (const char letter : path) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
+static std::string main_finding(const Assessment& assessment, const Dataset& data, const FinishedRun& run) {
   constexpr double kFewEpochs = 3;
   std::string sets;
-  for (const std::string& path : run.data) sets += " " + word(path);
+  for (const std::string& path : run.data) sets += " " + shell_word(path);
   std::string folder = run.folder;
   while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
-  const std::string train = formatted("  dusknet train{} --minutes {} --out {}", sets + run.training_flags,
-                                      std::max(3L, std::lround(run.seconds / 20)), word(folder + "-next"));
+  // A cfg has a length of its own.
+  const std::string train = run.own_cfg.empty()
+                                ? formatted("  dusknet train{} --minutes {} --out {}", sets + run.training_flags,
+                                            std::max(3L, std::lround(run.seconds / 20)), shell_word(folder + "-next"))
+                                : formatted("  dusknet train {}{} --out {}", shell_word(run.own_cfg),
+                                            sets + run.training_flags, shell_word(folder + "-next"));
   const std::string scores =
       formatted("{} is {:.2f} on training photos and {:.2f} on others", assessment.threshold ? "map50" : "top1",
                 assessment.training_score, assessment.score);
   const double unlearnt = 1 - assessment.training_score, gap = assessment.training_score - assessment.score;
-  std::string longer = formatted("It is still learning: after {:.1f} epochs, {}. Train longer:\n{} --weights {}",
-                                 run.epochs, scores, train, word(folder));
-  if (run.epochs < kFewEpochs && unlearnt > kWorthSaying) return longer;
+
+  std::string unfinished = formatted("It is still learning: after {:.1f} epochs, {}. Train longer:\n{} --weights {}",
+                                     run.epochs, scores, train, shell_word(folder));
+  if (run.epochs < kFewEpochs && unlearnt > kWorthSaying) return unfinished;
 
   std::string verdict = too_few_examples(assessment, data);
   if (const std::string small = small_objects_missed(assessment); !small.empty())
     return verdict + small +
-           formatted("{} --size {}x{}", train, round_up(run.size.width * 3 / 2, 32),
+           formatted("{}{} --size {}x{}", train, run.start, round_up(run.size.width * 3 / 2, 32),
                      round_up(run.size.height * 3 / 2, 32));
-  if (verdict.empty() && unlearnt > std::max(gap, 2 * kWorthSaying)) return longer;
+  if (verdict.empty() && unlearnt > std::max(gap, 2 * kWorthSaying)) return unfinished;
   if (verdict.empty() && gap > 2 * kWorthSaying)
     verdict = formatted("It fits its training photos far better than others: {}. Label more photos.\n", scores);
+
+  // A detector goes on gaining long after it fits its training photos, since a longer run gets a larger size and frees
+  // more layers. docs/performance.md has the measurements behind this limit.
+  constexpr double kEnoughViews = 60;
+  if (const double views = run.epochs * run.share_shown;
+      assessment.threshold && run.own_cfg.empty() && views < kEnoughViews && assessment.scores.map50_95 < 0.9)
+    return formatted(
+        "{}More time should tighten its boxes, since it has seen each photo only {:.0f} times. Train longer:\n{}{}",
+        verdict, std::ceil(views), train, run.start);
   if (!verdict.empty() && assessment.threshold)
-    return verdict + formatted("  dusknet predict {} MORE-PHOTOS --save-labels proposed", word(folder));
-  if (!verdict.empty()) return verdict + train;
+    return verdict + formatted("  dusknet predict {} MORE-PHOTOS --save-labels proposed", shell_word(folder));
+  if (!verdict.empty()) return verdict + train + run.start;
   return formatted(
       "Nothing stands out: after {:.1f} epochs, {}. What is left may be in the labels:\n  dusknet eval {}{} --split "
       "train --mistakes mistakes",
-      run.epochs, scores, word(folder), sets + run.data_flags);
+      run.epochs, scores, shell_word(folder), sets + run.data_flags);
+}
+
+std::string verdict_on(const Assessment& assessment, const Dataset& data, const FinishedRun& run) {
+  return assessment.background + (assessment.background.empty() ? "" : "\n") + main_finding(assessment, data, run);
 }
 
 }  // namespace dusknet
