@@ -22,7 +22,8 @@ struct Segment {
 struct CounterOptions {
   std::vector<Segment> lines = {};
   std::vector<std::vector<Point>> zones = {};  ///< Polygons.
-  int patience = TrackerOptions().patience;    ///< A track that is missing from more updates than this is gone.
+  /// A track that has been missing for longer, and from 30 updates, is gone. Give it the tracker's.
+  double patience_seconds = TrackerOptions().patience_seconds;
 };
 
 /// How many objects of a class have crossed a line one way.

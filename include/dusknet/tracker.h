@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <span>
@@ -14,7 +15,8 @@ struct TrackerOptions {
   /// A detection above it may start a track, and one below it can only continue one. By default it is the threshold
   /// that Model::track works with, or else 0.25.
   std::optional<float> threshold = std::nullopt;
-  int patience = 30;  ///< The frames for which an unseen object keeps its track.
+  /// For how long an unseen object keeps its track. Where frames are far apart, it keeps it for three of them.
+  double patience_seconds = 1;
 };
 
 struct TrackedObject : Detection {
@@ -28,14 +30,18 @@ class DUSKNET_API Tracker {
  public:
   static constexpr float kWeakestScore = 0.1F;
 
+  /// A frame's own time, as in Tracker::Time(number / 25.0). With none, it comes a thirtieth of a second after the
+  /// last.
+  using Time = std::optional<std::chrono::duration<double>>;
+
   explicit Tracker(const TrackerOptions& options = {});
 
-  /// Returns each detection's track, numbered from 1, or 0 if it is in none. `frames` have passed since the last call.
+  /// Returns each detection's track, numbered from 1, or 0 if it is in none.
   /// Of two classes in one box, only the likelier is in a track.
-  std::vector<int> update(std::span<const Detection> detections, int frames = 1);
+  std::vector<int> update(std::span<const Detection> detections, Time time = std::nullopt);
   /// The same, but gives the detections that are in tracks, each with the class that its track has mostly had.
   /// `usual_threshold` stands for one that the options lack.
-  std::vector<TrackedObject> follow(std::span<const Detection> detections, int frames = 1,
+  std::vector<TrackedObject> follow(std::span<const Detection> detections, Time time = std::nullopt,
                                     float usual_threshold = 0.25F);
 
  private:
@@ -44,7 +50,8 @@ class DUSKNET_API Tracker {
     float place, speed, place_variance, covariance, speed_variance;
   };
   struct Track {
-    int id, class_id, seen = 1, unseen = 0;
+    int id, class_id, seen = 1;
+    double unseen = 0;                // in seconds, up to the last frame
     Motion motions[4];                // x, y, width and height
     std::map<int, float> votes = {};  // for its class
 
@@ -53,7 +60,12 @@ class DUSKNET_API Tracker {
     void correct(const Detection& detection);
   };
 
+  double advance_to(Time time);
+  double patience() const;
+
   TrackerOptions options_;
+  std::optional<double> time_;
+  double usual_interval_ = 0;
   std::vector<Track> tracks_;  // by id
   int last_id_ = 0;
 };

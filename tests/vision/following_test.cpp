@@ -132,6 +132,36 @@ TEST_CASE("counts hold up to moves of twice an object's size, and past that the 
   }
 }
 
+TEST_CASE("a track lasts by the clock, at any frame rate and across lost frames") {
+  // An object crosses the line at 1.5 s. `shows` says whether it is found then, and `looks` whether there is a frame.
+  const auto count = [](double rate, const auto& shows, const auto& looks) {
+    Tracker tracker;
+    Counter counter({.lines = {{{0.5F, 0}, {0.5F, 1}}}});
+    for (int frame = 0; frame < 3 * rate; ++frame) {
+      const double time = frame / rate;
+      std::vector<Detection> seen;
+      if (shows(time)) seen.push_back({0, 0.9F, {static_cast<float>(0.05 + 0.3 * time), 0.5F, 0.08F, 0.08F}});
+      if (looks(time)) counter.update(tracker.follow(seen, Tracker::Time(time)), time);
+    }
+    return counter.crossings().size();
+  };
+  const auto always = [](double) { return true; };
+  for (const double rate : {10, 30, 60, 240}) {
+    CHECK(count(
+              rate, [](double time) { return std::abs(time - 1.5) > 0.4; }, always) == 1);
+    CHECK(count(
+              rate, [](double time) { return std::abs(time - 1.5) > 0.7; }, always) == 0);
+    CHECK(count(rate, always, [](double time) { return std::abs(time - 1.5) > 0.2; }) == 1);
+  }
+
+  const std::array still{Detection{0, 0.9F, {0.5F, 0.5F, 0.1F, 0.1F}}};
+  Tracker camera, time_lapse;
+  for (int frame = 0; frame < 20; ++frame) {
+    CHECK(camera.update(still, Tracker::Time(frame / 15.0 + (frame < 10 ? 0 : 600)))[0] == (frame < 10 ? 1 : 2));
+    CHECK(time_lapse.update(still, Tracker::Time(60.0 * frame))[0] == 1);
+  }
+}
+
 TEST_CASE("a zone has one entry and one exit for a track that trembles on its edge, and events agree with totals") {
   Counter counter({.lines = {{{0.5F, 0}, {0.5F, 1}}}, .zones = {{{0.3F, 0}, {0.7F, 0}, {0.7F, 1}, {0.3F, 1}}}});
   std::vector<std::pair<std::string, double>> events;

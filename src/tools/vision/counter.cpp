@@ -158,16 +158,19 @@ struct Counter::State {
     trail.last_frame = frame;
   }
 
-  // Ends the tracks that were last seen before `oldest`, and gives up the events.
-  std::vector<CountEvent> forget(long oldest) {
+  // Ends the tracks that were last seen before both that frame and that time, and gives up the events.
+  std::vector<CountEvent> forget(long oldest_frame, double oldest_time) {
+    const auto is_gone = [&](const Trail& trail) {
+      return trail.last_frame < oldest_frame && trail.last_time < oldest_time;
+    };
     for (auto& [track, trail] : trails) {
-      if (trail.last_frame >= oldest) continue;
+      if (!is_gone(trail)) continue;
       for (const Passage& passage : trail.passages) {
         if (passage.counted) events.push_back(*passage.counted);
       }
       for (std::optional<Stay>& stay : trail.stays) leave(stay);
     }
-    std::erase_if(trails, [&](const auto& entry) { return entry.second.last_frame < oldest; });
+    std::erase_if(trails, [&](const auto& entry) { return is_gone(entry.second); });
     return std::exchange(events, {});
   }
 
@@ -204,10 +207,12 @@ std::vector<CountEvent> Counter::update(std::span<const TrackedObject> objects, 
   for (const TrackedObject& object : objects)
     state.follow(state.trails.try_emplace(object.track, Trail{.last = object, .last_time = time}).first->second, object,
                  time);
-  return state.forget(state.frame - state.options.patience);
+  // It waits at least as long as a tracker does, whether or not that was given the frames' times.
+  constexpr int kLeastUpdates = 30;
+  return state.forget(state.frame - kLeastUpdates, time - 1.1 * state.options.patience_seconds);
 }
 
-std::vector<CountEvent> Counter::finish() { return state_->forget(state_->frame + 1); }
+std::vector<CountEvent> Counter::finish() { return state_->forget(state_->frame + 1, INFINITY); }
 
 // False alarms last for one frame too, but they are fewer.
 bool Counter::tracks_too_short() const noexcept {

@@ -10,6 +10,8 @@
 namespace dusknet {
 namespace {
 
+constexpr double kUsualFrame = 1.0 / 30;  // in seconds: the unit of time in a track's motion
+
 // Standard deviations, as shares of the box's side: of a measurement, of a frame's change in place and in speed, and of
 // a new object's speed.
 constexpr float kMeasured = 0.05F, kDrift = 0.01F, kAcceleration = 0.004F, kFirstSpeed = 0.3F;
@@ -111,17 +113,36 @@ void Tracker::Track::correct(const Detection& detection) {
 }
 
 Tracker::Tracker(const TrackerOptions& options) : options_(options) {
-  if (!(options.threshold.value_or(0) >= 0 && options.threshold.value_or(0) <= 1) || options.patience < 0)
+  if (!(options.threshold.value_or(0) >= 0 && options.threshold.value_or(0) <= 1) || !(options.patience_seconds >= 0))
     fail(ErrorKind::argument, {}, "a tracker's threshold must be from 0 to 1, and its patience not negative");
 }
 
-std::vector<int> Tracker::update(std::span<const Detection> detections, int frames) {
+// Returns the seconds since the last frame. One gap hardly changes the usual interval.
+double Tracker::advance_to(Time time) {
+  const double now = time ? time->count() : time_.value_or(0) + kUsualFrame, seconds = now - time_.value_or(now);
+  if (!(seconds >= 0))
+    fail(ErrorKind::argument, {}, "a frame's time is before the last one's; give each video a tracker of its own");
+  time_ = now;
+  if (seconds > 0)
+    usual_interval_ =
+        usual_interval_ == 0 ? seconds : 0.75 * usual_interval_ + 0.25 * std::min(seconds, 2 * usual_interval_);
+  return seconds;
+}
+
+// The half keeps rounding from deciding.
+double Tracker::patience() const {
+  return (options_.patience_seconds > 0 ? std::max(options_.patience_seconds, 3 * usual_interval_) : 0) +
+         usual_interval_ / 2;
+}
+
+std::vector<int> Tracker::update(std::span<const Detection> detections, Time time) {
   constexpr int kMostDetections = 5000;
   const auto count = static_cast<int>(detections.size());
-  if (frames < 1 || count > kMostDetections)
-    fail(ErrorKind::argument, {}, "a tracker takes up to {} detections, at least 1 frame after the last",
-         kMostDetections);
-  const auto elapsed = static_cast<float>(frames);
+  if (count > kMostDetections) fail(ErrorKind::argument, {}, "a tracker takes up to {} detections", kMostDetections);
+  const double seconds = advance_to(time);
+  // Frames that were never looked at count as time out of sight.
+  std::erase_if(tracks_, [&](const Track& track) { return track.unseen + seconds - usual_interval_ > patience(); });
+  const auto elapsed = static_cast<float>(seconds / kUsualFrame);
   for (Track& track : tracks_) track.predict(elapsed);
 
   const Grid grid(detections);
@@ -186,13 +207,13 @@ std::vector<int> Tracker::update(std::span<const Detection> detections, int fram
   match(true, 1, near);
   match(true, 1, overlapping(2, 0.3F));
 
-  constexpr int kFalseAlarmPatience = 5;
+  constexpr double kFalseAlarmPatience = 5.5 * kUsualFrame;
   for (size_t t = 0; t < tracks_.size(); ++t) {
-    tracks_[t].unseen = matched[t] ? 0 : tracks_[t].unseen + std::min(frames, std::max(options_.patience / 3, 1));
+    tracks_[t].unseen = matched[t] ? 0 : tracks_[t].unseen + seconds;
     tracks_[t].seen = std::min(tracks_[t].seen + (matched[t] ? 1 : 0), 2);
   }
   std::erase_if(tracks_, [&](const Track& track) {
-    return track.unseen > (track.seen > 1 ? options_.patience : std::min(kFalseAlarmPatience, options_.patience));
+    return track.unseen > (track.seen > 1 ? patience() : std::min(kFalseAlarmPatience, patience()));
   });
   for (int i = 0; i < count; ++i) {
     if (!free[i] || !is_strong(i)) continue;
@@ -213,9 +234,9 @@ std::vector<int> Tracker::update(std::span<const Detection> detections, int fram
   return ids;
 }
 
-std::vector<TrackedObject> Tracker::follow(std::span<const Detection> detections, int frames, float usual_threshold) {
+std::vector<TrackedObject> Tracker::follow(std::span<const Detection> detections, Time time, float usual_threshold) {
   options_.threshold = options_.threshold.value_or(usual_threshold);
-  const std::vector<int> tracks = update(detections, frames);
+  const std::vector<int> tracks = update(detections, time);
   std::vector<TrackedObject> objects;
   for (size_t i = 0; i < tracks.size(); ++i) {
     if (tracks[i] == 0) continue;

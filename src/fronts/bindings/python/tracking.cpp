@@ -12,16 +12,16 @@ void bind_tracking(nb::module_& module) {
   nb::class_<Tracker>(module, "Tracker", "Follows objects from frame to frame. Model.track feeds it.")
       .def(
           "__init__",
-          [](Tracker* self, std::optional<float> threshold, int patience) {
-            new (self) Tracker({.threshold = threshold, .patience = patience});
+          [](Tracker* self, std::optional<float> threshold, double patience) {
+            new (self) Tracker({.threshold = threshold, .patience_seconds = patience});
           },
-          nb::kw_only(), "threshold"_a = nb::none(), "patience"_a = TrackerOptions().patience)
+          nb::kw_only(), "threshold"_a = nb::none(), "patience_seconds"_a = TrackerOptions().patience_seconds)
       .def(
           "update",
-          [](Tracker& self, const std::vector<Detection>& detections, int frames) {
-            return self.update(detections, frames);
+          [](Tracker& self, const std::vector<Detection>& detections, std::optional<double> time) {
+            return self.update(detections, Tracker::Time(time));
           },
-          "detections"_a, nb::kw_only(), "frames"_a = 1,
+          "detections"_a, nb::kw_only(), "time"_a = nb::none(),
           "Each detection's track, numbered from 1, or 0 if it is in none. Give it scores down to 0.1.");
 
   using Ends = std::array<float, 4>;
@@ -29,8 +29,8 @@ void bind_tracking(nb::module_& module) {
   nb::class_<Counter>(module, "Counter", "Counts tracked objects, as `dusknet predict --count` does.")
       .def(
           "__init__",
-          [](Counter* self, const std::vector<Ends>& lines, const std::vector<Corners>& zones, int patience) {
-            CounterOptions options{.patience = patience};
+          [](Counter* self, const std::vector<Ends>& lines, const std::vector<Corners>& zones, double patience) {
+            CounterOptions options{.patience_seconds = patience};
             for (const Corners& corners : zones) {
               options.zones.emplace_back();
               for (const auto& [x, y] : corners) options.zones.back().push_back({.x = x, .y = y});
@@ -40,7 +40,7 @@ void bind_tracking(nb::module_& module) {
             new (self) Counter(options);
           },
           nb::kw_only(), "lines"_a = std::vector<Ends>(), "zones"_a = std::vector<Corners>(),
-          "patience"_a = CounterOptions().patience,
+          "patience_seconds"_a = CounterOptions().patience_seconds,
           "A line is (x1, y1, x2, y2), and a zone is a list of (x, y), in fractions of the picture.")
       .def(
           "update",

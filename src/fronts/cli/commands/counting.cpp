@@ -68,10 +68,7 @@ void Counting::begin(float threshold) {
   frame_ = 0;
   if (!lines_.empty() || !zones_.empty()) counter_.emplace(options_);
   if (events_path_.empty() || events_.is_open()) return;
-  // An earlier run's may be of a camera, and cannot be had again.
-  if (is_file(events_path_) && read_start(events_path_, kEventsHeader.size()) != kEventsHeader)
-    refuse_to_replace(events_path_);
-  if (is_file(events_path_)) move_aside(events_path_);
+  make_room(events_path_, ".csv");
   open_file(events_path_, "wb");  // for the usual message if it cannot be written
   events_.open(Path(events_path_), std::ios::binary);
   events_ << kEventsHeader << std::flush;
@@ -80,7 +77,8 @@ void Counting::begin(float threshold) {
 void Counting::follow(ImageResults& results) {
   if (!tracker_) return;
   const std::vector<Detection> seen(results.objects.begin(), results.objects.end());
-  results.objects = tracker_->follow(seen, static_cast<int>(results.frame - std::exchange(frame_, results.frame)));
+  results.objects = tracker_->follow(seen, results.time ? Tracker::Time(*results.time) : std::nullopt);
+  frame_ = results.frame;
   if (!counter_) return;
   source_ = results.path;
   // A series of images has no clock, so each counts as a second.

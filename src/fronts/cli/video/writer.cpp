@@ -21,15 +21,6 @@ std::string little_endian(Numbers... numbers) {
 
 }  // namespace
 
-void require_replaceable_video(const std::string& path) {
-  try {
-    if (!is_file(path) || probe(VideoSource(path)).comment == kDrawn) return;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::image) throw;
-  }
-  refuse_to_replace(path);
-}
-
 VideoWriter::~VideoWriter() {
   try {
     finish();
@@ -99,10 +90,12 @@ void VideoWriter::start(const VideoFrame& first, const VideoFacts& facts) {
     add_words(words,
               formatted("{} -enc_time_base 1/{} -c:v rawvideo -f nut pipe:1", keep_every_frame(), ticks_per_second_));
   } else {
-    // Browsers play only 4:2:0, whose sides are even.
+    // Browsers play only 4:2:0, whose sides are even. From FFmpeg 7.1, the frames' own colour tags win over the
+    // options.
     add_words(
         words,
-        formatted("-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709,format=yuv420p,setsar={}:max=65535 "
+        formatted("-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709,format=yuv420p,setsar={}:max=65535,"
+                  "setparams=color_primaries=bt709:color_trc=bt709 "
                   "-colorspace bt709 -color_primaries bt709 -color_trc bt709 {} -enc_time_base 1/{} "
                   "-c:v libx264 -preset veryfast -crf 20 ",
                   facts.pixel_aspect, keep_every_frame(), ticks_per_second_));

@@ -5,9 +5,6 @@
 
 namespace dusknet {
 
-// Throws unless `path` is free, or holds a video that dusknet drew.
-void require_replaceable_video(const std::string& path);
-
 class VideoWriter {
  public:
   // H.264 in the container that the name says, with a file's sound; or for "-", raw frames on standard output.
