@@ -41,4 +41,10 @@ sides = boxes[0][slots, 2:] * wanted * own / size
 found = np.hstack([(boxes[0][slots, :2] * wanted - corner) * own / size - sides / 2, sides])  # left, top, width, height
 for i in cv2.dnn.NMSBoxesBatched(found, scores[slots, classes], classes, 0, float(meta["nms_threshold"])):
     score = float(scores[slots[i], classes[i]])
-    print(json.dumps({"name": str(names[classes[i]]), "confidence": score, "box": found[i].tolist()}))
+    box = found[i]
+    if meta["nms_merge"] == "1":  # the mean of the boxes that agree with this one
+        starts, ends = np.maximum(found[:, :2], box[:2]), np.minimum(found[:, :2] + sides, box[:2] + box[2:])
+        both = np.maximum(ends - starts, 0).prod(1)
+        overlaps, others = both / (sides.prod(1) + box[2:].prod() - both), scores[slots, classes]
+        box = np.average(found, 0, others**2 * ((overlaps >= 0.7) & (classes == classes[i]) & (others <= score)))
+    print(json.dumps({"name": str(names[classes[i]]), "confidence": score, "box": box.tolist()}))

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import dusknet
 import numpy as np
@@ -99,3 +100,35 @@ def test_without_yolox_the_real_backbone_stands_in_and_learns(build, folder, tmp
     assert (
         model.names[model.detect(folder / "data/valid/33.ppm", threshold=model.suggested_threshold)[0].class_id] == "1"
     )
+
+
+@pytest.mark.skipif("DUSKNET_ONNX" not in os.environ, reason="it needs the files")
+@pytest.mark.parametrize("answers", [["file"], ["hang up", "file"], ["forbid"]])
+def test_the_makers_yolox_comes_from_a_release(answers, build, tmp_path):
+    files, asked = Path(os.environ["DUSKNET_ONNX"]), []
+    makers = (files / "yolox_nano.onnx").read_bytes()
+
+    class Release(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            if (answer := answers[len(asked) - 1]) != "hang up":
+                self.send_response(200 if answer == "file" else 403)
+                self.end_headers()
+                self.wfile.write(makers if answer == "file" else b"")
+
+    with HTTPServer(("127.0.0.1", 0), Release) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        settings = {"DUSKNET_MIRROR": f"http://127.0.0.1:{server.server_port}", "XDG_CACHE_HOME": str(tmp_path)}
+        environment = os.environ | settings | {"no_proxy": "127.0.0.1", "HF_HUB_OFFLINE": "0"}
+        words = [build / "dusknet", "eval", "yolox-nano", files.parent / "datasets/coco-sample/coco.data", "--json"]
+        done = subprocess.run(words, env=environment, capture_output=True, text=True)
+        server.shutdown()
+    assert asked == ["/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx"] * len(answers)
+    if answers == ["forbid"]:
+        assert "403" in done.stderr and "HF_TOKEN" not in done.stderr
+        return
+    assert json.loads(done.stdout)["map50"] > 0.52
+    own = makers.replace(b"pytorch", b"PyTorch")  # a user's export, of the same length
+    (tmp_path / "dusknet/yolox_nano.onnx").write_bytes(own)
+    subprocess.run(words, env=environment, capture_output=True, check=True)
+    assert own != makers and (tmp_path / "dusknet/yolox_nano.onnx").read_bytes() == own

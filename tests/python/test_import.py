@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from conftest import cfg_text, run
+from conftest import cfg_text, run, with_real_statistics
 from onnx import helper, numpy_helper
 
 MEAN, DEVIATION = (np.float32(values).reshape(1, 3, 1, 1) for values in [(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
@@ -38,7 +38,7 @@ def check_against_runtime(path, normalization, size=None, imported=None):
     x = np.random.default_rng(0).random((1, 3, *(size or (model.height, model.width))), np.float32)
     expected = session.run(None, {session.get_inputs()[0].name: np.ascontiguousarray(INPUTS[normalization](x))})[0]
     found = as_theirs(model, x, expected)
-    if not model.is_detector:  # logits, but for the constant that a softmax loses
+    if model.task == "classify":  # logits, but for the constant that a softmax loses
         found, expected = (values - values.mean() for values in (np.log(found), expected))
     boxes_in_pixels = model.is_detector and expected.shape[1] == model.classes + 4
     for part in [np.s_[:, :4], np.s_[:, 4:]] if boxes_in_pixels else [np.s_[:]]:
@@ -69,9 +69,9 @@ class Graph:
         attributes = {"pads": [size // 2] * 4, "strides": [stride] * 2} | attributes
         return self("Conv", x, weights, self.random.normal(0, 0.3, filters), **attributes)
 
-    def save(self, path, output, shuffled=False, **metadata):
+    def save(self, path, output, shuffled=False, sides=(64, 64), **metadata):
         nodes = random.Random(0).sample(self.nodes, len(self.nodes)) if shuffled else self.nodes
-        x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["batch", 3, 64, 64])
+        x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["batch", 3, *sides])
         y = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)
         graph = helper.make_graph(nodes, "test", [x], [y], self.constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8)
@@ -129,6 +129,43 @@ def test_names_are_read_as_python_writes_them(tmp_path):
     path = g.save(tmp_path / "a.onnx", output, names=str(dict(reversed(list(enumerate(names))))))
     with pytest.warns(match="is taken to expect"):
         assert dusknet.Model.load(path).names == names
+
+
+def row_of(count, activation=lambda g, x: x, **attributes):
+    g = Graph()
+    x = g("GlobalAveragePool", activation(g, g.conv("x", 3, 8, 3, **attributes)))
+    return g, g("Gemm", g("Flatten", x), g.random.normal(0, 1, (count, 8)), np.ones(count), transB=1)
+
+
+def test_a_row_of_outputs_gets_a_softmax_only_if_it_holds_classes(build, folder, tmp_path):
+    def predict(count, *flags, **metadata):
+        g, output = row_of(count)
+        words = ["predict", g.save(tmp_path / "a.onnx", output, **metadata), folder / "data/valid/33.ppm", *flags]
+        done = subprocess.run([build / "dusknet", *words, "--json"], capture_output=True, text=True, check=True)
+        objects = sorted(json.loads(done.stdout)[0]["objects"], key=lambda found: found["class_id"])
+        return np.array([found.get("confidence", found.get("value")) for found in objects]), done.stderr
+
+    numbers, said = predict(3)
+    assert len(said.splitlines()) == 1 and all(flag in said for flag in ("--outputs", "--crop 0)", "--normalization"))
+    softmax = np.exp(numbers) / np.exp(numbers).sum()
+    assert predict(3, "--outputs=classes")[0] == pytest.approx(softmax, abs=1e-3)
+    assert predict(3, names="['a', 'b', 'c']")[0] == pytest.approx(softmax, abs=1e-3)
+    assert predict(3, "--outputs=tags")[0] == pytest.approx(1 / (1 + np.exp(-numbers)), abs=1e-3)
+    assert "--crop 0.875" in predict(1000)[1]
+
+
+def test_a_far_clip_is_kept_and_auto_pad_is_right_at_any_size(tmp_path):
+    g, output = row_of(3, lambda g, x: g("Clip", g("Mul", x, 100.0), 0.0, 64.0))
+    check_against_runtime(g.save(tmp_path / "a.onnx", output), "imagenet")
+    g, output = row_of(3, stride=2, pads=None, auto_pad="SAME_UPPER")
+    path = g.save(tmp_path / "a.onnx", output, sides=["height", "width"])
+    session = onnxruntime.InferenceSession(path)
+    for side in (32, 33):
+        x = np.random.default_rng(0).random((1, 3, side, side), np.float32)
+        model = dusknet.Model.load(path, size=(side, side), normalization="unit")
+        assert model.forward(x)[0].ravel() == pytest.approx(session.run(None, {"x": x})[0][0], abs=1e-4)
+    with pytest.raises(dusknet.Error, match="padding was worked out"):
+        model.forward(x[..., 1:, 1:])
 
 
 def test_what_we_cannot_run_whole_is_refused_by_name(tmp_path):
@@ -211,20 +248,6 @@ def test_yolox(name, normalization, scores, tmp_path):
         side.dim_param = f"free{id(side)}"
     onnx.save(free, tmp_path / "free.onnx")
     check_against_runtime(tmp_path / "free.onnx", normalization, (256, 352), imported=path)
-
-
-def with_real_statistics(network):
-    """A fresh network's values die away, and then any importer would pass."""
-    import torch
-
-    for module in network.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = None
-            module.reset_running_stats()
-            module.bias.data.normal_(1, 0.2)
-    with torch.no_grad():
-        network.train()(torch.rand(8, 3, 128, 128))
-    return network.eval()
 
 
 @pytest.mark.parametrize("opset", [11, 20])

@@ -7,11 +7,11 @@
 #include <random>
 #include <thread>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/platform/system.h"
 #include "engine/core/text.h"
 #include "tools/formats/escaping.h"
+#include "tools/formats/files.h"
 #include "tools/formats/sha256.h"
 
 namespace dusknet {
@@ -62,16 +62,20 @@ bool has_hash(const std::string& path, const RemoteFile& file) {
   return InputFile(path).size() == file.bytes && sha256(read_file(path, file.bytes)) == file.sha256;
 }
 
-// Returns why it failed, or nothing. A server that is busy or broken for the moment is tried again.
-std::string transfer(const Fetch& fetch, const Download& download) {
+// Returns why it failed, or nothing. A connection that fails is tried three times, and a busy server four.
+std::string transfer(const Fetch& fetch, const Download& download, bool is_on_hub) {
   constexpr int kOk = 200, kTooManyRequests = 429, kServerError = 500, kMostPause = 4;
   if (download.authorization.find_first_of("\r\n") != std::string::npos) return "HF_TOKEN has a line break in it";
   for (int pause = 1;; pause *= 2) {
-    const int status = fetch(download);
-    if (status == kOk) return "";
-    if ((status != kTooManyRequests && status < kServerError) || pause > kMostPause)
-      return formatted("the server answered {}{}", status,
-                       status == 401 || status == 403 ? "; a private model needs HF_TOKEN" : "");
+    try {
+      const int status = fetch(download);
+      if (status == kOk) return "";
+      if ((status != kTooManyRequests && status < kServerError) || pause > kMostPause)
+        return formatted("the server answered {}{}", status,
+                         is_on_hub && (status == 401 || status == 403) ? "; a private model needs HF_TOKEN" : "");
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::io || pause == kMostPause) return error.what();
+    }
     std::this_thread::sleep_for(std::chrono::seconds(pause));
   }
 }
@@ -89,13 +93,14 @@ std::string Downloader::on_disk(const RemoteFile& file, const std::function<void
   };
   const bool pinned = !file.sha256.empty();
   if (is_file(file.path)) {
-    if (pinned && InputFile(file.path).size() == file.bytes) {
-      if (has_hash(file.path, file)) return file.path;
-    } else if (reads(file.path)) {
+    if (pinned && has_hash(file.path, file)) return file.path;
+    if (reads(file.path)) {
       if (pinned) warn(located({file.path}, "is not the published file, but is whole, and is used in its place"));
       return file.path;
     }
-    warn(located({file.path}, "is damaged"));
+    // It may be the user's own, so it is kept.
+    warn(located({file.path}, "cannot be read, and is renamed to end in .unreadable"));
+    replace_file(file.path, file.path + ".unreadable");
   }
 
   Download download = download_of(file);
@@ -110,7 +115,7 @@ std::string Downloader::on_disk(const RemoteFile& file, const std::function<void
     note(formatted("downloading {}", download.address));
     try {
       make_folder(Path(file.path).parent_path());
-      failure = transfer(fetch, download);
+      failure = transfer(fetch, download, file.is_on_hub);
       if (failure.empty() && !(pinned ? has_hash(download.path, file) : reads(download.path)))
         failure = "what came is not that file, or is not whole";
     } catch (const Error& error) {
@@ -131,7 +136,8 @@ RemoteFile hub_file(const std::string& model, const std::string& name, const std
   return {.address = formatted("{}/{}/resolve/{}/{}", server("HF_ENDPOINT", "https://huggingface.co"), repository,
                                revision, name),
           .path = formatted("{}/dusknet/{}/{}", cache_folder(), repository, name),
-          .token = variable("HF_TOKEN")};
+          .token = variable("HF_TOKEN"),
+          .is_on_hub = true};
 }
 
 RemoteFile release_file(const std::string& path, const std::string& cached_as) {

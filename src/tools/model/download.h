@@ -15,6 +15,7 @@ struct RemoteFile {
   std::string token = {};   // that the server is shown, if any
   std::string sha256 = {};  // with `bytes`, where the file is pinned
   size_t bytes = 0;
+  bool is_on_hub = false;
 };
 
 struct Downloader {
@@ -23,7 +24,7 @@ struct Downloader {
   Warn warn = ignore_warning;
 
   // Returns the file's place in the cache, after fetching it if it is missing or damaged. `read` throws for a file that
-  // is not whole. A pinned file must have its hash; one of another length that the user put there need only be whole.
+  // is not whole. A pinned download must have its hash. A file that the user put there need only be whole.
   std::string on_disk(const RemoteFile& file, const std::function<void(const std::string& path)>& read) const;
 };
 

@@ -80,10 +80,10 @@ std::string yolox_nano(const Downloader& downloader) {
   return downloader.on_disk(file, read_onnx);
 }
 
-ModelFiles imported(const std::string& word, const std::string& normalization, const Downloader& downloader) {
+ModelFiles imported(const std::string& word, const ImportOptions& options, const Downloader& downloader) {
   const bool pretrained = !is_file(word);
   const std::string path = pretrained ? yolox_nano(downloader) : word;
-  ImportedModel model = import_onnx(read_onnx(path), path, normalization);
+  ImportedModel model = import_onnx(read_onnx(path), path, options);
   if (!model.assumed.empty() && !pretrained) downloader.warn(located({path}, model.assumed));
   model.spec.file = word;
   return {.spec = std::move(model.spec),
@@ -116,7 +116,8 @@ void ModelFiles::take_names(const Options& options) {
   named_by_user = true;
 }
 
-ModelFiles find_model(const std::string& path, const std::string& weights, const Options& options, const Warn& note) {
+ModelFiles find_model(const std::string& path, const std::string& weights, const Options& options, const Warn& note,
+                      bool for_training) {
   require_valid(model_fields(), options);
   const Warn warn = warner(options);
   ModelFiles model{.weights = weights};
@@ -127,10 +128,17 @@ ModelFiles find_model(const std::string& path, const std::string& weights, const
   } else if (is_folder(path)) {
     model = model_in(path, warn);
   } else {
-    model = imported(path, options.normalization, {.fetch = options.fetch, .note = note, .warn = warn});
+    model = imported(path,
+                     {.normalization = options.normalization,
+                      .outputs = options.outputs,
+                      .crop = options.crop,
+                      .size = {options.width, options.height},
+                      .has_classes = for_training || !options.names.empty() || !options.class_names.empty()},
+                     {.fetch = options.fetch, .note = note, .warn = warn});
   }
-  if (!model.has_tensors && !options.normalization.empty())
-    fail(ErrorKind::argument, {path}, "is no .onnx file, so it has no use for a normalization");
+  if (!model.has_tensors && (!options.normalization.empty() || !options.outputs.empty() || options.crop))
+    fail(ErrorKind::argument, {path},
+         "is no .onnx file, so it has no use for a normalization, outputs or a crop; its cfg says those");
   if (const Path file = Path(".") / model.weights;
       file.filename() == "best.weights" || file.filename() == "last.weights")
     model.run_folder = file.parent_path();

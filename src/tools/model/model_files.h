@@ -32,6 +32,6 @@ bool is_cfg_file(const std::string& path);
 // `path` is a folder, an .onnx file, a pretrained model's name, or a cfg. `weights` follow a cfg, which may need none.
 // The options' warnings also tell what had to be assumed about an .onnx file, and `note` that a download begins.
 ModelFiles find_model(const std::string& path, const std::string& weights = "", const Options& options = {},
-                      const Warn& note = ignore_warning);
+                      const Warn& note = ignore_warning, bool for_training = false);
 
 }  // namespace dusknet

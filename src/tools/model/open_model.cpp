@@ -3,16 +3,16 @@
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "engine/network/train_config.h"
-#include "engine/network/uneven_layers.h"
 #include "engine/network/weights_file.h"
 #include "tools/data/class_names.h"
 #include "tools/data/names.h"
+#include "tools/model/uneven_layers.h"
 
 namespace dusknet {
 namespace {
 
 // Empty if the model has none.
-std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blueprint, const Warn& warn) {
+std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blueprint, const Warn& warn, bool lenient) {
   const int classes = blueprint.classes();
   if (files.names.empty() && !files.named_by_user) {
     // Training leaves them beside the weights, but the weights may be named with another cfg.
@@ -23,7 +23,8 @@ std::vector<std::string> names_of(const ModelFiles& files, const Blueprint& blue
   }
   std::vector<std::string> names = files.names;
   const std::string mismatch = formatted("names {} classes, but {} has {}", names.size(), blueprint.file(), classes);
-  if (std::ssize(names) < classes) fail(ErrorKind::data, {files.names_source}, "{}; give each a line", mismatch);
+  if (std::ssize(names) < classes || (std::ssize(names) > classes && !lenient))
+    fail(ErrorKind::data, {files.names_source}, "{}; give each a line, or name the right file", mismatch);
   if (std::ssize(names) > classes) warn(located({files.names_source}, mismatch + "; the first are used"));
   names.resize(classes);
   return names;
@@ -36,30 +37,32 @@ Blueprint read_blueprint(const ModelFiles& files, Options options) {
   return with_task(Blueprint(files.spec, options), files.task);
 }
 
-bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn) {
+bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn, bool lenient) {
   if (files.has_tensors) {
     parameters.load(files.spec);  // an export leaves out the layers that no output needs, so those stay at zero
     return true;
   }
   if (files.weights.empty()) return false;
   InputFile file(files.weights);
-  load_weights(parameters, file, warn);
+  load_weights(parameters, file, warn, lenient);
   return true;
 }
 
 OpenModel::OpenModel(const ModelFiles& files, const Options& options, std::optional<InputFile> weights)
     : engine(read_blueprint(files, options), options, Workload::prediction),
       exact_tensors(options.precision.empty()),
+      lenient(options.lenient),
       run(files.run),
       run_folder(files.run_folder) {
   const Warn warn = warner(options);
+  if (files.run_folder.empty()) engine.blueprint.require_complete(options);  // a run has learnt with what was guessed
   if (weights && weights->size() > 0) {
-    load_weights(engine.parameters, *weights, warn);
-  } else if (!load_weights(engine.parameters, files, warn) && engine.parameters.floats() > 0) {
+    load_weights(engine.parameters, *weights, warn, lenient);
+  } else if (!load_weights(engine.parameters, files, warn, lenient) && engine.parameters.floats() > 0) {
     fail(ErrorKind::weights, {files.spec.file}, "has parameters, so name a weights file after it");
   }
   keep_uneven_layers_exact(engine.parameters);
-  names = names_of(files, engine.blueprint, warn);
+  names = names_of(files, engine.blueprint, warn, lenient);
   named = !names.empty();
   named_by_user = files.named_by_user;
   while (std::ssize(names) < engine.blueprint.classes()) names.push_back(std::to_string(names.size()));

@@ -12,7 +12,7 @@ namespace dusknet {
 Blueprint read_blueprint(const ModelFiles& files, Options options = {});
 
 // Returns false if the files hold no weights.
-bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn);
+bool load_weights(Parameters& parameters, const ModelFiles& files, const Warn& warn, bool lenient = false);
 
 struct OpenModel {
   // `weights` stands in for the files' own.
@@ -31,6 +31,7 @@ struct OpenModel {
 
   Engine engine;
   bool exact_tensors;  // whether a caller who asks for layers' outputs gets them in float32
+  bool lenient;
   RunRecord run;
   std::string run_folder;
   std::vector<std::string> names;  // one for each class; their numbers, if it is not `named`

@@ -6,6 +6,7 @@
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/random.h"
+#include "engine/core/text.h"
 #include "engine/network/blueprint.h"
 
 namespace dusknet {
@@ -94,6 +95,7 @@ RunRecord RunRecord::read(const std::string& folder) {
                      .trained_on = json.value("trained_on", "")};
     const auto task = std::ranges::find(kTaskWords, json.value("task", ""));
     if (task != kTaskWords.end()) record.task = static_cast<TaskKind>(task - kTaskWords.begin());
+    record.photo_size = {.width = json.value("photo_width", 0), .height = json.value("photo_height", 0)};
     if (json.contains("threshold")) record.threshold = json["threshold"].get<float>();
     require_valid(detect_fields(), {.threshold = record.threshold});
     record.request.keep_near_copies = !json.contains("keep_near_copies");  // runs that do not say so scored them
@@ -113,8 +115,19 @@ std::string RunRecord::text() const {
                       {"task", kTaskWords[static_cast<size_t>(task)]}};
   write_fields(json, train_fields(), request);
   write_fields(json, model_fields(), options);
+  if (photo_size.width > 0) json.update({{"photo_width", photo_size.width}, {"photo_height", photo_size.height}});
   if (threshold) json["threshold"] = std::round(*threshold * 1000.0) / 1000;
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::string RunRecord::doubt_about_scale(Size photo) const {
+  constexpr double kSeveralTimes = 4;  // the area
+  if (photo_size.width <= 0 || 1.0 * photo.width * photo.height < kSeveralTimes * photo_size.width * photo_size.height)
+    return "";
+  return formatted(
+      "has {0}x{1} pixels, and the model learnt from photos of {2}x{3}, so it is taken for the same view in more "
+      "detail; if those were cut from such photos, give --tile {2}x{3}",
+      photo.width, photo.height, photo_size.width, photo_size.height);
 }
 
 PhotoSet RunPhotos::seen() const {
@@ -152,6 +165,21 @@ std::string dataset_name(const std::string& path) {
   if (!place.has_filename() || !is_folder(path)) place = place.parent_path();
   if (!is_folder(path) && place.filename() == "annotations") place = place.parent_path();
   return place.has_filename() ? place.filename().string() : "data";
+}
+
+size_t fingerprint(const NetworkSpec& spec) {
+  std::string content;
+  const auto add = [&](const NetworkSpec::Section& section) {
+    content += formatted("\n{}", lowered(section.name));
+    for (const int source : section.inputs) content += formatted("\t{}", source);
+    for (const NetworkSpec::Key& key : section.keys) {
+      if (key.name != "layers" && key.name != "from") content += formatted("\t{}={}", key.name, key.value);
+    }
+  };
+  add(spec.net);
+  std::ranges::for_each(spec.layers, add);
+  std::erase(content, ' ');  // which the parser drops from values
+  return std::hash<std::string>()(content);
 }
 
 }  // namespace dusknet

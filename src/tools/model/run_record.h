@@ -22,6 +22,10 @@ struct RunRecord {
   // A run from before photos.json names one of its training photos, and that file's length, if it held some out.
   std::string trained_on = {};
 
+  Size photo_size = {};  // of a detector's larger training photos, by area
+
+  // For a photo that is several times that size: what is assumed of it, and the flag that changes that. Or else empty.
+  std::string doubt_about_scale(Size photo) const;
   // An empty record if the folder has none.
   static RunRecord read(const std::string& folder);
   // Gives the stored values to the fields that a request leaves at their defaults.
@@ -46,5 +50,8 @@ struct RunPhotos {
 
 // As in "my-photos", for my-photos/ and for my-photos/data.yaml.
 std::string dataset_name(const std::string& path);
+
+// A hash of the sections, their keys and their inputs. Comments, layout and tensors do not count.
+size_t fingerprint(const NetworkSpec& spec);
 
 }  // namespace dusknet

@@ -48,13 +48,15 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
       {"letter_box_fill", formatted("{:g}", 255 * preparation.fill)},
       {"letter_box_place", preparation.top_left ? "top_left" : "center"},
       {"center_crop", formatted("{:g}", preparation.fit == Fit::centre_crop ? preparation.crop_share : 0)},
-      {"interpolation", preparation.interpolation == Interpolation::linear ? "linear" : "darknet"},
+      {"interpolation", std::array{"darknet", "linear", "smooth"}[static_cast<size_t>(preparation.interpolation)]},
       {"cfg", nlohmann::json::parse(json(cfg.text())).get<std::string>()}};  // as UTF-8, which the format asks for
   if (!options.names.empty()) metadata["names"] = json(options.names);
   if (!blueprint.is_detector()) return metadata;
   metadata["threshold"] = formatted("{}", options.threshold);
-  metadata["nms_threshold"] = "0.45";
-  metadata["best_class_only"] = blueprint.head(blueprint.heads().back()).head({}, nullptr).has_objectness ? "0" : "1";
+  const HeadLayer& head = blueprint.head(blueprint.heads().back());
+  metadata["nms_threshold"] = formatted("{}", head.suppression.overlap);
+  metadata["nms_merge"] = head.suppression.merges ? "1" : "0";
+  metadata["best_class_only"] = head.head({}, nullptr).best_class_only ? "1" : "0";
   return metadata;
 }
 

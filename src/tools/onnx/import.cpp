@@ -79,18 +79,25 @@ std::vector<std::string> listed(const OnnxFile& file, const std::string& key) {
   }
 }
 
-// A free size is the one in the metadata, or else ImageNet's. The cfg can be resized like any other.
-Shape input_of(const OnnxFile& file) {
+// A free size is the user's, or the one in the metadata, or else ImageNet's. The cfg can be resized like any other.
+Shape input_of(const OnnxFile& file, Size given) {
   constexpr double kUsualSide = 224;
   if (file.inputs.size() != 1 || file.inputs.begin()->second.size() != 4 || file.inputs.begin()->second[1] > 4)
     fail(ErrorKind::weights, {}, "does not take one input of batch, channels, height and width");
   const Integers& sides = file.inputs.begin()->second;
   const std::vector<std::string> size = listed(file, "imgsz");
   const auto side = [&](size_t axis) {
-    const double usual = size.size() == 2 ? parse_number(size[axis - 2]).value_or(kUsualSide) : kUsualSide;
+    double usual = size.size() == 2 ? parse_number(size[axis - 2]).value_or(kUsualSide) : kUsualSide;
+    if (given.width > 0) usual = axis == 2 ? given.height : given.width;
     return sides[axis] > 0 ? sides[axis] : static_cast<std::int64_t>(clamped<double>(usual, 1, kMaxSide));
   };
   return checked_shape(std::max<std::int64_t>(sides[0], 1), sides[1] > 0 ? sides[1] : 3, side(2), side(3));
+}
+
+// The yolov5 repository writes a stride into its files, and Ultralytics a task too.
+bool is_yolov5_classifier(const OnnxFile& file, const NetworkSpec& spec) {
+  return file.metadata.contains("stride") && !file.metadata.contains("task") &&
+         spec.layers.back().name != "anchor_free";
 }
 
 // No graph says what its input's values mean. A first layer that takes bytes has far smaller weights than one that
@@ -102,6 +109,7 @@ std::string usual_normalization(const OnnxFile& file, const NetworkSpec& spec, S
   for (const float weight : weights) squares += weight * weight;
   const bool takes_bytes = std::sqrt(squares / static_cast<double>(weights.size())) < 0.1;
 
+  if (is_yolov5_classifier(file, spec)) return "imagenet";
   if (file.producer == "dusknet" || file.metadata.contains("cfg") || file.metadata.contains("stride") || input.c != 3)
     return "unit";
   if (weights.size() == 3) return takes_bytes ? "rgb255" : "unit";  // the graph normalises for itself
@@ -112,7 +120,14 @@ std::string usual_normalization(const OnnxFile& file, const NetworkSpec& spec, S
 // A factor and an order of channels fold into the first convolution exactly. A mean would not, under its padding.
 void normalize_input(NetworkSpec& spec, Shape input, const Normalization& how) {
   if (how.deviation[0] == 1) return;
-  if (input.c != 3) fail(ErrorKind::weights, {}, "takes {} channels, so its input can only be from 0 to 1", input.c);
+  if (input.c != 3) {
+    if (how.mean[0] != how.mean[1])
+      fail(ErrorKind::argument, {},
+           "ImageNet's mean is for 3 channels, and the file takes {}; use unit, signed or rgb255", input.c);
+    return insert_after(spec, kNetworkInput,
+                        affine_layer(std::vector(input.c, 1 / how.deviation[0]),
+                                     std::vector(input.c, -how.mean[0] / how.deviation[0])));
+  }
   if (Section& first = spec.layers[0];
       how.mean[0] == 0 && input_readers(spec) == 1 && first.name == "convolutional" && !first.has("groups")) {
     std::vector<float>& weights = first.tensors["weights"];
@@ -135,24 +150,115 @@ void normalize_input(NetworkSpec& spec, Shape input, const Normalization& how) {
   insert_after(spec, kNetworkInput, std::move(layer));
 }
 
-// The keys of [net] that prepare a picture as the model's makers do.
-std::vector<Key> preparation_keys(const OnnxFile& file, const ImportedHeads& heads, bool anchor_free) {
-  if (file.metadata.contains("cfg")) {
-    std::vector<Key> keys;
-    for (const char* key : {"letter_box", "letter_box_fill", "letter_box_place", "center_crop", "interpolation"}) {
-      if (file.metadata.contains(key)) keys.emplace_back(key, entry(file, key));
+// Says how the model's makers prepare a picture, and what its outputs mean. Whatever had to be assumed is listed.
+class Family {
+ public:
+  Family(const OnnxFile& file, const ImportOptions& options, ImportedModel& model)
+      : file_(file),
+        options_(options),
+        model_(model),
+        is_ours_(file.producer == "dusknet" || file.metadata.contains("cfg")) {}
+
+  // A row of outputs gets a softmax only where something says that they are classes. Returns the last layer.
+  int end_row(ImportedLayers& imported, int row) {
+    const Section& last = imported.spec.layers[row];
+    const int count = imported.shapes[row].per_sample();
+    is_imagenet_ = count == 1000 || count == 1001;  // TensorFlow's have a class for the background
+    const bool squashed = last.name == "softmax" || activation_of(last) == Activation::logistic;
+    std::string kind = options_.outputs;
+    if (kind.empty() && (squashed || is_ours_)) return row;
+    if (kind.empty()) {
+      const bool has_classes =
+          is_imagenet_ || options_.has_classes || !model_.names.empty() || file_.metadata.contains("stride");
+      kind = has_classes && count > 1 ? "classes" : "numbers";
+      if (!file_.metadata.contains("stride"))
+        assume(kind == "classes" ? "to score classes of which one is right (--outputs classes)"
+                                 : "to give plain numbers (--outputs numbers; or classes, or tags)");
     }
-    return keys;
+    imported.spec.net.set({{"task", kind == "numbers" ? "regress" : "classify"}});
+    if (kind == "classes" && count == 1)
+      fail(ErrorKind::argument, {}, "one output is no choice among classes; for yes or no, give --outputs tags");
+    if (kind == "numbers" || squashed) return row;
+    if (kind == "classes") return imported.add({.name = "softmax", .inputs = {row}});
+    return imported.add({.name = "activation", .keys = {{"activation", "logistic"}}, .inputs = {row}});
   }
-  if (file.producer == "dusknet") return {};
-  if (heads.layers.empty())
-    return {{"interpolation", "linear"}, {"center_crop", entry(file, "task") == "classify" ? 1 : 0.875}};
-  if (!anchor_free) return {};
-  return {{"interpolation", "linear"},
-          {"letter_box", 1},
-          {"letter_box_fill", 114},
-          {"letter_box_place", heads.has_objectness ? "top_left" : "center"}};
-}
+
+  void normalize(NetworkSpec& spec, Shape input, bool is_yolox) {
+    const std::string name =
+        options_.normalization.empty() ? usual_normalization(file_, spec, input, is_yolox) : options_.normalization;
+    const Normalization& how = kMeanings[std::ranges::find(kNormalizations, name) - kNormalizations.begin()];
+    normalize_input(spec, input, how);
+    const std::string meaning = input.c == 3 ? how.meaning : formatted("values{}", how.meaning + 3);
+    if (options_.normalization.empty() && !is_ours_ && !file_.metadata.contains("task"))
+      assume(formatted("to expect {} (--normalization {})", meaning, name));
+    spec.net.origin.above =
+        formatted("# Imported from ONNX. The graph took {}; this network takes values from 0 to 1.\n\n", meaning);
+  }
+
+  void prepare_for_row(NetworkSpec& spec) {
+    // torchvision and timm keep 224 pixels of 256, and the YOLO families all of the shorter side.
+    float crop = is_imagenet_ ? 0.875F : 0;
+    if (file_.metadata.contains("stride")) crop = 1;
+    if (!options_.crop && !file_.metadata.contains("stride"))
+      assume(crop > 0 ? "to see the middle of a photo (--crop 0.875)" : "to see the whole photo (--crop 0)");
+    // PIL smooths a photo as it shrinks it. The yolov5 repository uses OpenCV, which does not.
+    spec.net.set({{"interpolation", is_yolov5_classifier(file_, spec) ? "linear" : "smooth"},
+                  {"center_crop", options_.crop.value_or(crop)}});
+  }
+
+  void prepare_for_boxes(NetworkSpec& spec, const ImportedHeads& heads) {
+    spec.net.set({{"interpolation", "linear"},
+                  {"letter_box", 1},
+                  {"letter_box_fill", 114},
+                  {"letter_box_place", heads.has_objectness ? "top_left" : "center"}});
+    for (Section& layer : spec.layers) {
+      if (layer.name == "anchor_free" && !heads.has_objectness) layer.set({{"nms_overlap", 0.7}});  // Ultralytics'
+    }
+    const std::vector<std::string_view> coco = split(kCocoNames, ",");
+    if (!model_.names.empty() || !heads.has_objectness || heads.classes != std::ssize(coco)) return;
+    model_.names = {coco.begin(), coco.end()};
+    if (!options_.has_classes) assume("to have COCO's classes (--names)");
+  }
+
+  // An export of ours that has been edited still says how to prepare a picture and suppress boxes.
+  void prepare_as_recorded(NetworkSpec& spec) const {
+    for (const char* key : {"letter_box", "letter_box_fill", "letter_box_place", "center_crop", "interpolation"}) {
+      if (file_.metadata.contains(key)) spec.net.set({{key, entry(file_, key)}});
+    }
+    if (options_.crop) spec.net.set({{"center_crop", *options_.crop}});
+    for (Section& layer : spec.layers) {
+      if (!layer.has("classes")) continue;
+      if (file_.metadata.contains("nms_threshold")) layer.set({{"nms_overlap", entry(file_, "nms_threshold")}});
+      if (entry(file_, "nms_merge") == "1") layer.set({{"nms_merge", 1}});
+      if (layer.name == "anchor_free" && entry(file_, "best_class_only") == "0") layer.set({{"multi_label", 1}});
+    }
+  }
+
+  // YOLOX's two smallest models were trained at 416, and the rest of its family and Ultralytics' at 640.
+  void settle_size(NetworkSpec& spec, Shape input, const ImportedHeads& heads) {
+    constexpr size_t kWeightsOfTiny = 6'000'000;
+    const Integers& sides = file_.inputs.begin()->second;
+    const bool is_free =
+        sides[2] <= 0 && sides[3] <= 0 && options_.size.width == 0 && !file_.metadata.contains("imgsz");
+    size_t weights = 0;
+    for (const Section& layer : spec.layers)
+      weights += layer.tensors.contains("weights") ? layer.tensors.at("weights").size() : 0;
+    if (is_free && !heads.layers.empty())
+      input.w = input.h = heads.has_objectness && weights < kWeightsOfTiny ? 416 : 640;
+    if (is_free) assume(formatted("to work at {0}x{1} (--size {0}x{1})", input.w, input.h));
+    spec.net.set({{"width", input.w}, {"height", input.h}, {"channels", input.c}});
+  }
+
+  bool is_ours() const { return is_ours_; }
+
+ private:
+  void assume(const std::string& what) { model_.assumed += (model_.assumed.empty() ? "is taken " : ", and ") + what; }
+
+  const OnnxFile& file_;
+  const ImportOptions& options_;
+  ImportedModel& model_;
+  bool is_ours_, is_imagenet_ = false;
+};
 
 // One of our exports that nothing has edited is its cfg, with the parameters under their own names.
 NetworkSpec own_export(const OnnxFile& file, const std::string& path) {
@@ -166,10 +272,10 @@ NetworkSpec own_export(const OnnxFile& file, const std::string& path) {
   return spec;
 }
 
-void import_graph(const OnnxFile& file, const std::string& given_normalization, ImportedModel& model) {
+void import_graph(const OnnxFile& file, const ImportOptions& options, ImportedModel& model) {
   constexpr int kLeastOpset = 11;
   if (file.opset < kLeastOpset) fail(ErrorKind::weights, {}, "has opset {}, from before {}", file.opset, kLeastOpset);
-  const Shape input = input_of(file);
+  const Shape input = input_of(file, options.size);
   ImportedLayers imported = import_layers(file, input);
   NetworkSpec& spec = imported.spec;
   if (imported.scores == kNetworkInput) imported.scores.reset();
@@ -181,49 +287,36 @@ void import_graph(const OnnxFile& file, const std::string& given_normalization, 
          file.outputs.back(),
          last != file.nodes.end() ? formatted(", from node '{}', a {},", last->name, last->op) : "");
   }
-  // A classifier that ends in logits gets a softmax, so that its scores are shares.
-  int scores = imported.scores.value_or(0);
-  if (const Section& last = spec.layers[scores]; imported.scores && last.name != "softmax" &&
-                                                 activation_of(last) != Activation::logistic &&
-                                                 imported.shapes[scores].c > 1 && file.producer != "dusknet")
-    scores = imported.add({.name = "softmax", .inputs = {scores}});
-  simplify(spec, imported.scores ? std::vector{scores} : heads.layers);
-
-  const bool anchor_free = spec.layers.back().name == "anchor_free", is_yolox = anchor_free && heads.has_objectness;
-  const std::string name =
-      given_normalization.empty() ? usual_normalization(file, spec, input, is_yolox) : given_normalization;
-  const auto known = std::ranges::find(kNormalizations, name);
-  if (known == std::end(kNormalizations))
-    fail(ErrorKind::argument, {}, "'{}' is not a normalization; use imagenet, unit, signed, rgb255 or bgr255", name);
-  const Normalization& how = kMeanings[known - kNormalizations.begin()];
-  normalize_input(spec, input, how);
-  if (given_normalization.empty() && !file.metadata.contains("cfg") && !file.metadata.contains("stride"))
-    model.assumed = formatted("is taken to expect {} (--normalization {})", how.meaning, name);
-  if (const std::vector<std::string_view> coco = split(kCocoNames, ",");
-      model.names.empty() && is_yolox && heads.classes == std::ssize(coco)) {
-    model.names = {coco.begin(), coco.end()};
-    if (!model.assumed.empty()) model.assumed += ", and to have COCO's classes";
+  if (!imported.scores && (!options.outputs.empty() || options.crop))
+    fail(ErrorKind::argument, {}, "--outputs and --crop are for a file that gives one row of outputs; leave them out");
+  Family family(file, options, model);
+  simplify(spec, imported.scores ? std::vector{family.end_row(imported, *imported.scores)} : heads.layers);
+  const bool anchor_free = spec.layers.back().name == "anchor_free";
+  family.normalize(spec, input, /*is_yolox=*/anchor_free && heads.has_objectness);
+  family.settle_size(spec, input, heads);
+  if (family.is_ours()) {
+    family.prepare_as_recorded(spec);
+  } else if (imported.scores) {
+    family.prepare_for_row(spec);
+  } else if (anchor_free) {
+    family.prepare_for_boxes(spec, heads);
   }
-  spec.net.origin.above =
-      formatted("# Imported from ONNX. The graph took {}; this network takes RGB from 0 to 1.\n\n", how.meaning);
-  spec.net.set({{"width", input.w}, {"height", input.h}, {"channels", input.c}});
-  spec.net.set(preparation_keys(file, heads, anchor_free));
   model.spec = routed(std::move(spec));
 }
 
 }  // namespace
 
-ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const std::string& normalization) {
+ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const ImportOptions& options) {
   ImportedModel model;
   try {
     model.names = listed(file, "names");
     if (const std::optional<double> threshold = parse_number(entry(file, "threshold")))
       model.threshold = static_cast<float>(clamped(*threshold, 0.0, 1.0));
     if (entry(file, "graph_checksum") == file.graph_checksum && file.metadata.contains("cfg") &&
-        normalization.empty()) {
+        options.normalization.empty() && options.outputs.empty() && !options.crop) {
       model.spec = own_export(file, path);
     } else {
-      import_graph(file, normalization, model);
+      import_graph(file, options, model);
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::weights && error.kind() != ErrorKind::cfg) throw;

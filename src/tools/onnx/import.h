@@ -15,7 +15,15 @@ struct ImportedModel {
   std::string assumed = {};  // what the file does not say, for the user to hear
 };
 
-// `normalization` is one of kNormalizations, or empty for the family's own. `path` is for messages.
-ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const std::string& normalization = "");
+// What the user says of a file. The first three are as in Options.
+struct ImportOptions {
+  std::string normalization = {}, outputs = {};
+  std::optional<float> crop = {};
+  Size size = {};            // for sides that the file leaves free
+  bool has_classes = false;  // the user has named them, or will train it on some
+};
+
+// `path` is for messages.
+ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const ImportOptions& options = {});
 
 }  // namespace dusknet

@@ -25,8 +25,12 @@ struct Value {
   bool is_map() const { return layer != kNoLayer; }
 };
 
+// The far ones find a clip at any value that a map could reach.
 std::vector<float> curve_points() {
-  std::vector<float> points{-40, 40};
+  std::vector<float> points{-40, 40, -1e9F, 1e9F};
+  for (int power = -4; power < 9; ++power)
+    points.insert(points.end(),
+                  {-std::pow(10.0F, static_cast<float>(power)), std::pow(10.0F, static_cast<float>(power))});
   for (int i = -32; i <= 32; ++i) points.push_back(0.26F * static_cast<float>(i) + 0.011F);
   return points;
 }
@@ -64,6 +68,7 @@ class Importer {
  public:
   Importer(const OnnxFile& file, Shape input) : file_(file), result_(input) {
     values_[file.inputs.begin()->first] = map_of(kNetworkInput);
+    for (const auto& [name, array] : file.constants) stored_weights_ += array.values.size();
   }
 
   ImportedLayers run() {
@@ -121,6 +126,10 @@ class Importer {
   Value add(Section layer, const Value* like = nullptr) {
     constexpr size_t kMostLayers = 5000;
     if (result_.spec.layers.size() >= kMostLayers) refuse("is past the limit of 5000 layers");
+    for (const auto& [part, values] : layer.tensors) weights_ += values.size();
+    // A weight that is used again is copied, and a file could use one without end.
+    if (weights_ > 4 * stored_weights_ + (1 << 24))
+      refuse("is past the limit of 4 times the weights that the file holds");
     Value map = map_of(result_.add(std::move(layer)));
     if (like != nullptr) map.array.sides = like->array.sides;
     return map;
@@ -146,6 +155,16 @@ class Importer {
       return map.layer;
     }
     const float slope = (curve[1] - curve[0]) / (2 * curve_points()[1]), shift = (curve[1] + curve[0]) / 2;
+    // A clip to any range is a hardtan between two changes of scale.
+    if (const float low = curve[2], high = curve[3];
+        low < high && high < 1e6F && low > -1e6F && traces(curve, [&](float x) { return clamped(x, low, high); })) {
+      const int channels = shape(map).c;
+      const float middle = (low + high) / 2, half = (high - low) / 2;
+      map = affine(map, std::vector(channels, 1 / half), std::vector(channels, -middle / half));
+      map = add({.name = "activation", .keys = {{"activation", "hardtan"}}, .inputs = {map.layer}}, &map);
+      map = affine(map, std::vector(channels, half), std::vector(channels, middle));
+      return map.layer;
+    }
     if (!traces(curve, [&](float x) { return slope * x + shift; })) refuse("reads an activation that we do not have");
     map = affine(map, std::vector(shape(map).c, slope), std::vector(shape(map).c, shift));
     return map.layer;
@@ -390,7 +409,7 @@ class Importer {
   const OnnxFile& file_;
   ImportedLayers result_;
   std::map<std::string, Value> values_;
-  size_t evaluated_ = 0;
+  size_t evaluated_ = 0, weights_ = 0, stored_weights_ = 0;
   const OnnxNode* node_ = nullptr;  // the one under way
   std::vector<Value*> in_;          // and its inputs
 };

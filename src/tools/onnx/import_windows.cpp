@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "tools/onnx/import_layers.h"
 
 #include <algorithm>
@@ -182,6 +184,15 @@ std::vector<Section> padded(const OnnxNode& node, const OnnxInputs& inputs) {
   return {layer};
 }
 
+// The padding of a strided auto_pad depends on the input's size, and has been worked out for this one.
+std::vector<Section> with_its_remainders(std::vector<Section> layers, const OnnxNode& node, Shape input) {
+  const Integers strides = node.integers("strides", {1, 1});
+  const std::int64_t stride = std::lcm(strides[0], strides[1]);
+  if (stride > 1 && node.word("auto_pad", "").starts_with("SAME"))
+    layers[0].set({{"made_for", formatted("{},{},{}", stride, input.h % stride, input.w % stride)}});
+  return layers;
+}
+
 }  // namespace
 
 bool is_windowed(const std::string& op) {
@@ -192,7 +203,7 @@ bool is_windowed(const std::string& op) {
 }
 
 std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x) {
-  if (node.op == "Conv") return convolution(node, constants, x);
+  if (node.op == "Conv") return with_its_remainders(convolution(node, constants, x), node, x.shape);
   if (node.op == "Gemm" || node.op == "MatMul") return {connected(node, constants, x)};
   expect(x.sides == Integers{x.shape.n, x.shape.c, x.shape.h, x.shape.w});
   if (node.op == "Resize") return {upsampling(node, constants, x.shape)};
@@ -203,7 +214,7 @@ std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& con
                      node.integers("pads", Integers(4)) == Integers(4) &&
                      !node.word("auto_pad", "").starts_with("SAME");
   if (whole && node.op == "AveragePool") return {global_pooling(node, constants)};
-  return {pooling(node, x)};
+  return with_its_remainders({pooling(node, x)}, node, x.shape);
 }
 
 }  // namespace dusknet

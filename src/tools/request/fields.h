@@ -14,6 +14,8 @@ inline constexpr std::array<std::string_view, 7> kFormatWords{"yolo",    "voc", 
 inline constexpr std::array<std::string_view, 3> kSplitWords{"train", "valid", "test"};
 inline constexpr std::array<std::string_view, 5> kNormalizations{"imagenet", "unit", "signed", "rgb255", "bgr255"};
 
+inline constexpr std::array<std::string_view, 3> kOutputWords{"classes", "tags", "numbers"};
+
 // A field's name, limits and help.
 struct FieldFacts {
   const char* name;  // Python's keyword, and with hyphens the flag
@@ -82,10 +84,20 @@ inline Fields<Options> network_fields() {
 
 inline Fields<Options> model_fields() {
   return network_fields() +
-         Fields<Options>{{&Options::normalization,
-                          {.name = "normalization",
-                           .help = "What an .onnx file expects of its input, if not what its family does",
-                           .words = kNormalizations}}};
+         Fields<Options>{
+             {&Options::normalization,
+              {.name = "normalization",
+               .help = "What an .onnx file expects of its input, if not what its family does",
+               .words = kNormalizations}},
+             {&Options::outputs,
+              {.name = "outputs",
+               .help = "What an .onnx file's row of outputs is, if it does not say",
+               .words = kOutputWords}},
+             {&Options::crop,
+              {.name = "crop",
+               .help = "The share of a photo's shorter side that an .onnx file is shown; 0 shows all of the photo",
+               .least = 0,
+               .most = 1}}};
 }
 
 // How a dataset is read.
@@ -123,7 +135,7 @@ Fields<R> box_fields(const char* threshold_help) {
       {&R::threshold, {.name = "threshold", .help = threshold_help, .least = 0, .most = 1, .flag = "thresh"}},
       {&R::nms_threshold,
        {.name = "nms_threshold",
-        .help = "Of two boxes that overlap more than this, drop the worse",
+        .help = "Of two boxes that overlap more than this, drop the worse (default 0.45, or the model's own)",
         .least = 0,
         .most = 1,
         .flag = "nms"}},

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "engine/core/error.h"
-#include "engine/core/file.h"
 #include "engine/core/memory.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
+#include "tools/formats/files.h"
 #include "tools/vision/codecs.h"
 #include "tools/vision/stb.h"
 
@@ -205,6 +205,8 @@ Bitmap cropped(const Bitmap& bitmap, const PixelBox& area) {
                 &part.bytes[y * part.row_bytes()]);
   return part;
 }
+
+Bitmap mirror_image(const Bitmap& bitmap) { return upright(bitmap, /*orientation=*/2); }
 
 Bitmap with_8_bits(Bitmap bitmap) {
   if (!std::exchange(bitmap.wide, false)) return bitmap;

@@ -56,6 +56,8 @@ bool is_drawing(const std::string& path);
 std::shared_ptr<const Bitmap> reduced(std::shared_ptr<const Bitmap> bitmap, Size needed);
 // The area lies within the bitmap.
 Bitmap cropped(const Bitmap& bitmap, const PixelBox& area);
+// Left for right.
+Bitmap mirror_image(const Bitmap& bitmap);
 Bitmap with_8_bits(Bitmap bitmap);
 // Alpha is blended on white or made opaque, and grey is Rec. 601 luma.
 Bitmap with_channels(const Bitmap& bitmap, int channels);

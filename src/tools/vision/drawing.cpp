@@ -73,8 +73,8 @@ Rgb class_colour(int class_id) {
   return {part(0), part(2), part(4)};
 }
 
-Bitmap make_canvas(const Bitmap& image) {
-  const int zoom = divide_up(kLeastSide, std::max(image.width, image.height));
+Bitmap make_canvas(const Bitmap& image, bool may_enlarge) {
+  const int zoom = may_enlarge ? divide_up(kLeastSide, std::max(image.width, image.height)) : 1;
   Bitmap colour = with_8_bits(with_channels(image, 3));
   colour.reduced_from = {};
   if (zoom == 1) return colour;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 namespace dusknet {
 namespace {
@@ -57,7 +58,7 @@ struct Span {
 
   // The position of a resized cell's centre, in the source's cells.
   float position(std::int64_t cell, Interpolation interpolation) const {
-    if (interpolation == Interpolation::linear) {
+    if (interpolation != Interpolation::darknet) {
       const double centre = (static_cast<double>(cell) + 0.5) * source / static_cast<double>(resized) - 0.5;
       return static_cast<float>(clamped(centre, 0.0, source - 1.0));
     }
@@ -65,8 +66,8 @@ struct Span {
     return static_cast<float>(cell) * (static_cast<float>(source - 1) / static_cast<float>(resized - 1));
   }
 
-  // Sets `resized` so that the picture keeps its shape. Darknet rounds down, and so does YOLOX, with its top left. The
-  // others round as Python does: a half goes to the even side.
+  // Sets `resized` so that the picture keeps its shape. Darknet and torchvision round down, as does YOLOX, with its top
+  // left. The others round as Python does: a half goes to the even side.
   void follow(const Span& other, const Preparation& preparation) {
     const bool nearest = preparation.interpolation == Interpolation::linear && !preparation.top_left;
     const double exact = static_cast<double>(source * other.resized) / other.source;
@@ -74,6 +75,50 @@ struct Span {
   }
   float share(std::int64_t cells) const { return static_cast<float>(cells) / static_cast<float>(input); }
 };
+
+// A cell's mean of source cells under a triangle, which is as wide as two of whichever cells are the larger.
+struct Taps {
+  int first = 0;
+  std::vector<float> weights = {};  // none where the cell lies off the picture
+
+  Taps(const Span& axis, int index) {
+    const std::int64_t cell = index - axis.offset;
+    if (cell < 0 || cell >= axis.resized) return;
+    const double scale = axis.source / static_cast<double>(axis.resized), reach = std::max(scale, 1.0),
+                 centre = (static_cast<double>(cell) + 0.5) * scale;
+    first = static_cast<int>(std::max(centre - reach + 0.5, 0.0));
+    for (int i = first; i < axis.source && i + 0.5 < centre + reach; ++i)
+      weights.push_back(static_cast<float>(1 - std::abs(i + 0.5 - centre) / reach));
+    const float sum = std::accumulate(weights.begin(), weights.end(), 0.0F);
+    for (float& weight : weights) weight /= sum;
+  }
+};
+
+template <class Sample>
+void resample_smoothly(const Bitmap& bitmap, const Span& x, const Span& y, float fill, const View& to) {
+  std::vector<Taps> columns;
+  columns.reserve(to.w);
+  for (int column = 0; column < to.w; ++column) columns.emplace_back(x, column);
+  std::vector<float> line(static_cast<size_t>(bitmap.width) * to.c);
+  for (int row = 0; row < to.h; ++row) {
+    const Taps down(y, row);
+    std::ranges::fill(line, 0.0F);
+    for (size_t tap = 0; tap < down.weights.size(); ++tap) {
+      const auto* samples = reinterpret_cast<const Sample*>(&bitmap.bytes[(down.first + tap) * bitmap.row_bytes()]);
+      const float weight = down.weights[tap] / static_cast<Sample>(-1);
+      for (size_t i = 0; i < line.size(); ++i) line[i] += weight * static_cast<float>(samples[i]);
+    }
+    for (int column = 0; column < to.w; ++column) {
+      const Taps& across = columns[column];
+      for (int c = 0; c < to.c; ++c) {
+        float sum = down.weights.empty() || across.weights.empty() ? fill : 0;
+        for (size_t tap = 0; tap < across.weights.size(); ++tap)
+          sum += across.weights[tap] * line[(across.first + tap) * to.c + c];
+        to.row(0, row, column)[c] = sum;
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -121,14 +166,24 @@ Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View
     (wider ? y : x).follow(wider ? x : y, preparation);
   } else if (preparation.fit == Fit::centre_crop &&
              (x.source != to.w || y.source != to.h || preparation.crop_share < 1)) {
-    Span &shorter = x.source < y.source ? x : y, &longer = x.source < y.source ? y : x;
-    shorter.resized = std::lround(static_cast<float>(to.w) / preparation.crop_share);
+    // The photo just covers the input, but for Darknet, which fits its shorter side to the input's width.
+    const bool is_darknets = interpolation == Interpolation::darknet,
+               by_width = is_darknets ? x.source < y.source : !wider;
+    Span &shorter = by_width ? x : y, &longer = by_width ? y : x;
+    shorter.resized = std::lround(static_cast<float>(is_darknets ? to.w : shorter.input) / preparation.crop_share);
     longer.follow(shorter, preparation);
   }
   const bool centred = preparation.fit != Fit::letterbox || !preparation.top_left;
   for (Span* axis : {&x, &y}) axis->offset = centred ? (axis->input - axis->resized) / 2 : 0;
   const float fill = preparation.fill;
-  resample(bitmap, x.blends(preparation), y.blends(preparation), {fill, fill, fill, fill}, to);
+  if (interpolation == Interpolation::smooth) {
+    for (Span* axis : {&x, &y})
+      axis->offset =
+          centred ? std::llrint(static_cast<double>(axis->input - axis->resized) / 2) : 0;  // as Python rounds
+    (bitmap.wide ? resample_smoothly<std::uint16_t> : resample_smoothly<std::uint8_t>)(bitmap, x, y, fill, to);
+  } else {
+    resample(bitmap, x.blends(preparation), y.blends(preparation), {fill, fill, fill, fill}, to);
+  }
 
   Frame frame{
       .left = x.share(x.offset), .top = y.share(y.offset), .width = x.share(x.resized), .height = y.share(y.resized)};

@@ -6,7 +6,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-SILENT_SECONDS = 10
+SILENT_SECONDS = 20
 
 
 def fetch(address: str, authorization: str, path: Path) -> int | str:
