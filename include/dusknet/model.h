@@ -15,8 +15,9 @@ namespace dusknet {
 
 struct DetectOptions {
   std::optional<float> threshold = std::nullopt;  ///< Scores must be above it; by default the suggested one.
-  float nms_threshold = 0.45F;                    ///< Of two boxes of a class that overlap more, the worse is dropped.
-  std::optional<bool> letterbox = std::nullopt;   ///< Keep the aspect ratio; by default as the cfg's letter_box says.
+  /// Of two boxes of a class that overlap more, the worse is dropped. By default the cfg's nms_overlap, or 0.45.
+  std::optional<float> nms_threshold = std::nullopt;
+  std::optional<bool> letterbox = std::nullopt;  ///< Keep the aspect ratio; by default as the cfg's letter_box says.
   bool tile = false;              ///< Also look at overlapping tiles, which finds small objects in a large picture.
   int tile_size = 0;              ///< Their side in the picture's pixels; 0 chooses it.
   bool agnostic = false;          ///< A box suppresses those of other classes too.
@@ -57,6 +58,8 @@ class DUSKNET_API Model {
   /// The threshold with the best F1 on a run's validation set, or else the usual one.
   float suggested_threshold() const noexcept;
 
+  /// What is assumed of an image that is several times larger than those a run learnt from; empty for any other.
+  std::string doubt_about_scale(const Image& image) const;
   /// The same weights, shared, at another input size.
   [[nodiscard]] Model resized(int width, int height) const;
 
@@ -72,10 +75,10 @@ class DUSKNET_API Model {
   /// For a segmenter: a mask of the image's own size.
   Mask segment(const Image& image) const;
 
-  /// detect() for the next frame of a video, by the rules of `dusknet predict --track`. `frames` have passed.
+  /// detect() for the next frame of a video, by the rules of `dusknet predict --track`. Give the frame's own time.
   std::vector<TrackedObject> track(Tracker& tracker, const Image& frame, const DetectOptions& options = {},
-                                   int frames = 1) const;
-  /// A copy of the image with labelled boxes, as `dusknet predict --draw` makes it; and with a counter's totals.
+                                   Tracker::Time time = std::nullopt) const;
+  /// A copy of the image with labelled boxes, at its own size; and with a counter's totals.
   Image draw(const Image& image, std::span<const Detection> objects) const;
   Image draw(const Image& image, std::span<const TrackedObject> objects, const Counter* counter = nullptr) const;
   /// The same with a segmenter's classes tinted.

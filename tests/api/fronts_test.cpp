@@ -71,8 +71,11 @@ TEST_CASE("every front uses a run's threshold, and tracks and draws alike") {
   const std::vector<TrackedObject> tracked = model.track(tracker, image);
   const json frames = json::parse(folder.output(formatted("predict run {} --track --json --draw drawn", photo)));
   CHECK((!tracked.empty() && tracked.size() == frames[0]["objects"].size()));
-  model.draw(image, tracked).save(folder / "own.png");
-  CHECK(Image::load(folder / "own.png").rgb() == Image::load(folder / "drawn/33.png").rgb());
+  CHECK(model.draw(image, tracked).width() == image.width());  // where the command enlarges a tiny picture
+  const Image large = Image::load(folder / "drawn/33.png");
+  folder.output("predict run drawn/33.png --thresh .02 --draw again");
+  CHECK(model.draw(large, model.detect(large, {.threshold = 0.02F})).rgb() ==
+        Image::load(folder / "again/33.png").rgb());
 }
 
 TEST_CASE("every front computes in int16 by default, where the processor gains by it") {

@@ -141,8 +141,12 @@ TEST_CASE("no output replaces a file that is not an earlier output, and links ar
     INFO(output.first);
     const auto& [words, name] = output;
     folder.write(name, "0 .5 .5 .1 .1\n");
-    CHECK_HAS(folder.run(words).err, "would be overwritten");
-    CHECK(folder.read(name) == "0 .5 .5 .1 .1\n");
+    const std::string said = folder.run(words).err;
+    // These formats have no place for a mark, so a file in the way is kept under another name.
+    const bool is_moved = name.ends_with(".json") || name.ends_with(".weights");
+    const std::string kept = is_moved ? std::string(name).insert(name.rfind('.'), ".earlier1") : name;
+    CHECK_HAS(said, is_moved ? "is kept as" : "would be overwritten");
+    CHECK(folder.read(kept) == "0 .5 .5 .1 .1\n");
     fs::remove(folder / name);
     fs::create_symlink("../behind", folder / name);
     folder.output(words);

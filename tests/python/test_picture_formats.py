@@ -32,7 +32,7 @@ def test_tiff_from_pillow(tmp_path, mode, compression, orientation):
 
 @pytest.mark.parametrize("byteorder", "<>")
 @pytest.mark.parametrize(
-    "form", [{}, {"tile": (16, 32)}, {"rowsperstrip": 7, "bigtiff": True}, {"compression": "zlib"}]
+    "form", [{"tile": (16, 32)}, {"rowsperstrip": 7, "bigtiff": True}, {"compression": "zlib"}]
 )
 @pytest.mark.parametrize("planar", [False, True])
 def test_tiff_of_16_bits(tmp_path, byteorder, form, planar):

@@ -145,7 +145,7 @@ TEST_CASE("the release's structs keep the members that programs unpack, and thei
   const Options options;
   CHECK(std::tuple(options.device, options.precision, options.threads, options.width, options.height) ==
         std::tuple("cpu", "", 0, 0, 0));
-  CHECK(DetectOptions().nms_threshold == 0.45F);
+  CHECK(DetectOptions{.nms_threshold = 0.5F}.nms_threshold == 0.5F);
   const TrainOptions run;
   CHECK(std::tuple(run.resume, run.steps, run.seed, run.validate_every, run.save_every, run.cache_mb) ==
         std::tuple(false, 0, 0U, 0, 100, 1024));

@@ -68,6 +68,10 @@ const std::vector<std::string>& Model::names() const noexcept {
 int Model::class_id(const std::string& name) const { return state_->class_id(name); }
 float Model::suggested_threshold() const noexcept { return state_->threshold(); }
 
+std::string Model::doubt_about_scale(const Image& image) const {
+  return state_->run.doubt_about_scale(image.bitmap_->full_size());
+}
+
 Model Model::resized(int width, int height) const {
   state_->engine.blueprint.infer_shapes(checked_shape(1, channels(), height, width));
   Model other = *this;
@@ -120,17 +124,17 @@ Mask Model::segment(const Image& image) const {
 
 Image Model::draw_mask(const Image& image, const Mask& mask) const {
   require_count("a mask's pixels", mask.classes.size(), checked_shape(1, 1, mask.height, mask.width).count());
-  Bitmap canvas = make_canvas(*image.bitmap_);
+  Bitmap canvas = make_canvas(*image.bitmap_, /*may_enlarge=*/false);
   dusknet::draw_mask(canvas, mask);
   return Image(std::move(canvas));
 }
 
 std::vector<TrackedObject> Model::track(Tracker& tracker, const Image& frame, const DetectOptions& options,
-                                        int frames) const {
+                                        Tracker::Time time) const {
   const float threshold = state_->threshold(options.threshold);
   DetectOptions weaker = options;
   weaker.threshold = std::min(threshold, Tracker::kWeakestScore);
-  return tracker.follow(detect(frame, weaker), frames, threshold);
+  return tracker.follow(detect(frame, weaker), time, threshold);
 }
 
 Image Model::draw(const Image& image, std::span<const Detection> objects) const {
@@ -144,7 +148,7 @@ Image Model::draw(const Image& image, std::span<const TrackedObject> objects, co
     if (object.class_id < 0 || object.class_id >= classes())
       fail(ErrorKind::argument, {}, "the model has no class {}", object.class_id);
   }
-  Bitmap canvas = make_canvas(*image.bitmap_);
+  Bitmap canvas = make_canvas(*image.bitmap_, /*may_enlarge=*/false);
   draw_objects(canvas, objects, state_->names);
   if (counter != nullptr) draw_counts(canvas, *counter, state_->names);
   return Image(std::move(canvas));

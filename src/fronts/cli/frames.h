@@ -48,9 +48,4 @@ void draw_results(const ImageResults& results, Bitmap& canvas);
 // Reads the image again, in its own colours.
 void save_drawing(const ImageResults& results, const std::string& path);
 
-// Detections as a dataset to correct: images/, labels/ and the class names, as labelling tools import them.
-void begin_proposals(const std::string& folder, const std::vector<std::string>& names);
-// `frame` is a video's; a photo is copied as it is.
-void propose(const ImageResults& results, const std::string& folder, std::string stem, const Bitmap* frame = nullptr);
-
 }  // namespace dusknet

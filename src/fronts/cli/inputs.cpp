@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "fronts/cli/console.h"
@@ -13,6 +12,7 @@
 #include "fronts/cli/video/writer.h"
 #include "tools/data/layout/listing.h"
 #include "tools/data/layout/paths.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 
@@ -102,14 +102,7 @@ void check_drawings(const std::string& folder, const std::vector<Input>& inputs)
       fail(ErrorKind::argument, {folder},
            "holds the images themselves, which --draw would overwrite; choose another folder");
   }
-  for (const Input& input : inputs) {
-    const std::string path = (Path(folder) / input.drawing_name()).string();
-    if (input.video) {
-      require_replaceable_video(path);
-    } else {
-      require_replaceable(path, Output::drawing);
-    }
-  }
+  for (const Input& input : inputs) make_room(Path(folder) / input.drawing_name());
 }
 
 }  // namespace dusknet

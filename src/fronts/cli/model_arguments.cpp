@@ -8,9 +8,10 @@
 namespace dusknet {
 
 static int fetch_with_curl(const Download& download) {
+  // One lost reply from a name server takes 5 seconds, so a connection gets far longer.
   // A header that curl reads from its input is in no list of processes, and is not sent on to another host.
   constexpr const char* kOptions =
-      "curl --location --globoff --proto =http,https --connect-timeout 5 --speed-limit 100 --speed-time 30 "
+      "curl --location --globoff --proto =http,https --connect-timeout 20 --speed-limit 100 --speed-time 30 "
       "--max-filesize 2000000000 --silent --show-error --write-out %{http_code} --header @-";
   const std::vector<std::string_view> options = split(kOptions, " ");
   std::vector<std::string> words(options.begin(), options.end());
@@ -25,7 +26,8 @@ static int fetch_with_curl(const Download& download) {
   const int status = curl.wait(interrupted);
   std::string code(3, '0');
   if (status != 0 || !curl.read(code.data(), code.size()))
-    fail(ErrorKind::io, {}, "{}", interrupted() ? "it was interrupted" : complaint);
+    fail(interrupted() ? ErrorKind::argument : ErrorKind::io, {}, "{}",
+         interrupted() ? "it was interrupted" : complaint);
   return static_cast<int>(parse_number(code).value_or(0));
 }
 

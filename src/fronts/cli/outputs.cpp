@@ -1,43 +1,57 @@
 #include "fronts/cli/outputs.h"
 
-#include "engine/core/file.h"
+#include <algorithm>
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "fronts/cli/console.h"
+#include "fronts/cli/video/ffmpeg.h"
+#include "tools/formats/files.h"
 #include "tools/formats/npy.h"
-#include "tools/train/report/mistake_crops.h"
+#include "tools/formats/sha256.h"
 
 namespace dusknet {
+namespace {
 
-bool is_foreign(const std::string& path, Output kind) {
-  if (!is_file(path)) return false;
-  const std::string head = read_start(path, 128);
-  if (head.empty())
-    return path.ends_with(".txt");  // an empty label file says "background"; others hold nothing to lose
-  const auto is_json_of = [&](std::string_view key) {
-    return head == "[\n]\n" || head.starts_with(formatted("[\n{{\"{}\":", key));
-  };
-  switch (kind) {
-    case Output::drawing: return head.find(kDrawn) == std::string::npos && head.find(kCopied) == std::string::npos;
-    case Output::onnx:
-      return !head.starts_with(
-          "\x08\x07\x12\x07"
-          "dusknet");  // the IR version and the producer
-    case Output::coco_json: return !is_json_of("image_id");
-    case Output::frames_json: return !is_json_of("frame_id");
-    case Output::page: return head.find("content='dusknet'") == std::string::npos;
-    case Output::mistakes: return !head.starts_with(kMistakesHeader);
-    default: return head.find(kNpySignature) == std::string::npos;
+bool bears_our_mark(const std::string& path) {
+  // A picture's comment; an ONNX file's version and producer; a page's generator; and the spacing of our npy header.
+  constexpr std::string_view kMarks[] = {kDrawn, kCopied,
+                                         "\x08\x07\x12\x07"
+                                         "dusknet",
+                                         "content='dusknet'", kNpySignature};
+  const std::string start = read_start(path, 128);
+  if (std::ranges::any_of(kMarks, [&](std::string_view mark) { return start.find(mark) != std::string::npos; }))
+    return true;
+  try {
+    return VideoSource::is_named_by(path) && probe(VideoSource(path)).comment == kDrawn;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::image) throw;
+    return false;
   }
 }
 
-void refuse_to_replace(const std::string& path) {
-  fail(ErrorKind::io, {path},
-       "would be overwritten, and is not an earlier output of this kind; choose another name or folder, or delete it");
+[[noreturn]] void refuse_to_replace(const std::string& path, const char* reason) {
+  fail(ErrorKind::io, {path}, "would be overwritten, and {}; choose another name or folder, or delete it", reason);
 }
 
-void require_replaceable(const std::string& path, Output kind) {
-  if (is_foreign(path, kind)) refuse_to_replace(path);
+}  // namespace
+
+void make_room(const std::string& path, std::string_view kept) {
+  // An empty label file says "background". Other empty files hold nothing to lose.
+  if (!is_file(path) || (file_holds(path, "") && !path.ends_with(".txt"))) return;
+  if (!lowered(path).ends_with(kept)) refuse_to_replace(path, "is another kind of file");
+  if (bears_our_mark(path)) return;
+  if (kept.empty()) refuse_to_replace(path, "does not bear dusknet's mark");
+  move_aside(path);
+}
+
+void write_keeping_earlier(const std::string& path, const std::string& bytes) {
+  if (is_file(path) && file_holds(path, bytes)) return;
+  make_room(path, lowered(Path(path).extension().string()));
+  write_file(path, bytes);
+}
+
+void require_apart(const std::string& output, const std::string& input) {
+  if (same_file(output, input)) refuse_to_replace(output, "is an input");
 }
 
 void move_aside(const std::string& path) {
@@ -50,6 +64,10 @@ void move_aside(const std::string& path) {
 }
 
 std::string file_name_for(std::string name) {
+  if (size_t kept = 100; name.size() > kept) {
+    while (kept > 0 && (name[kept] & 0xC0) == 0x80) --kept;  // within a letter of UTF-8
+    name = formatted("{}-{}", name.substr(0, kept), sha256(name).substr(0, 8));
+  }
   for (size_t at = 0; (at = name.find_first_of(R"(/\:*?"<>|)")) != std::string::npos;) name[at] = '_';
   if (name.starts_with('.')) name[0] = '_';
   // Windows drops a last dot or space, and keeps some names for devices.
@@ -60,11 +78,6 @@ std::string file_name_for(std::string name) {
     if (stem == device) return '_' + name;
   }
   return name;
-}
-
-void write_keeping_earlier(const std::string& path, const std::string& bytes) {
-  if (is_file(path) && !file_holds(path, bytes)) move_aside(path);
-  write_file(path, bytes);
 }
 
 }  // namespace dusknet

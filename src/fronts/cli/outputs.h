@@ -1,25 +1,23 @@
-// No output replaces a file that dusknet did not write. Its own are known by how they begin.
+// One rule guards every output: a file is replaced only if it bears dusknet's mark.
 #pragma once
 
 #include <string>
-
-#include "tools/vision/bitmap.h"
+#include <string_view>
 
 namespace dusknet {
 
-enum class Output { drawing, onnx, coco_json, frames_json, npy, page, mistakes };
-
-// Whether something is there that is not an earlier output of that kind.
-bool is_foreign(const std::string& path, Output kind);
-// Throws if the file is foreign.
-void require_replaceable(const std::string& path, Output kind);
-[[noreturn]] void refuse_to_replace(const std::string& path);
-// For outputs whose names the user cannot choose: renames the file to NAME.earlierN.EXT, with a warning.
-void move_aside(const std::string& path);
-// Writes `bytes`, after moving aside a file that holds anything else.
+// Returns if the path is free, or its file bears the mark. Otherwise it throws; or, if the path has the ending `kept`,
+// renames the file to NAME.earlierN.EXT with a warning. That is for formats that have no place for a mark, such as
+// JSON, and for names that the user cannot choose.
+void make_room(const std::string& path, std::string_view kept = "");
+// The same, and then writes `bytes`, unless the file has them already.
 void write_keeping_earlier(const std::string& path, const std::string& bytes);
+// An input is never an output, whoever wrote it.
+void require_apart(const std::string& output, const std::string& input);
+// Renames the file, whatever it bears.
+void move_aside(const std::string& path);
 
-// A class's name, without what would make it a path.
+// A class's name, without what would make it a path, and short enough for any file system.
 std::string file_name_for(std::string name);
 
 }  // namespace dusknet

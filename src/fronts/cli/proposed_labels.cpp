@@ -1,11 +1,9 @@
-#include "fronts/cli/frames.h"
+#include "fronts/cli/proposed_labels.h"
 
-#include <algorithm>
-
-#include "engine/core/file.h"
-#include "engine/core/platform/path.h"
 #include "fronts/cli/outputs.h"
 #include "tools/data/layout/folders.h"
+#include "tools/data/readers/yolo_text.h"
+#include "tools/formats/files.h"
 #include "tools/formats/json.h"
 
 namespace dusknet {
@@ -13,48 +11,91 @@ namespace {
 
 // The file may hold someone's corrections.
 void write_new(const std::string& path, const std::string& bytes) {
-  if (is_file(path) && !file_holds(path, bytes))
+  if (!is_file(path)) return write_file(path, bytes);
+  if (!file_holds(path, bytes))
     fail(ErrorKind::io, {path}, "already exists, and is left as it is; choose an empty folder for --save-labels");
-  write_file(path, bytes);
 }
 
 }  // namespace
 
-void begin_proposals(const std::string& folder, const std::vector<std::string>& names) {
+ProposedLabels::ProposedLabels(std::string folder, std::vector<std::string> names, bool of_boxes)
+    : folder_(std::move(folder)), names_(std::move(names)), of_boxes_(of_boxes) {
   std::string lines, yaml = "train: images\nnames:\n";
-  for (size_t id = 0; id < names.size(); ++id) {
-    lines += names[id] + '\n';
-    yaml += formatted("  {}: {}\n", id, json_text(names[id]));  // a JSON string is a YAML one
+  for (size_t id = 0; id < names_.size(); ++id) {
+    lines += names_[id] + '\n';
+    yaml += formatted("  {}: {}\n", id, json_text(names_[id]));  // a JSON string is a YAML one
   }
-  // Among other files, these would hide someone's labels, or contradict their names.
-  const bool earlier = is_file(folder + "/data.yaml") && file_holds(folder + "/data.yaml", yaml);
-  if (!earlier && is_folder(folder) && !folder_entries(folder).empty())
-    fail(ErrorKind::argument, {folder},
+  // Among other files, these would hide someone's labels, or contradict their names. In class folders, a photo that
+  // someone has moved would come back in its old class.
+  const bool adds_to_earlier = of_boxes && is_file(folder_ + "/data.yaml") && file_holds(folder_ + "/data.yaml", yaml);
+  if (!adds_to_earlier && !folder_entries(folder_).empty())
+    fail(ErrorKind::argument, {folder_},
          "holds other files, and is left as it is; choose an empty folder for --save-labels");
-  make_folder(folder + "/images");
-  make_folder(folder + "/labels");
-  write_new(folder + "/classes.txt", lines);
-  write_new(folder + "/data.yaml", yaml);
+  make_folder(folder_);
+  if (!of_boxes) return;
+  for (const char* inner : {"/images", "/labels", "/annotations"}) make_folder(folder_ + inner);
+  write_new(folder_ + "/classes.txt", lines);
+  write_new(folder_ + "/data.yaml", yaml);
 }
 
-void propose(const ImageResults& results, const std::string& folder, std::string stem, const Bitmap* frame) {
+void ProposedLabels::add(const ImageResults& results, std::string stem, const Bitmap* frame) const {
   constexpr size_t kMostPhotoBytes = size_t{1} << 31;
+  for (size_t at = 0; (at = stem.find('/')) != std::string::npos;)
+    stem.replace(at, 1, "__");  // Label Studio reads one folder
+  if (!of_boxes_ && results.objects.empty()) return;
+  const std::string inner =
+      formatted("{}/{}", folder_, of_boxes_ ? "images" : file_name_for(names_[results.objects[0].class_id]));
+  const std::string picture =
+      formatted("{}/{}{}", inner, stem, frame != nullptr ? ".jpg" : lower_extension(results.path));
+  make_folder(inner);
+  if (frame == nullptr) write_new(picture, read_file(results.path, kMostPhotoBytes));
   std::string lines;
   for (const Detection& object : results.objects) {
     const Box box = clipped(object.box);
     if (box.width > 0 && box.height > 0)
       lines += formatted("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", object.class_id, box.x, box.y, box.width, box.height);
   }
-  for (size_t at = 0; (at = stem.find('/')) != std::string::npos;)
-    stem.replace(at, 1, "__");  // Label Studio reads one folder
-  const std::string picture =
-      formatted("{}/images/{}{}", folder, stem, frame != nullptr ? ".jpg" : lower_extension(results.path));
-  const std::string labels = formatted("{}/labels/{}.txt", folder, stem);
-  if (frame == nullptr) write_new(picture, read_file(results.path, kMostPhotoBytes));
-  write_new(labels, lines);
+  if (of_boxes_) write_new(formatted("{}/labels/{}.txt", folder_, stem), lines);
   if (frame == nullptr) return;
-  require_replaceable(picture, Output::drawing);
+  make_room(picture);
   save_bitmap(*frame, picture, kCopied);
+}
+
+// From the folder, which may hold an earlier call's photos too. CVAT knows the file by this name.
+void ProposedLabels::finish() const {
+  if (!of_boxes_) return;
+  Json coco{{"info", Json::object()},
+            {"licenses", Json::array()},
+            {"categories", Json::array()},
+            {"images", Json::array()},
+            {"annotations", Json::array()}};
+  for (size_t id = 0; id < names_.size(); ++id)
+    coco["categories"].push_back({{"id", id + 1}, {"name", names_[id]}, {"supercategory", ""}});
+  for (const Path& photo : folder_entries(folder_ + "/images")) {
+    const std::string labels = formatted("{}/labels/{}.txt", folder_, photo.stem().string());
+    if (!is_file(labels)) continue;
+    const auto [width, height] = image_size(photo);
+    const size_t image_id = coco["images"].size() + 1;
+    coco["images"].push_back(
+        {{"id", image_id}, {"file_name", photo.filename().string()}, {"width", width}, {"height", height}});
+    Example example;
+    Findings findings;
+    read_labels(labels, {.classes = static_cast<int>(names_.size())}, example, findings);
+    findings.require_sound(ignore_warning);
+    for (const auto& [class_id, box] : example.truths) {
+      const auto pixels = [](double share, int side) { return std::round(100 * share * side) / 100; };
+      const std::array bbox{pixels(edges(box).left, width), pixels(edges(box).top, height), pixels(box.width, width),
+                            pixels(box.height, height)};
+      coco["annotations"].push_back({{"id", coco["annotations"].size() + 1},
+                                     {"image_id", image_id},
+                                     {"category_id", class_id + 1},
+                                     {"bbox", bbox},
+                                     {"area", std::round(bbox[2] * bbox[3])},
+                                     {"iscrowd", 0},
+                                     {"segmentation", Json::array()}});
+    }
+  }
+  write_keeping_earlier(folder_ + "/annotations/instances_default.json", json_text(coco) + '\n');
 }
 
 }  // namespace dusknet

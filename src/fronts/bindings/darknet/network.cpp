@@ -95,7 +95,8 @@ DARKNET_API Loaded* load_network_custom(const char* cfg, const char* weights, in
       throw Error(ErrorKind::argument, "name both a cfg and its weights");
     Options options{
         .precision = "float32",  // for Darknet's own digits
-        .on_warning = [](const std::string& warning) { std::fprintf(stderr, "warning: %s\n", warning.c_str()); }};
+        .on_warning = [](const std::string& warning) { std::fprintf(stderr, "warning: %s\n", warning.c_str()); },
+        .lenient = true};
     try {
       if (chosen_gpu >= 0) options.device = "cuda:" + std::to_string(chosen_gpu);
       return new Loaded{Model::load(cfg, weights, options), std::max(batch, 1)};

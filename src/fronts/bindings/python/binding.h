@@ -81,6 +81,16 @@ struct PilImage : nb::object {
 };
 
 using Picture = std::variant<Image*, nb::bytes, PilImage, AnyArray, Path>;
+// A list or a tuple of pictures, or an array with four axes. Any other array is one picture, though it is a sequence
+// too.
+inline bool is_batch(PyObject* object) {
+  if (nb::hasattr(object, "ndim")) return nb::handle(object).attr("ndim").equal(nb::int_(4));
+  return PySequence_Check(object) != 0 && !PyUnicode_Check(object) && PyObject_CheckBuffer(object) == 0;
+}
+struct Pictures : nb::object {
+  NB_OBJECT_DEFAULT(Pictures, object, "list[typing.Any]", is_batch)  // NOLINT(readability-redundant-member-init)
+};
+
 // `bgr` is about an array's channels.
 Image to_image(const Picture& picture, bool bgr);
 std::span<const std::byte> span_of(const nb::bytes& bytes);

@@ -63,7 +63,7 @@ Image to_image(const Picture& picture, bool bgr) {
 
 void bind_images(nb::module_& module) {
   nb::class_<Image>(module, "Image", "Decoded pixels.")
-      .def_static("load", load, "path"_a, "JPEG, PNG, WebP, BMP or binary PNM, turned upright.")
+      .def_static("load", load, "path"_a, "A picture's file, turned upright.")
       .def_static("decode", decode, "file_bytes"_a)
       .def_static("from_pixels", from_pixels, "pixels"_a, nb::kw_only(), "bgr"_a = false,
                   "Copies uint8 of height x width x channels. OpenCV's are BGR.")
@@ -77,7 +77,13 @@ void bind_images(nb::module_& module) {
           [](const Image& image) {
             return to_numpy(image.rgb(), std::array{image.height(), image.width(), 3});
           },
-          "A copy, as uint8 of height x width x RGB.");
+          "A copy, as uint8 of height x width x RGB.")
+      .def(
+          "__array__",
+          [](nb::handle self, nb::handle dtype, nb::handle /*copy*/) {
+            return nb::module_::import_("numpy").attr("asarray")(self.attr("rgb")(), dtype);
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none(), "So that numpy.asarray() gives rgb().");
 }
 
 }  // namespace dusknet::python

@@ -5,11 +5,22 @@
 namespace dusknet::python {
 namespace {
 
-std::vector<Image> to_image(const std::vector<Picture>& pictures, bool bgr) {
+std::vector<Image> to_image(const Pictures& pictures, bool bgr) {
   std::vector<Image> images;
-  images.reserve(pictures.size());
-  for (const Picture& picture : pictures) images.push_back(python::to_image(picture, bgr));
+  for (const nb::handle item : pictures) {
+    Picture picture;
+    if (!nb::try_cast(item, picture)) throw nb::type_error("each of a list must be a picture");
+    images.push_back(python::to_image(picture, bgr));
+  }
   return images;
+}
+
+void note_scale(const Model& model, const Image& image, const DetectOptions& options) {
+  const std::string doubt = options.tile || options.tile_size > 0 ? "" : model.doubt_about_scale(image);
+  if (!doubt.empty()) warn_in_python("an image " + doubt + ", which here is tile_size and tile_height");
+}
+void note_scale(const Model& model, const std::vector<Image>& images, const DetectOptions& options) {
+  for (const Image& image : images) note_scale(model, image, options);
 }
 using python::to_image;
 
@@ -69,13 +80,17 @@ template <class Input>
 auto detect(const Model& model, const Input& input, const nb::kwargs& given) {
   const DetectCall call(model, Keywords(given));
   const auto images = to_image(input, call.bgr);
+  note_scale(model, images, call.options);
   return described(model, without_gil([&] { return model.detect(images, call.options); }), images);
 }
 
-Detections track(const Model& model, Tracker& tracker, const Picture& frame, int frames, const nb::kwargs& given) {
+Detections track(const Model& model, Tracker& tracker, const Picture& frame, std::optional<double> time,
+                 const nb::kwargs& given) {
   const DetectCall call(model, Keywords(given));
   const Image image = to_image(frame, call.bgr);
-  return described(model, without_gil([&] { return model.track(tracker, image, call.options, frames); }), image);
+  note_scale(model, image, call.options);
+  return described(model, without_gil([&] { return model.track(tracker, image, call.options, Tracker::Time(time)); }),
+                   image);
 }
 
 Image draw(const Model& model, const Picture& picture, const std::vector<FoundObject>& objects, const Counter* counter,
@@ -146,9 +161,10 @@ void bind_loading(nb::class_<Model>& type) {
 }
 
 void bind_detection(nb::class_<Model>& type) {
-  const auto signature = [](const std::string& head, const char* result, const char* doc) {
-    return Signature(head + ", *, classes: collections.abc.Sequence[int | str] | None = None, bgr: bool = False",
-                     result, doc, detect_fields());
+  const auto signature = [](const std::string& head, const char* result, const char* doc, const char* more = "") {
+    return Signature(
+        head + ", *" + more + ", classes: collections.abc.Sequence[int | str] | None = None, bgr: bool = False", result,
+        doc, detect_fields());
   };
   const std::string picture = "Image | bytes | PIL.Image.Image | numpy.ndarray | str | os.PathLike";
   const Signature of_one = signature(
@@ -156,13 +172,14 @@ void bind_detection(nb::class_<Model>& type) {
                       "Best first. An image is an Image, a file's bytes, an array of uint8, a PIL image, or a path."),
                   of_list = signature("detect(self, image: list[typing.Any]", "list[dusknet.results.Detections]",
                                       "The same for each image of a list."),
-                  of_frame =
-                      signature("track(self, tracker: Tracker, frame: " + picture + ", frames: int = 1",
-                                "dusknet.results.Detections",
-                                "detect() for the next frame of a video, by the rules of `dusknet predict --track`.");
+                  of_frame = signature("track(self, tracker: Tracker, frame: " + picture, "dusknet.results.Detections",
+                                       "detect() for the next frame of a video, by the rules of `dusknet predict "
+                                       "--track`. Give its time in seconds.",
+                                       ", time: float | None = None");
   type.def("detect", detect<Picture>, "image"_a, "keywords"_a, of_one.sig(), of_one.doc())
-      .def("detect", detect<std::vector<Picture>>, "image"_a, "keywords"_a, of_list.sig(), of_list.doc())
-      .def("track", track, "tracker"_a, "frame"_a, "frames"_a = 1, "keywords"_a, of_frame.sig(), of_frame.doc());
+      .def("detect", detect<Pictures>, "image"_a, "keywords"_a, of_list.sig(), of_list.doc())
+      .def("track", track, "tracker"_a, "frame"_a, nb::kw_only(), "time"_a = nb::none(), "keywords"_a, of_frame.sig(),
+           of_frame.doc());
 }
 
 void bind_evaluation(nb::module_& module, nb::class_<Model>& type) {
@@ -214,7 +231,7 @@ void bind_model(nb::module_& module) {
            "A copy with labelled boxes, and a counter's totals.")
       .def("classify", classify<Picture>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
            "The `top` best classes, best first.")
-      .def("classify", classify<std::vector<Picture>>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
+      .def("classify", classify<Pictures>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
            nb::sig("def classify(self, image: list[typing.Any], *, top: int = 5, bgr: bool = False) -> "
                    "list[list[FoundClass]]"))
       .def("regress", regress, "image"_a, nb::kw_only(), "bgr"_a = false, "Its numbers by name, in their own units.")

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "engine/network/uneven_layers.h"
 #include "fronts/cli/commands/command.h"
 #include "tools/formats/json.h"
+#include "tools/model/uneven_layers.h"
 #include "tools/train/train_step.h"
 
 namespace dusknet {

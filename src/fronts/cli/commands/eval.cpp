@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "fronts/cli/coco_results.h"
 #include "fronts/cli/commands/command.h"
 #include "fronts/cli/outputs.h"
+#include "tools/formats/files.h"
 #include "tools/formats/json.h"
 #include "tools/train/report/mistake_crops.h"
 
@@ -21,12 +21,11 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
     if (!facts_of(blueprint.task()).lists_mistakes)
       require_task(blueprint, TaskKind::classify,
                    "--mistakes is for classes and boxes; its report.html has its worst photos");
-    require_replaceable(page, Output::page);
-    require_replaceable(table, Output::mistakes);
+    make_room(page);
     make_folder(files.mistakes);
   }
   if (!coco_json.empty()) require_boxes(blueprint, "--coco-json writes boxes");
-  require_replaceable(coco_json, Output::coco_json);
+  make_room(coco_json, ".json");
   std::optional<CocoResults> results;
   ProgressBar reading("reading images"), bar("evaluating");
   ScoreListener listener{.warn = warn, .note = note, .on_reading = std::ref(reading)};

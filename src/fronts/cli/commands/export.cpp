@@ -18,9 +18,9 @@ int run_export(CLI::App& app, int argc, char** argv) {
   take_weights(model, words, 1, 1);
   const std::string& out = words[0];
 
-  require_replaceable(out, Output::onnx);
+  make_room(out);
   const ModelFiles files = model.files();
-  if (same_file(out, model.path)) refuse_to_replace(out);
+  require_apart(out, model.path);
   check_exportable(read_blueprint(files, {.width = model.options.width, .height = model.options.height}));
   const OpenModel opened(files, model.options);
   const Shape input = opened.engine.blueprint.input();

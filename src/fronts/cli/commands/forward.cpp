@@ -1,6 +1,6 @@
-#include "engine/core/file.h"
 #include "fronts/cli/commands/command.h"
 #include "fronts/cli/outputs.h"
+#include "tools/formats/files.h"
 #include "tools/formats/npy.h"
 
 namespace dusknet {
@@ -31,8 +31,8 @@ int run_forward(CLI::App& app, int argc, char** argv) {
   if (layers.empty()) layers = opened.engine.blueprint.outputs();
   const auto path = [&](int layer) { return formatted("{}/{}.npy", out, layer); };
   for (const int layer : layers) {
-    require_replaceable(path(layer), Output::npy);
-    if (same_file(path(layer), input_path)) refuse_to_replace(input_path);
+    make_room(path(layer));
+    require_apart(path(layer), input_path);
   }
   Runner network(opened.engine.parameters, {.outputs = layers, .exact = opened.exact_tensors});
   network.resize(input.shape);

@@ -1,6 +1,7 @@
 #include "engine/network/weights_file.h"
 #include "fronts/cli/commands/command.h"
 #include "tools/data/layout/folders.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 

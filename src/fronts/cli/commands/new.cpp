@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include "engine/core/file.h"
 #include "fronts/cli/commands/command.h"
+#include "tools/formats/files.h"
 #include "tools/setup/adapt_cfg.h"
 
 namespace dusknet {

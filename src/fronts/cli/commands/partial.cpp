@@ -5,21 +5,6 @@
 #include "fronts/cli/outputs.h"
 
 namespace dusknet {
-namespace {
-
-// Nothing tells an earlier output from another file of first layers, so those are kept under another name.
-bool holds_first_layers(const std::string& path) {
-  try {
-    InputFile file(path);
-    std::array<std::int32_t, 5> header{};
-    file.read(header.data(), sizeof header);
-    return header == std::array<std::int32_t, 5>{0, 2, 5, 0, 0};  // the version, and no images seen
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 int run_partial(CLI::App& app, int argc, char** argv) {
   ModelArguments model;
@@ -38,17 +23,18 @@ int run_partial(CLI::App& app, int argc, char** argv) {
   Engine engine(read_blueprint(files, model.options), {.threads = 1});
   if (layers > engine.blueprint.size())
     fail(ErrorKind::argument, {model.path}, "has only {} layers, not {}", engine.blueprint.size(), layers);
-  if (is_file(out) && (!holds_first_layers(out) || same_file(out, files.weights))) refuse_to_replace(out);
+  require_apart(out, files.weights);
   LoadedWeights loaded;
   if (files.has_tensors) {
     load_weights(engine.parameters, files, warn);
   } else {
     InputFile file(files.weights);
-    loaded = load_some_weights(engine.parameters, file, engine.blueprint, warn);
+    loaded = load_some_weights(engine.parameters, file, engine.blueprint, warn,
+                               /*lenient=*/true);  // it is one of Darknet's commands
   }
   if (!loaded.fresh_layers.empty() && loaded.fresh_layers[0] < layers)
     fail(ErrorKind::weights, {files.weights}, "holds only the first {} layers, not {}", loaded.fresh_layers[0], layers);
-  if (is_file(out)) move_aside(out);
+  make_room(out, Path(out).extension() == ".weights" ? ".weights" : formatted(".{}", layers));  // as in yolov4.conv.137
   save_weights(engine.parameters, out, 0, layers);
   note(formatted("wrote layers 0 to {} to {}", layers - 1, out));
   return 0;

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "fronts/cli/commands/command.h"
@@ -11,8 +10,10 @@
 #include "fronts/cli/model_arguments.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"
+#include "fronts/cli/proposed_labels.h"
 #include "fronts/cli/video/video_run.h"
 #include "fronts/cli/video/writer.h"
+#include "tools/formats/files.h"
 #include "tools/vision/mask.h"
 
 namespace dusknet {
@@ -33,7 +34,7 @@ void save_crops(const ImageResults& results, const Bitmap& picture, const std::s
     if (box.width < 1 || box.height < 1) continue;
     const std::string path = output_path(
         folder, formatted("{}/{}_{}.jpg", name, stem, results.objects[i].track > 0 ? results.objects[i].track : i + 1));
-    require_replaceable(path, Output::drawing);
+    make_room(path);
     save_bitmap(cropped(picture, box), path, kCopied);
   }
 }
@@ -41,8 +42,8 @@ void save_crops(const ImageResults& results, const Bitmap& picture, const std::s
 void write_mask(ImageResults& results, const std::string& folder, const std::string& stem) {
   if (results.mask.classes.empty()) return;
   results.mask_file = output_path(folder, stem + ".png");
-  require_replaceable(results.mask_file, Output::drawing);
-  if (same_file(results.mask_file, results.path)) refuse_to_replace(results.mask_file);
+  make_room(results.mask_file);
+  require_apart(results.mask_file, results.path);
   save_mask(results.mask, static_cast<int>(results.names.size()), results.mask_file);
 }
 
@@ -76,6 +77,9 @@ struct PredictCommand {
   Engine* engine = nullptr;
   std::vector<std::string> names;
   std::unique_ptr<ResultWriter> writer;
+  std::optional<ProposedLabels> proposals;
+  RunRecord run_record;
+  bool has_noted_scale = false;
   bool failed = false;
 
   void parse(CLI::App& app, int argc, char** argv) {
@@ -113,10 +117,16 @@ struct PredictCommand {
     OpenModel opened = model.open();
     engine = &opened.engine;
     names = opened.names;
+    if (!options.threshold && opened.run.threshold)
+      note(formatted("showing scores above {:g}, which the model's training chose; --thresh changes that",
+                     *opened.run.threshold));
     options.threshold = opened.threshold(options.threshold);
     const Blueprint& blueprint = engine->blueprint;
     if (!classes.empty()) options.classes = chosen_classes(classes, opened);
-    if (!labels.empty()) require_boxes(blueprint, "--save-labels writes boxes");
+    run_record = opened.run;
+    const TaskFacts& task = facts_of(blueprint.task());
+    if (!labels.empty() && !task.has_boxes)
+      require_task(blueprint, TaskKind::classify, "--save-labels writes boxes or classes");
     if (counting.tracks() || !crops.empty())
       require_boxes(blueprint, "--track, --count, --zone and --crops need boxes");
     if (!draw.empty() &&
@@ -126,7 +136,7 @@ struct PredictCommand {
     const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
     if (to_player && (json || jsonl || csv || inputs.size() > 1))
       throw WrongUsage("--draw - takes one video, and leaves no room on standard output for results");
-    if (!labels.empty()) begin_proposals(labels, names);
+    if (!labels.empty()) proposals.emplace(labels, names, task.has_boxes);
     if (!draw.empty() && !to_player) check_drawings(draw, inputs);
 
     ResultFormat format = ResultFormat::text;
@@ -153,10 +163,17 @@ struct PredictCommand {
       first = end;
     }
     writer->finish();
+    if (proposals) proposals->finish();
     return failed ? kFailed : 0;
   }
 
   std::string masks_folder() const { return masks.empty() ? "predicted-masks" : masks; }
+
+  void note_scale(const ImageResults& results) {
+    const std::string doubt = options.tiles() || has_noted_scale ? "" : run_record.doubt_about_scale(results.size);
+    if (!doubt.empty()) warn(located({results.path}, doubt));
+    has_noted_scale |= !doubt.empty();
+  }
 
   void reporting_errors(const std::function<void()>& work) {
     try {
@@ -188,7 +205,8 @@ struct PredictCommand {
         write_mask(results, masks_folder(), input.stem);
         writer->add(results);
         if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
-        if (!labels.empty()) propose(results, labels, input.stem);
+        note_scale(results);
+        if (proposals) proposals->add(results, input.stem);
         if (!crops.empty() && !results.objects.empty())
           save_crops(results, with_8_bits(load_bitmap(input.path, 3)), crops, input.stem);
       });
@@ -215,7 +233,8 @@ struct PredictCommand {
         const std::string stem = formatted("{}_{:06}", input.stem, results.frame);
         if (!masks.empty()) write_mask(results, masks, stem);
         writer->add(results);
-        if (!labels.empty()) propose(results, labels, stem, frame.picture.get());
+        note_scale(results);
+        if (proposals) proposals->add(results, stem, frame.picture.get());
         if (!crops.empty()) save_crops(results, *frame.picture, crops, stem);
       }
       if (!video) return;

@@ -5,6 +5,7 @@
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/platform/system.h"
 #include "fronts/cli/ranks/ranks.h"
+#include "tools/formats/files.h"
 #include "tools/model/builtin_models.h"
 
 namespace dusknet {
@@ -93,7 +94,7 @@ int run_train(CLI::App& app, int argc, char** argv) {
   if (!process_ranks().is_root()) return 0;
   preview_training(request, [&](const Bitmap& sample, const std::string& name) {
     make_folder(preview);
-    require_replaceable(formatted("{}/{}", preview, name), Output::drawing);
+    make_room(formatted("{}/{}", preview, name));
     save_bitmap(sample, formatted("{}/{}", preview, name));
   });
   note(formatted("drew samples of the first steps in {}", preview));

@@ -51,11 +51,11 @@ int darknet_demo(const DarknetDemo& arguments) {
   const VideoRun run{.source = VideoSource(input), .options = options, .most_seconds = arguments.most_seconds};
   std::optional<VideoWriter> video;
   if (!arguments.video.empty()) {
-    if (same_file(input, arguments.video)) refuse_to_replace(input);
-    require_replaceable_video(arguments.video);
+    require_apart(arguments.video, input);
+    make_room(arguments.video);
     video.emplace(arguments.video, run.source);
   }
-  require_replaceable(json_path, Output::frames_json);
+  make_room(json_path, ".json");
   std::optional<OutputFile> json;
   if (!json_path.empty()) json.emplace(json_path);
   Predictor predictor(engine.parameters);
@@ -81,7 +81,7 @@ int darknet_demo(const DarknetDemo& arguments) {
     if (video) video->write(frame, facts);
     if (arguments.prefix.empty()) return;
     const std::string path = formatted("{}_{:08}.jpg", arguments.prefix, results.frame);
-    require_replaceable(path, Output::drawing);
+    make_room(path);
     save_bitmap(*frame.picture, path);
   };
   stop_gently_on_signals();

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <iostream>
 
-#include "engine/core/file.h"
 #include "engine/core/text.h"
 #include "fronts/cli/console.h"
 #include "fronts/cli/frames.h"
 #include "fronts/cli/outputs.h"
 #include "fronts/cli/video/ffmpeg.h"
 #include "tools/data/anchors.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {
@@ -74,7 +74,7 @@ int darknet_predict(const DarknetPredict& arguments) {
   OpenModel model = arguments.model.open();
   const std::vector<std::string>& names = model.names;
   Predictor predictor(model.engine.parameters);
-  require_replaceable(arguments.json, Output::frames_json);
+  make_room(arguments.json, ".json");
   std::optional<OutputFile> json;
   if (!arguments.json.empty()) json.emplace(arguments.json);
   ResultWriter writer(ResultFormat::json, predictor.task(), [&](std::string_view text) {
@@ -99,7 +99,7 @@ int darknet_predict(const DarknetPredict& arguments) {
       for (const Detection& object : results.objects)
         lines += results.boxes ? "" : formatted("{}: {:.6f}\n", names[object.class_id], object.score);
       if (results.boxes && !same_file(path, kDrawing)) {
-        if (is_foreign(kDrawing, Output::drawing)) move_aside(kDrawing);
+        make_room(kDrawing, ".jpg");
         save_drawing(results, kDrawing);
       }
       print("{}: Predicted in {:.6f} milli-seconds.\n{}", path, 1000 * prediction.seconds, lines);

@@ -115,6 +115,7 @@ int demo(const DarknetLine& words, DarknetPredict predict) {
 // `detect CFG WEIGHTS` is `detector test cfg/coco.data CFG WEIGHTS`.
 int run_words(const DarknetLine& words) {
   ModelArguments model;
+  model.options.lenient = true;
   choose_device(words, model.options);
   const bool is_detect = words.positional[0] == "detect";
   std::vector<std::string> rest(words.positional.begin() + 1, words.positional.end());
@@ -176,8 +177,11 @@ int run_words(const DarknetLine& words) {
                                .extended = words.has("-ext_output")};
   if (verb == "demo") return demo(words, predict);
   if (verb != "map" && verb != "valid") return darknet_predict(predict);
-  return darknet_evaluate(model,
-                          {{.threshold = options.threshold, .letterbox = options.letterbox}, data, rules, options.top});
+  return darknet_evaluate(
+      model, {{.threshold = options.threshold, .min_score = /*as Darknet's*/ 0.005F, .letterbox = options.letterbox},
+              data,
+              rules,
+              options.top});
 }
 
 }  // namespace

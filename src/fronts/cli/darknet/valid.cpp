@@ -1,6 +1,5 @@
 // `detector valid`: detections in the files that the VOC and COCO challenges take.
 
-#include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "fronts/cli/coco_results.h"
 #include "fronts/cli/console.h"
@@ -8,6 +7,7 @@
 #include "fronts/cli/outputs.h"
 #include "tools/data/layout/darknet_data.h"
 #include "tools/data/layout/paths.h"
+#include "tools/formats/files.h"
 
 namespace dusknet {
 namespace {
@@ -50,7 +50,7 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
   make_folder(folder);
   std::optional<CocoResults> coco;
   if (const std::string path = formatted("{}/{}.json", folder, stem.empty() ? "coco_results" : stem); kind == "coco") {
-    if (is_foreign(path, Output::coco_json)) move_aside(path);
+    make_room(path, ".json");
     coco.emplace(path, data, data.valid);
   }
   std::map<std::string, std::string> rows;  // by class name, which two classes may share

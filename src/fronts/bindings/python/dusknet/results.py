@@ -1,13 +1,14 @@
 """What Model.detect and Model.track return."""
 
-from typing import TYPE_CHECKING
+import json
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     from ._native import FoundObject
 
-__all__ = ["Detections"]
+__all__ = ["Detections", "to_json"]
 
 
 class Detections(list["FoundObject"]):
@@ -32,3 +33,20 @@ class Detections(list["FoundObject"]):
     def tracker_id(self) -> np.ndarray:
         """Zeros, unless they came from Model.track."""
         return np.array([found.track for found in self], int)
+
+    def to_json(self) -> str:
+        return to_json(self)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if not type(value).__module__.startswith("dusknet"):
+        raise TypeError(f"a {type(value).__name__} is no result of dusknet's")
+    fields = [name for name in dir(type(value)) if isinstance(getattr(type(value), name), property)]
+    return {name: getattr(value, name) for name in fields}
+
+
+def to_json(results: Any) -> str:
+    """Any call's results, or lists and dicts of them, as JSON. Each record becomes an object of its fields."""
+    return json.dumps(results, default=_plain)
