@@ -49,6 +49,35 @@ TEST_CASE("each division of Winograd's work") {
   }
 }
 
+TEST_CASE("random attention, deconvolution and bilinear enlarging") {
+  Random random = seeded(4);
+  for (int i = 0; i < 12; ++i) {
+    const int heads = 1 + random.below(3), keys = 1 + random.below(20), values = 1 + random.below(20),
+              stride = 1 + random.below(3);
+    Shape input = random_shape(random, 20);
+    check_tuned({input, formatted("[deconv] filters={} size={} stride={} padding={} output_padding={} activation=tanh",
+                                  values, 3 + random.below(2), stride, random.below(2), random.below(stride))},
+                1e-4);
+    check_tuned({input, formatted("[upsample] mode=bilinear stride={} align_corners={}", stride, i % 2)}, 1e-5);
+    input.c = heads * (2 * keys + values);
+    check_tuned({input, formatted("[attention] heads={} key_channels={} interleaved={} scale={}", heads, keys, i % 2,
+                                  i % 3 == 0 ? 30 : 1)},
+                1e-4, 1 + i % 4);
+  }
+}
+
+TEST_CASE("attention in int16 stays close, and the exact GELU is within 1e-6") {
+  const Case tested{{1, 256, 11, 13}, "[attention] heads=2 key_channels=32 scale=2"};
+  TestNetwork portable(tested, portable_backend);
+  const Values x = portable.random_input(), expected = portable.predict(x);
+  const Case gelu{{1, 1000, 1, 1}, "[activation] activation=exact_gelu"};
+  const Values sweep = random_values(1000, 1, -8, 8), curve = TestNetwork(gelu, portable_backend).predict(sweep);
+  on_each_instruction_set([&] {
+    CHECK(difference(TestNetwork(tested, cpu_int16_backend).predict(x), expected) < 1e-3);
+    CHECK(8 * difference(TestNetwork(gelu).predict(sweep), curve) < 1e-6);
+  });
+}
+
 TEST_CASE("views of wider tensors, and gradients that add") {
   for (const Case& tested : view_cases()) check_tuned(tested, 1e-4);
 }

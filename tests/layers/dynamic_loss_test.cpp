@@ -24,7 +24,8 @@ TEST_CASE("the dynamic loss's gradients match finite differences, in every kind 
        {Kind{"[yolo] classes=2 anchors=2,2 scale_x_y=4 loss=dynamic", 7, 4},
         {"[anchor_free] classes=2", 7, 4},
         {"[activation] activation=logistic [yolo] classes=2 anchors=2,2 new_coords=1 scale_x_y=2 loss=dynamic", 7, 4},
-        {"[anchor_free] classes=2 objectness=0 bins=4", 18, 16}}) {
+        {"[anchor_free] classes=2 objectness=0 bins=4", 18, 16},
+        {"[anchor_free] classes=2 objectness=0 bins=1", 6, 4}}) {
     // The scores' targets are held constant, so the boxes are checked without the scores.
     for (const bool boxes : {true, false}) {
       INFO(std::string(head), boxes ? ", boxes" : ", scores");

@@ -61,6 +61,14 @@ std::vector<KeyTrial> key_trials() {
       {"sam", body + conv + "[sam] @ from=0" + end, "from=1 activation=relu"},
       {"scale_channels", body + "[maxpool] size=0 [conv] [scale_channels] @ from=2" + end, "activation=logistic"},
       {"upsample", body + "[upsample] @ stride=1" + end, "stride=-2 scale=.5"},
+      {"upsample", body + "[maxpool] size=4 stride=4 [upsample] @" + end, "mode=bilinear"},
+      {"upsample", body + "[maxpool] size=4 stride=4 [upsample] @ mode=bilinear" + end, "align_corners=1 from=0"},
+      {"deconvolutional", body + "[maxpool] size=4 stride=4 [deconv] @ filters=4 size=3 stride=2" + end,
+       "output_padding=1 groups=2 pad=1"},
+      {"layernorm", body + "[layernorm] @" + end, "epsilon=.5"},
+      {"attention", body + "[conv] filters=12 stride=4 activation=linear [attention] @ heads=2 scale=9" + end,
+       "heads=1 key_channels=1 interleaved=1 scale=1"},
+      {"tokens", body + "[tokens] @" + end, "side=3"},
       {"reorg", body + "[reorg] @ stride=2" + conv + end, "stride=1 reverse=1"},
       {"crop", body + "[crop] @ crop_width=8 crop_height=8" + end, "crop_width=6 crop_height=6 flip=1 noadjust=1"},
       {"dropout", body + "[dropout] @" + end, "probability=.6"},
@@ -124,7 +132,8 @@ TEST_CASE("each cfg key changes the result") {
       "clip_norm",     "ema_decay",    "cosine_hold",   "mosaic_until", "min_visible",   "loss",
       "pytorch_names", "input_mean",   "input_std",     "yolo_point",   "interpolation", "objectness",
       "bins",          "window_width", "window_height", "task",         "spatial",       "whiten_gradients",
-      "made_for",      "nms_overlap",  "nms_merge",     "multi_label",  "whole_every",   "flip_when_safe"};
+      "made_for",      "nms_overlap",  "nms_merge",     "multi_label",  "whole_every",   "flip_when_safe",
+      "pytorch_scale"};
   int number = 0;
   for (const auto& [section, cfg, keys] : key_trials()) {
     const std::vector<double> plain = outcome(detector, classifier, cfg, "");

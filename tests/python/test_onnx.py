@@ -15,7 +15,7 @@ import pytest
 from conftest import cfg_text, run
 
 ACTIVATIONS = """linear relu leaky revleaky relie relu6 ramp logistic loggy tanh
-    elu selu gelu swish hard_swish hard_sigmoid mish hard_mish hardtan lhtan plse stair"""
+    elu selu gelu exact_gelu swish hard_swish hard_sigmoid mish hard_mish hardtan lhtan plse stair"""
 HEADS = [
     "[yolo] classes=3 num=3 mask=0,2 anchors=3,4,5,6,2,7 scale_x_y=1.2",
     "[yolo] classes=3 num=2 anchors=3,4,5,6 new_coords=1 scale_x_y=2",
@@ -47,6 +47,10 @@ LAYERS = [
     "[empty] [conv] filters=20 stride=2 [shortcut] from=0 alpha=.5 beta=2",
     "[conv] filters=3 stride=2 [upsample] [shortcut] from=0 alpha=3 activation=leaky",
     "[empty] [avgpool] [scale_channels] from=0 [sam] from=0 [conv] filters=1 [scale_channels] from=0 scale_wh=1",
+    "[layernorm] epsilon=.01 [attention] heads=2 key_channels=3",
+    "[attention] heads=2 key_channels=3 interleaved=1 scale=2 [tokens] side=5",
+    "[deconv] filters=6 groups=2 size=3 stride=2 pad=1 output_padding=1 batch_normalize=1",
+    "[empty] [upsample] mode=bilinear stride=3 [conv] filters=2 stride=5 [upsample] mode=bilinear align_corners=1 from=0",
     "[upsample] stride=-2 [crop] crop_width=3 crop_height=2",
 ]
 

@@ -146,9 +146,10 @@ Case random_convolution(Random& random, int turn) {
 
 std::vector<Case> view_cases() {
   std::vector<Case> cases;
-  for (const char* layer :
-       {"[conv] filters=18 size=3 pad=1", "[conv] filters=18", "[conv] filters=18 groups=3",
-        "[conv] filters=18 groups=18 size=3 pad=1", "[maxpool] size=3", "[local_avgpool] size=2", "[batchnorm]"}) {
+  for (const char* layer : {"[conv] filters=18 size=3 pad=1", "[conv] filters=18", "[conv] filters=18 groups=3",
+                            "[conv] filters=18 groups=18 size=3 pad=1", "[maxpool] size=3", "[local_avgpool] size=2",
+                            "[batchnorm]", "[layernorm]", "[deconv] filters=18 size=3 pad=1", "[attention] heads=2",
+                            "[upsample] mode=bilinear stride=1"}) {
     cases.push_back({{2, 36, 7, 9},
                      formatted("[empty] [route] layers=0 groups=2 group_id=1 {} [shortcut] from=1 "
                                "[route] layers=1,3,0 [activation] activation=tanh",
@@ -175,6 +176,23 @@ std::vector<Case> layer_cases() {
       {odd, "[connected] output=11 activation=tanh"},
       {{6, 3, 2, 5}, "[connected] output=4 batch_normalize=1 activation=linear"},
       {odd, "[batchnorm]"},
+      {odd, "[layernorm]"},
+      {deep, "[conv] filters=37 activation=linear [layernorm] epsilon=.1 [conv] filters=3 activation=exact_gelu"},
+      {odd, "[deconv] filters=7 size=2 stride=2 activation=linear"},
+      {odd, "[deconv] filters=18 size=3 stride=2 pad=1 output_padding=1 batch_normalize=1 activation=swish"},
+      {odd, "[deconv] filters=5 groups=5 size=4 stride=2 padding=1"},
+      {even, "[deconv] filters=6 groups=2 size=2 stride=3 output_padding=2 activation=tanh"},
+      {deep, "[deconv] filters=17 size=3 activation=linear"},
+      {{2, 18, 3, 4}, "[attention] heads=2"},
+      {deep, "[conv] filters=42 activation=linear [attention] heads=2 key_channels=2 interleaved=1 scale=1.5"},
+      {{1, 57, 10, 11}, "[attention] key_channels=20"},
+      {{3, 6, 1, 1}, "[attention]"},
+      {odd, "[tokens] side=4"},
+      {deep, "[tokens] side=9 [layernorm]"},
+      {odd, "[upsample] mode=bilinear"},
+      {deep, "[upsample] mode=bilinear stride=3 align_corners=1"},
+      {odd, mix + "[conv] filters=3 stride=3 [upsample] mode=bilinear from=0 [route] layers=-1,0"},
+      {odd, mix + "[avgpool] [upsample] mode=bilinear align_corners=1 from=0"},
       {odd, "[softmax] noloss=1 spatial=1 temperature=.5"},
       {odd, "[softmax] noloss=1 groups=5 temperature=.2 [upsample] stride=1 scale=20"},
       {odd, "[dropout] probability=.4"},
@@ -213,7 +231,7 @@ std::vector<Case> layer_cases() {
       {{1, 3, 9, 11}, "[conv] filters=16 size=3 pad=1 batch_normalize=1 activation=leaky [maxpool] size=2 stride=2"},
       {{1, 16, 10, 14}, "[conv] filters=24 size=3 pad=1 activation=mish [maxpool] size=2 stride=2"},
   };
-  for (int i = 0; i <= static_cast<int>(Activation::stair); ++i) {
+  for (int i = 0; i < static_cast<int>(Activation::count); ++i) {
     // The weights spread the input over every piece of the function.
     cases.push_back({odd, formatted("[empty] [upsample] stride=1 scale=7 [activation] activation={}",
                                     activation_name(static_cast<Activation>(i)))});

@@ -1,6 +1,7 @@
 #include "engine/core/window.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 
@@ -106,6 +107,26 @@ AxisTable AxisTable::repeat(int times, int inputs) {
   std::vector<int> sources;
   for (int position = 0; position < inputs; ++position) sources.insert(sources.end(), times, position);
   return {inputs, 1, sources, std::vector<int>(sources.size(), 1)};
+}
+
+AxisTable AxisTable::resampling(Resampling kind, int inputs, int outputs, std::vector<float>& weights) {
+  constexpr double kSharpness = -0.75;  // a, in Keys' cubic
+  const int taps = kind == Resampling::cubic ? 4 : 2;
+  std::vector<int> sources;
+  for (int output = 0; output < outputs; ++output) {
+    double place = (output + 0.5) * inputs / outputs - 0.5;
+    if (kind == Resampling::aligned) place = output * (inputs - 1.0) / std::max(outputs - 1, 1);
+    const int first = static_cast<int>(std::floor(place)) + 1 - taps / 2;
+    for (int source = first; source < first + taps; ++source) {
+      const double d = std::abs(place - source);
+      double weight = 1 - d;
+      if (kind == Resampling::cubic && d <= 1) weight = ((kSharpness + 2) * d - kSharpness - 3) * d * d + 1;
+      if (kind == Resampling::cubic && d > 1) weight = (((d - 5) * d + 8) * d - 4) * kSharpness;
+      sources.push_back(clamped(source, 0, inputs - 1));
+      weights.push_back(static_cast<float>(weight));
+    }
+  }
+  return {inputs, taps, sources, std::vector<int>(outputs, 1)};
 }
 
 AxisTable::AxisTable(int inputs, int taps, std::vector<int> sources, const std::vector<int>& divisors)

@@ -39,12 +39,17 @@ struct WindowIndex {
   AxisIndex c, y, x;
 };
 
+// As PyTorch resizes. `linear` and `cubic` line up the outer edges, and `aligned` the centres of the corner cells.
+enum class Resampling { linear, aligned, cubic };
+
 // Builds an AxisIndex as one run of integers, which can be copied to a device.
 class AxisTable {
  public:
   static AxisTable window(const Axis& axis, int inputs, bool count_padding = false);
   static AxisTable padding(PadAxis axis, PadMode mode, int inputs);
   static AxisTable repeat(int times, int inputs);
+  // Appends each entry's weight to `weights`.
+  static AxisTable resampling(Resampling kind, int inputs, int outputs, std::vector<float>& weights);
   static AxisTable identity(int inputs) { return repeat(1, inputs); }
 
   int outputs() const { return outputs_; }

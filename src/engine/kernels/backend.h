@@ -11,15 +11,18 @@
 #include <vector>
 
 #include "engine/core/memory.h"
+#include "engine/kernels/portable/attention.h"
 #include "engine/kernels/portable/classification.h"
 #include "engine/kernels/portable/convolution.h"
 #include "engine/kernels/portable/int16.h"
+#include "engine/kernels/portable/layer_norm.h"
 #include "engine/kernels/portable/mask_loss.h"
 #include "engine/kernels/portable/matched_loss.h"
 #include "engine/kernels/portable/movement.h"
 #include "engine/kernels/portable/normalization.h"
 #include "engine/kernels/portable/pooling.h"
 #include "engine/kernels/portable/region_loss.h"
+#include "engine/kernels/portable/resampling.h"
 #include "engine/kernels/portable/update.h"
 #include "engine/kernels/portable/yolo_loss.h"
 #include "engine/kernels/prepared_convolution.h"
@@ -31,10 +34,11 @@ class ThreadPool;
 using Kernel =
     std::variant<Convolve, ConvolveInt16, PackInt16, ConvolveBackward, FilterGradient, Activate, Moments, RollMoments,
                  FoldNorm, NormGradient, ActivateBackward, MaxPool<float>, MaxPoolBackward<float>, WindowAverage<float>,
-                 WindowAverageBackward<float>, Sum, Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout,
-                 Crop, Softmax, SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, ChooseSlots,
-                 SettleSlots, MatchedLoss, ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate,
-                 TransposeFilters, SumSquares, ClipFactor, MovingAverage>;
+                 WindowAverageBackward<float>, Resample, ResampleBackward, LayerNorm, LayerNormBackward, Attend,
+                 AttendBackward, Sum, Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout, Crop, Softmax,
+                 SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, ChooseSlots, SettleSlots,
+                 MatchedLoss, ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, TransposeFilters,
+                 SumSquares, ClipFactor, MovingAverage>;
 
 // What a backend keeps of a series of kernels.
 struct Recording {

@@ -11,7 +11,7 @@ class AnchorFree final : public HeadLayer {
   explicit AnchorFree(const LayerSource& source) : HeadLayer(source, Kind::anchor_free) {
     head_.has_objectness = source.keys.integer("objectness", 1) != 0;
     head_.bins = source.keys.integer("bins", 0, {0, 256});
-    head_.best_class_only = !head_.has_objectness && !source.keys.flag("multi_label");
+    head_.best_class_only = !source.keys.flag("multi_label") && !head_.has_objectness;
     read_weights_of_parts(source.keys.training(), /*usual_box_weight=*/4);
   }
 

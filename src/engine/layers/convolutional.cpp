@@ -30,6 +30,8 @@ ConvolutionBase::ConvolutionBase(const LayerSource& source) : Layer(source) {
   source.keys.warn_if_set({"cbn"});
   options_.fixed_statistics = source.keys.flag("fixed_statistics");
   start.pytorch_names = source.keys.words("pytorch_names");
+  if (const std::vector<std::string> scale = source.keys.words("pytorch_scale"); !scale.empty())
+    start.pytorch_scale = scale[0];
   if (!start.pytorch_names.empty() && start.pytorch_names.size() != (options_.normalized ? 2U : 1U))
     source.keys.reject("pytorch_names",
                        "pytorch_names takes the layer's module and, under batch norm, that module too");

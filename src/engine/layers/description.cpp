@@ -33,6 +33,24 @@ std::string describe(const PaddingOptions& options) {
 }
 
 std::string describe(const ActivationOptions& options) { return describe(options.activation); }
+std::string describe(const AttentionOptions& options) {
+  return formatted("{} heads{}{}", options.heads,
+                   options.key_channels > 0 ? formatted(", keys of {}", options.key_channels) : "",
+                   options.interleaved ? ", interleaved" : "");
+}
+std::string describe(const BilinearOptions& options) {
+  return options.stride > 1 ? formatted("x{} bilinear", options.stride) : "bilinear";
+}
+std::string describe(const DeconvolutionOptions& options) {
+  return describe(ConvolutionOptions{.filters = options.filters,
+                                     .groups = options.groups,
+                                     .y = options.window,
+                                     .x = options.window,
+                                     .normalized = options.normalized,
+                                     .activation = options.activation});
+}
+std::string describe(const LayerNormOptions& /*options*/) { return ""; }
+std::string describe(const TokensOptions& options) { return formatted("{0}x{0} positions", options.side); }
 std::string describe(const AveragePoolOptions& options) { return describe(options.window); }
 std::string describe(const BatchNormOptions& /*options*/) { return ""; }
 std::string describe(const CropOptions& /*options*/) { return ""; }

@@ -6,9 +6,9 @@ namespace {
 // In the order of the enumeration.
 const std::vector<std::string_view>& activation_names() {
   static const std::vector<std::string_view> names{
-      "linear",  "relu",  "leaky", "revleaky", "relie",        "relu6",     "ramp", "logistic",
-      "loggy",   "tanh",  "elu",   "selu",     "gelu",         "swish",     "mish", "hard_mish",
-      "hardtan", "lhtan", "plse",  "stair",    "hard_sigmoid", "hard_swish"};
+      "linear",  "relu",  "leaky", "revleaky", "relie",        "relu6",      "ramp",      "logistic",
+      "loggy",   "tanh",  "elu",   "selu",     "gelu",         "swish",      "mish",      "hard_mish",
+      "hardtan", "lhtan", "plse",  "stair",    "hard_sigmoid", "hard_swish", "exact_gelu"};
   return names;
 }
 

@@ -20,7 +20,7 @@ namespace dusknet {
 constexpr int kNetworkInput = -1;  // as a layer number
 constexpr Range kPositive{1, kMaxSide}, kNotNegative{0, kMaxSide};
 
-// A parameter of a user's own layer.
+// A parameter that lies in memory in its own order, as those of a user's own layer do.
 struct CustomParameter {
   std::string name = {};
   Tensor start;  // with no values, if they are to be drawn
@@ -31,15 +31,19 @@ struct CustomParameter {
 };
 
 struct WeightShape {
-  enum class Kind { none, convolutional, connected, batchnorm, custom };
+  enum class Kind { none, convolutional, deconvolutional, connected, batchnorm, layernorm, custom };
   Kind kind = Kind::none;
   FilterShape filters;
   bool normalized = false;
 
   std::vector<CustomParameter> custom = {};
 
+  // The channels that have a bias. A deconvolution's filters lead from its output to its input.
+  int outputs() const { return kind == Kind::deconvolutional ? filters.channels * filters.groups : filters.count; }
+
   size_t values() const {
-    size_t count = filters.values() + filters.count * size_t{normalized ? 4U : 1U};
+    size_t count = filters.values() + outputs() * size_t{normalized ? 4U : 1U};
+    if (kind == Kind::layernorm) count += outputs();
     for (const CustomParameter& parameter : custom) count += parameter.shape().count();
     return count;
   }
@@ -81,6 +85,7 @@ struct Preactivation {
 struct LayerState {
   bool training = false;
   bool fixed_statistics = false;  // batch norm uses its stored ones, even in training
+  bool may_round = false;         // its products, as the precision allows
   Shape network_input;
   std::vector<View> x;
   View y;
@@ -144,6 +149,7 @@ struct LayerSource {
 // Where a layer's parameters come from before training, if not from chance.
 struct StartingValues {
   std::vector<std::string> pytorch_names;    // its module in a state dict, and then its batch norm's
+  std::string pytorch_scale;                 // a tensor there, with a factor for each filter
   std::vector<float> input_mean, input_std;  // it starts as (x - mean) / std, for each channel
 };
 

@@ -15,15 +15,18 @@ struct Entry {
 constexpr Entry kTable[] = {
     {"activation", "", make_activation},
     {"anchor_free", "", make_anchor_free},
+    {"attention", "", make_attention},
     {"avgpool", "avg", make_avgpool},
     {"batchnorm", "", make_batchnorm},
     {"connected", "conn", make_connected},
     {"convolutional", "conv", make_convolutional},
     {"cost", "", make_cost},
     {"crop", "", make_crop},
+    {"deconvolutional", "deconv", make_deconvolutional},
     {"dropout", "", make_dropout},
     {"empty", "silence", make_empty},
     {"gaussian_yolo", "", make_gaussian_yolo},
+    {"layernorm", "", make_layernorm},
     {"local_avgpool", "local_avg", make_local_avgpool},
     {"maxpool", "max", make_maxpool},
     {"padding", "", make_padding},
@@ -35,16 +38,16 @@ constexpr Entry kTable[] = {
     {"scale_channels", "", make_scale_channels},
     {"shortcut", "", make_shortcut},
     {"softmax", "soft", make_softmax},
+    {"tokens", "", make_tokens},
     {"upsample", "", make_upsample},
     {"yolo", "", make_yolo},
 };
 
 // Darknet has these, so they are not slips of the pen.
-constexpr std::string_view kUnsupported[] = {"rnn",           "gru",      "lstm",         "crnn",
-                                             "conv_lstm",     "history",  "detection",    "local",
-                                             "contrastive",   "implicit", "implicit_add", "implicit_mul",
-                                             "normalization", "lrn",      "logistic",     "deconvolutional",
-                                             "l2norm",        "iseg"};
+constexpr std::string_view kUnsupported[] = {
+    "rnn",           "gru",   "lstm",        "crnn",     "conv_lstm",    "history",
+    "detection",     "local", "contrastive", "implicit", "implicit_add", "implicit_mul",
+    "normalization", "lrn",   "logistic",    "l2norm",   "iseg"};
 
 }  // namespace
 

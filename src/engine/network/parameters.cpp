@@ -25,7 +25,8 @@ std::vector<float> starting_values(const Blueprint& blueprint, const ParameterTe
     return tensor.custom->starting_values(
         Random(seed, 0, 0, Purpose::weights).branch(tensor.layer).branch(tensor.offset));
   std::vector<float> values(tensor.count(), tensor.part == Part::gamma || tensor.part == Part::variance ? 1 : 0);
-  const auto& [names, mean, deviation] = blueprint.layer(tensor.layer).start;
+  const std::vector<float>&mean = blueprint.layer(tensor.layer).start.input_mean,
+        &deviation = blueprint.layer(tensor.layer).start.input_std;
   const size_t depth = tensor.filters.depth();
   if (!mean.empty()) {
     for (size_t f = 0; f < mean.size(); ++f) {
@@ -61,8 +62,13 @@ std::vector<ParameterTensor> stored_tensors(const Blueprint& blueprint, int laye
   std::vector<Part> parts{Part::bias};
   if (shape.kind == WeightShape::Kind::connected) parts.push_back(Part::filters);
   if (shape.normalized) parts.insert(parts.end(), {Part::gamma, Part::mean, Part::variance});
-  if (shape.kind == WeightShape::Kind::convolutional) parts.push_back(Part::filters);
-  for (const Part part : parts) tensors.push_back({.layer = layer, .part = part, .filters = shape.filters});
+  if (shape.kind == WeightShape::Kind::layernorm) parts.push_back(Part::gamma);
+  if (shape.kind == WeightShape::Kind::convolutional || shape.kind == WeightShape::Kind::deconvolutional)
+    parts.push_back(Part::filters);
+  for (const Part part : parts)
+    tensors.push_back({.layer = layer,
+                       .part = part,
+                       .filters = part == Part::filters ? shape.filters : FilterShape{.count = shape.outputs()}});
   return tensors;
 }
 

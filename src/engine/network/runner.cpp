@@ -52,6 +52,7 @@ void Runner::bind(int layer, const std::vector<int>& inputs, int output) {
   const PlannedLayer& planned = plan_.layers[layer];
   LayerState& state = states_[layer];
   state.training = planned.training;
+  state.may_round = backend_.int16() && !planned.training && !request_.exact && !request_.batch_statistics;
   state.previous = layer > 0 ? &states_[layer - 1] : nullptr;
   state.network_input = shape(kNetworkInput);
   state.x.clear();
@@ -126,7 +127,9 @@ void Runner::forward(const StepContext& context) {
     for (const auto& operation : plan_.operations) {
       operation->prepare(parameters_);
       const int layer = operation->first;
-      if (!plan_.layers[layer].training) continue;
+      // A convolution in inference has been fused, and has prepared itself.
+      if (!plan_.layers[layer].training && blueprint_.weights(layer).kind != WeightShape::Kind::deconvolutional)
+        continue;
       const bool exact = !request_.training || parameters_.exact_layers[layer] != 0;
       states_[layer].convolution =
           parameters_.convolution(layer, {.algorithm = exact ? 0 : backend_.training_algorithm()});

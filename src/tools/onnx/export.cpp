@@ -12,9 +12,8 @@ void add_parameters(OnnxGraph& graph, const Parameters& parameters, int number, 
   constexpr OnnxValue OnnxLayer::*kMembers[] = {&OnnxLayer::bias, &OnnxLayer::gamma, &OnnxLayer::mean,
                                                 &OnnxLayer::variance, &OnnxLayer::filters};
   for (const ParameterTensor& tensor : parameters.tensors(parameters.blueprint().owner(number))) {
-    if (tensor.custom != nullptr) continue;
     const std::vector<int> sides = tensor.sides();
-    layer.*kMembers[static_cast<size_t>(tensor.part)] =
+    (tensor.custom != nullptr ? layer.custom.emplace_back() : layer.*kMembers[static_cast<size_t>(tensor.part)]) =
         graph.constant({sides.begin(), sides.end()}, parameters.get(tensor, parameters.values()),
                        tensor.layer == number ? tensor.name() : "");
   }

@@ -47,6 +47,10 @@ DecodedHead decode_anchor_free(const Head& head, const OnnxValue& x, Shape grid)
   OnnxValue offsets = slots.sliced(3, 0, 2), sides = slots.sliced(3, 2, 4);
   if (head.bins == 0) {
     sides = sides.then("Exp");
+  } else if (head.bins == 1) {
+    const OnnxValue before = offsets;
+    offsets = (sides - before) * 0.5F + 0.5F;
+    sides = sides + before;
   } else {
     std::vector<float> bins(head.bins);
     std::iota(bins.begin(), bins.end(), 0.0F);

@@ -10,6 +10,28 @@ OnnxValue translate(const ActivationOptions& options, const OnnxLayer& layer) {
   return activated(layer.x[0], options.activation);
 }
 
+OnnxValue translate(const AttentionOptions& options, const OnnxLayer& layer) {
+  const AttentionHeads heads = options.heads_of(layer.shapes[0]);
+  const std::int64_t tokens = std::int64_t{layer.output.h} * layer.output.w;
+  // Each is [batch][head][channel][token].
+  const auto part = [&](int first, int channels) {
+    if (heads.interleaved)
+      return layer.x[0]
+          .reshaped({kAnyBatch, heads.count, layer.shapes[0].c / heads.count, tokens})
+          .sliced(2, first, first + channels);
+    return layer.x[0]
+        .reshaped({kAnyBatch, layer.shapes[0].c, tokens})
+        .sliced(1, first, first + heads.count * channels)
+        .reshaped({kAnyBatch, heads.count, channels, tokens});
+  };
+  const OnnxValue queries = (part(heads.query(0), heads.key_channels) * heads.scale).transposed({0, 1, 3, 2});
+  const OnnxValue shares =
+      queries.then("MatMul", {part(heads.key(0), heads.key_channels)}).then("Softmax", {}, {{"axis", 3}});
+  return part(heads.value(0), heads.value_channels)
+      .then("MatMul", {shares.transposed({0, 1, 3, 2})})
+      .reshaped(onnx_sides(layer.output));
+}
+
 OnnxValue translate(const AveragePoolOptions& options, const OnnxLayer& layer) {
   if (options.window.is_global()) return layer.x[0].then("GlobalAveragePool");
   return pooled(layer.x[0], layer.shapes[0], options.window.resolve(layer.shapes[0]),
@@ -18,6 +40,11 @@ OnnxValue translate(const AveragePoolOptions& options, const OnnxLayer& layer) {
 
 OnnxValue translate(const BatchNormOptions& /*options*/, const OnnxLayer& layer) {
   return batch_normalized(layer.x[0], layer);
+}
+
+OnnxValue translate(const BilinearOptions& options, const OnnxLayer& layer) {
+  return resampled(layer.x[0], layer.shapes[0], {.width = layer.output.w, .height = layer.output.h},
+                   options.align_corners ? Resampling::aligned : Resampling::linear);
 }
 
 OnnxValue translate(const ConvolutionOptions& options, const OnnxLayer& layer) {
@@ -42,6 +69,17 @@ OnnxValue translate(const CustomOptions& /*options*/, const OnnxLayer& /*layer*/
   fail(ErrorKind::argument, {}, "the network has a layer of your own, which ONNX has no operator for");
 }
 
+OnnxValue translate(const DeconvolutionOptions& options, const OnnxLayer& layer) {
+  const OnnxValue sums = layer.x[0].then(
+      "ConvTranspose", options.normalized ? std::vector{layer.filters} : std::vector{layer.filters, layer.bias},
+      {{"kernel_shape", Integers(2, options.window.size)},
+       {"strides", Integers(2, options.window.stride)},
+       {"pads", Integers(4, options.window.before)},
+       {"output_padding", Integers(2, options.output_padding)},
+       {"group", options.groups}});
+  return activated(options.normalized ? batch_normalized(sums, layer) : sums, options.activation);
+}
+
 OnnxValue translate(const GateOptions& options, const OnnxLayer& layer) {
   return activated(layer.x[1] * layer.x[0], options.activation);
 }
@@ -49,6 +87,14 @@ OnnxValue translate(const GateOptions& options, const OnnxLayer& layer) {
 OnnxValue translate(const Head& head, const OnnxLayer& layer) { return head_output(head, layer.x[0], layer.output); }
 
 OnnxValue translate(const IdentityOptions& /*options*/, const OnnxLayer& layer) { return layer.x[0]; }
+
+OnnxValue translate(const LayerNormOptions& options, const OnnxLayer& layer) {
+  const auto mean = [](const OnnxValue& x) { return x.then("ReduceMean", {}, {{"axes", Integers{1}}}); };
+  const OnnxValue centred = layer.x[0] - mean(layer.x[0]);
+  const OnnxValue deviation = (mean(centred.then("Pow", {centred.graph->scalar(2)})) + options.epsilon).then("Sqrt");
+  const Integers per_channel{1, layer.output.c, 1, 1};
+  return centred.then("Div", {deviation}) * layer.gamma.reshaped(per_channel) + layer.bias.reshaped(per_channel);
+}
 
 OnnxValue translate(const MaxPoolOptions& options, const OnnxLayer& layer) {
   return pooled(layer.x[0], layer.shapes[0], options.window.resolve(layer.shapes[0]), Pool::maximum);
@@ -118,6 +164,19 @@ OnnxValue translate(const SoftmaxOptions& options, const OnnxLayer& layer) {
   }
   const OnnxValue groups = layer.x[0].reshaped({kAnyBatch, options.groups, layer.output.c / options.groups});
   return (groups * (1 / options.temperature)).then("Softmax", {}, {{"axis", 2}}).reshaped(onnx_sides(layer.output));
+}
+
+OnnxValue translate(const TokensOptions& options, const OnnxLayer& layer) {
+  const Shape x = layer.shapes[0];
+  const OnnxValue &class_token = layer.custom[0], &positions = layer.custom[1];
+  const OnnxValue map = positions.sliced(0, 1, 1 + options.side * options.side)
+                            .reshaped({1, options.side, options.side, x.c})
+                            .transposed({0, 3, 1, 2});
+  const OnnxValue cells = layer.x[0] + resampled(map, {.h = options.side, .w = options.side},
+                                                 {.width = x.w, .height = x.h}, Resampling::cubic);
+  const auto along_row = [](int before, int after) { return Integers{0, 0, 0, before, 0, 0, 0, after}; };
+  return cells.reshaped({kAnyBatch, x.c, 1, layer.output.w - 1}).padded(along_row(1, 0)) +
+         (class_token + positions.sliced(0, 0, 1)).padded(along_row(0, layer.output.w - 1));
 }
 
 OnnxValue translate(const UpsampleOptions& options, const OnnxLayer& layer) {

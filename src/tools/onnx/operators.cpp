@@ -21,6 +21,7 @@ OnnxValue activated(const OnnxValue& x, Activation activation) {
     case Activation::elu: return x.then("Elu", {}, {{"alpha", 1.0F}});
     case Activation::selu: return x.then("Selu", {}, {{"alpha", kSeluAlpha}, {"gamma", kSeluScale}});
     case Activation::gelu: return x * ((x * (x * x * kGeluCubic + kGeluLinear)).then("Tanh") + 1) * 0.5F;
+    case Activation::exact_gelu: return x * ((x * 0.70710678F).then("Erf") + 1) * 0.5F;
     case Activation::swish: return x * x.then("Sigmoid");
     case Activation::mish: return x * x.then("Softplus").then("Tanh");
     case Activation::hard_mish: return x * (x * 0.5F + 1).clipped(0, 1);
@@ -46,6 +47,22 @@ OnnxValue enlarged(const OnnxValue& x, int times) {
   const std::vector<float> scales{1, 1, static_cast<float>(times), static_cast<float>(times)};
   return x.then("Resize", {OnnxValue(), x.graph->constant({4}, scales)},
                 {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
+}
+
+OnnxValue resampled(const OnnxValue& x, Shape from, Size to, Resampling kind) {
+  std::vector<OnnxValue> inputs(1);
+  if (to.width % from.w == 0 && to.height * from.w == to.width * from.h) {
+    const float times = static_cast<float>(to.width) / static_cast<float>(from.w);
+    inputs.push_back(x.graph->constant({4}, std::array{1.0F, 1.0F, times, times}));
+  } else {
+    // Sizes name the batch too, which may be free.
+    inputs.insert(
+        inputs.end(),
+        {OnnxValue(), joined({x.then("Shape").sliced(0, 0, 2), x.graph->integers({to.height, to.width})}, 0)});
+  }
+  return x.then("Resize", inputs,
+                {{"mode", kind == Resampling::cubic ? "cubic" : "linear"},
+                 {"coordinate_transformation_mode", kind == Resampling::aligned ? "align_corners" : "half_pixel"}});
 }
 
 // Rounding becomes explicit padding or cropping, since runtimes differ in their ceil_mode.

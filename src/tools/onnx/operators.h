@@ -18,6 +18,7 @@ struct OnnxLayer {
   std::vector<Shape> shapes;
   Shape output;
   OnnxValue bias, gamma, mean, variance, filters;
+  std::vector<OnnxValue> custom = {};
 };
 
 inline Integers onnx_sides(Shape shape) { return {kAnyBatch, shape.c, shape.h, shape.w}; }
@@ -26,6 +27,8 @@ OnnxValue activated(const OnnxValue& x, Activation activation);
 OnnxValue batch_normalized(const OnnxValue& x, const OnnxLayer& layer);
 // Each cell repeated in a square.
 OnnxValue enlarged(const OnnxValue& x, int times);
+
+OnnxValue resampled(const OnnxValue& x, Shape from, Size to, Resampling kind);
 
 enum class Pool { maximum, average, average_with_padding };
 // `windows` are along channels, rows and columns.

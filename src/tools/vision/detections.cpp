@@ -137,7 +137,8 @@ void decode_head(const Head& head, int image, float threshold, std::vector<SlotD
       const Slot slot = head.slot(static_cast<size_t>(pixel) * head.slots_per_cell + anchor);
       const float objectness = head.objectness(slot), normalizer = head.normalizer(slot);
       const Box box = head.box(slot);
-      if (objectness < head.least_objectness || !std::isfinite(box.x + box.y + area(box))) continue;
+      const bool inside_out = box.width < 0 || box.height < 0;  // as sides that are plain distances can be
+      if (objectness < head.least_objectness || inside_out || !std::isfinite(box.x + box.y + area(box))) continue;
       if (head.best_class_only) {
         const auto best = static_cast<int>(std::max_element(raw + head.first_class(), raw + head.entries()) - raw) -
                           head.first_class();

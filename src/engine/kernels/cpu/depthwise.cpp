@@ -116,6 +116,7 @@ void convolve_sweep(const Sweep& sweep, const Convolve& kernel, Taps order, Thre
                         : is(3, 2) ? convolve_row<3, 2>
                         : is(5, 1) ? convolve_row<5, 1>
                         : is(5, 2) ? convolve_row<5, 2>
+                        : is(7, 1) ? convolve_row<7, 1>
                                    : convolve_row<0, 0>;
   const int bands = sweep.bands(pool.available());
   pool.for_each(sweep.to.n * bands, [&](int task) {

@@ -22,6 +22,7 @@ enum class Scratch {
   scales,            // of the columns that are being rounded
   row_pointers,      // an indirect product's table
   indices,           // output pixels, tap offsets, or winners
+  attention,         // one head's packed keys and values, and a few rows of its softmax
   band,              // the tensors inside a chain of layers, in turn
   next_band,
   count

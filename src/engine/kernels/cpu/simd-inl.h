@@ -67,6 +67,24 @@ HWY_INLINE Vec first_lanes(Vec value, int count) {
   return hn::IfThenElseZero(hn::FirstN(Floats(), std::min(count, kLanes)), value);
 }
 
+// The sum of `count` values, which values(i) gives a vector at a time. Two sums hide the latency of adding.
+template <class Values>
+HWY_INLINE float sum_of(int count, const Values& values) {
+  Vec even = zero(), odd = zero();
+  int i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    even = hn::Add(even, values(i));
+    odd = hn::Add(odd, values(i + kLanes));
+  }
+  for (; i < count; i += kLanes) even = hn::Add(even, first_lanes(values(i), count - i));
+  return hn::GetLane(hn::SumOfLanes(Floats(), hn::Add(even, odd)));
+}
+
+template <class Values>
+HWY_INLINE float mean_of(int count, const Values& values) {
+  return sum_of(count, values) / static_cast<float>(count);
+}
+
 // Of kLanes vectors. Each round moves one bit of a value's lane number into its vector's number.
 template <class V>
 HWY_INLINE void transpose_square(V* vectors) {
@@ -101,6 +119,31 @@ HWY_INLINE Vec logistic(Vec x) { return hn::Div(splat(1), hn::Add(splat(1), expo
 HWY_INLINE Vec mish_gate(Vec e) {
   const Vec n = hn::Mul(e, hn::Add(e, splat(2)));
   return hn::Div(n, hn::Add(n, splat(2)));
+}
+
+// 2^x within 1e-7, for x from -126 to 126, as Swish explains.
+HWY_INLINE Vec power_of_two(Vec x) {
+  const Vec rounder = splat(12582912 + 127), biased = hn::Add(x, rounder), r = hn::Add(x, hn::Sub(rounder, biased));
+  Vec series = splat(0.00132647273F);
+  for (const float term : {0.00967151305F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F})
+    series = hn::MulAdd(series, r, splat(term));
+  return hn::Mul(series, hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Ints(), biased))));
+}
+
+// The chance that a normal variable exceeds `size`, which is from 0 to kFarTail. The polynomial is a minimax fit of its
+// logarithm, with which GELU is within 1e-7.
+constexpr float kFarTail = 6;
+HWY_INLINE Vec normal_tail(Vec size) {
+  Vec series = splat(2.90395325e-5F);
+  for (const float term : {-7.32297256e-4F, 0.00795369992F, -0.0532049765F, -0.458934923F, -1.15114492F, -0.999999099F})
+    series = hn::MulAdd(series, size, splat(term));
+  return power_of_two(series);
+}
+
+// x Phi(x) = max(x, 0) - |x| Phi(-|x|). NaN passes through.
+HWY_INLINE Vec exact_gelu(Vec x) {
+  const Vec size = hn::Min(hn::Abs(x), splat(kFarTail));
+  return hn::NegMulAdd(size, normal_tail(size), hn::IfThenZeroElse(hn::Lt(x, zero()), x));
 }
 
 // x / 6 + 1 / 2, between 0 and 1. NaN passes through.
@@ -160,6 +203,10 @@ struct AnyActivation {
       case Activation::mish: return hn::Mul(x, mish_gate(exponential(x, 20)));
       case Activation::swish: return Swish()(x);
       case Activation::logistic: return logistic(x);
+      case Activation::exact_gelu: return exact_gelu(x);
+      case Activation::gelu:
+        return hn::Mul(x,
+                       logistic(hn::Mul(x, hn::MulAdd(hn::Mul(x, x), splat(2 * kGeluCubic), splat(2 * kGeluLinear)))));
       case Activation::relu6: return hn::IfThenElse(hn::Gt(x, splat(6)), splat(6), LeakyRelu{0}(x));
       case Activation::hard_sigmoid: return hard_gate(x);
       case Activation::hard_swish: return hn::Mul(x, hard_gate(x));
@@ -177,6 +224,11 @@ struct AnyActivation {
       // s (1 - s), without the subtraction that would leave 0 past x = 17.
       const Vec e = exponential(hn::Neg(x)), s = hn::Div(one, hn::Add(one, e));
       return hn::Mul(s, hn::Mul(e, s));
+    }
+    if (activation == Activation::exact_gelu) {
+      const Vec tail = normal_tail(hn::Min(hn::Abs(x), splat(kFarTail)));
+      const Vec density = hn::Mul(exponential(hn::Mul(hn::Mul(x, x), splat(-0.5F))), splat(kNormalPeak));
+      return hn::MulAdd(x, density, hn::IfThenElse(hn::Lt(x, zero()), tail, hn::Sub(one, tail)));
     }
     if (activation == Activation::relu6)
       return hn::IfThenElseZero(hn::And(hn::Gt(x, zero()), hn::Lt(x, splat(6))), one);

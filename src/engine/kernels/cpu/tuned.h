@@ -55,6 +55,12 @@ void run_tuned(const MaxPool<float>& kernel, ThreadPool& pool);
 void run_tuned(const MaxPoolBackward<float>& kernel, ThreadPool& pool);
 void run_tuned(const WindowAverage<float>& kernel, ThreadPool& pool);
 void run_tuned(const WindowAverageBackward<float>& kernel, ThreadPool& pool);
+void run_tuned(const Resample& kernel, ThreadPool& pool);
+void run_tuned(const ResampleBackward& kernel, ThreadPool& pool);
+void run_tuned(const LayerNorm& kernel, ThreadPool& pool);
+void run_tuned(const LayerNormBackward& kernel, ThreadPool& pool);
+void run_tuned(const Attend& kernel, ThreadPool& pool);
+void run_tuned(const AttendBackward& kernel, ThreadPool& pool);
 void run_tuned(const Sum& kernel, ThreadPool& pool);
 void run_tuned(const Transpose& kernel, ThreadPool& pool);
 

@@ -30,11 +30,13 @@ enum class Activation {
   stair,
   hard_sigmoid,
   hard_swish,
+  exact_gelu,
   count
 };
 
 constexpr float kSeluScale = 1.0507F, kSeluAlpha = 1.6732F;
 constexpr float kGeluLinear = 0.797885F, kGeluCubic = 0.035677F;
+constexpr float kNormalPeak = 0.39894228F;  // 1 / sqrt(2 pi)
 
 // The commonest activations are max(x, slope * x). For the others this is negative.
 DUSK_PORTABLE constexpr float slope_below_zero(Activation activation) {
@@ -51,6 +53,7 @@ DUSK_PORTABLE constexpr float slope_below_zero(Activation activation) {
 DUSK_PORTABLE inline float logistic(float x) { return 1 / (1 + std::exp(-x)); }
 DUSK_PORTABLE inline float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(x)); }
 DUSK_PORTABLE inline float gelu_gate(float x) { return std::tanh(x * (kGeluLinear + kGeluCubic * x * x)); }
+DUSK_PORTABLE inline float normal_below(float x) { return std::erfc(-0.70710678F * x) / 2; }
 DUSK_PORTABLE inline bool on_stair_rise(float x) { return std::fmod(std::floor(x), 2.0F) != 0; }
 
 // x between the bounds, and `slope` times as steep outside them.
@@ -69,6 +72,7 @@ DUSK_PORTABLE inline float activate(Activation activation, float x) {
     case Activation::elu: return x >= 0 ? x : std::expm1(x);
     case Activation::selu: return kSeluScale * (x >= 0 ? x : kSeluAlpha * std::expm1(x));
     case Activation::gelu: return x * (1 + gelu_gate(x)) / 2;
+    case Activation::exact_gelu: return x * normal_below(x);
     case Activation::swish: return x * logistic(x);
     case Activation::mish: return x * std::tanh(softplus(x));
     case Activation::hard_mish: return x * clamped(x / 2 + 1, 0.0F, 1.0F);
@@ -95,6 +99,7 @@ DUSK_PORTABLE inline float derivative(Activation activation, float x) {
       const float gate = gelu_gate(x);
       return (1 + gate + x * (kGeluLinear + 3 * kGeluCubic * x * x) * (1 - gate * gate)) / 2;
     }
+    case Activation::exact_gelu: return normal_below(x) + x * kNormalPeak * std::exp(-x * x / 2);
     case Activation::swish: return logistic(x) * (1 + x * logistic(-x));
     case Activation::mish: {
       const float gate = std::tanh(softplus(x));

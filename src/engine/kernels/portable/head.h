@@ -39,8 +39,9 @@ struct Head {
   bool anchor_free = false;  // a cell has one slot, whose anchor is the cell itself, and whose offsets are not squashed
   bool has_objectness = true;
   bool best_class_only = false;  // as in Ultralytics' models
-  int bins =
-      0;  // if positive, a box is the distances to its left, top, right and bottom, each as logits of 0, 1, 2... cells
+  // If positive, a box is the distances to its left, top, right and bottom: each as logits of 0, 1, 2... cells, or with
+  // one bin as the number of cells itself.
+  int bins = 0;
 
   DUSK_PORTABLE int spread() const { return gaussian ? 2 : 1; }
   DUSK_PORTABLE int objectness_entry() const { return (bins > 0 ? bins : spread()) * kObjectness; }
@@ -77,6 +78,7 @@ struct Head {
   }
   DUSK_PORTABLE float mean_bin(const Slot& slot, int side) const {
     const float* logits = slot.raw + static_cast<size_t>(side) * bins;
+    if (bins == 1) return logits[0];
     float largest = -INFINITY, sum = 0, weighted = 0;
     for (int i = 0; i < bins; ++i) largest = greater(largest, logits[i]);
     for (int i = 0; i < bins; ++i) {

@@ -8,6 +8,7 @@
 //   + objectness_weight * BCE(objectness, q or else 0)
 // In a head with no objectness, the classes stand for it: every slot has class_weight * sum(BCE(class, q or else 0)).
 // Sides that are distributions add the cross-entropy against the two bins on either side of the true distance.
+// Sides that are plain numbers add their absolute errors, which can mend a box that is inside out.
 //
 // Under new_coords the head's input holds probabilities, which round to 1 past a logit of 17. So the loss reads the
 // logits behind them. dx, which is overwritten, is the gradient of the logits. One element is one slot.
@@ -42,6 +43,8 @@ struct MatchedLoss {
   static constexpr float kMostRatio = 4;  // a size is at most (2 * 1)^2 anchors
 
   static constexpr float kBinsWeight = 0.05F;  // of each side's distribution, against the box's 1 - CIoU
+
+  static constexpr float kDistanceWeight = 0.01F;  // of the error in cells of a side that is one number
 
   Head head;
   View sums;        // of the layer before, or the head's input itself where that holds logits
@@ -110,11 +113,18 @@ struct MatchedLoss {
     float cost = 0;
     for (int side = 0; side < 4; ++side, g += head.bins) {
       const float* logits = slot.raw + static_cast<size_t>(side) * head.bins;
+      // A side moves the centre by a half, and the size by one.
+      const float slope = (side < 2 ? -0.5F : 0.5F) * fit.slopes[side % 2] + fit.slopes[2 + side % 2];
+      if (head.bins == 1) {
+        const float error = logits[0] - distances[side];
+        g[0] = box_weight * (std::copysign(kDistanceWeight, error) - slope);
+        cost += box_weight * kDistanceWeight * std::fabs(error);
+        continue;
+      }
       float largest = -INFINITY, sum = 0;
       for (int bin = 0; bin < head.bins; ++bin) largest = greater(largest, logits[bin]);
       for (int bin = 0; bin < head.bins; ++bin) sum += std::exp(logits[bin] - largest);
-      // A side moves the centre by a half, and the size by one.
-      const float slope = (side < 2 ? -0.5F : 0.5F) * fit.slopes[side % 2] + fit.slopes[2 + side % 2];
+
       const float mean = head.mean_bin(slot, side),
                   distance = clamped(distances[side], 0.0F, static_cast<float>(head.bins - 1));
       for (int bin = 0; bin < head.bins; ++bin) {
