@@ -38,6 +38,12 @@ def check_against_runtime(path, normalization, size=None, imported=None):
     x = np.random.default_rng(0).random((1, 3, *(size or (model.height, model.width))), np.float32)
     expected = session.run(None, {session.get_inputs()[0].name: np.ascontiguousarray(INPUTS[normalization](x))})[0]
     found = as_theirs(model, x, expected)
+    if model.task == "segment" and expected.shape[1] == 1:
+        expected = 1 / (1 + np.exp(-expected))
+    elif model.task == "segment":
+        found, expected = (values - values.mean(1, keepdims=True) for values in (np.log(found), expected))
+    if model.task == "classify" and expected.min() >= 0 and expected.sum() == pytest.approx(1):
+        expected = np.log(expected)
     if model.task == "classify":  # logits, but for the constant that a softmax loses
         found, expected = (values - values.mean() for values in (np.log(found), expected))
     boxes_in_pixels = model.is_detector and expected.shape[1] == model.classes + 4
@@ -117,7 +123,7 @@ def test_a_graph_means_the_same_in_any_order_and_as_a_folder(make, normalization
 def test_names_and_normalization(build, tmp_path):
     g, output = mobile_classifier()
     path = g.save(tmp_path / "a.onnx", output, names=str(dict(enumerate(["a b", "it's", "c", "d", "é"]))))
-    with pytest.warns(match="is taken to expect RGB less ImageNet's mean"):
+    with pytest.warns(match="to expect RGB less ImageNet's mean"):
         assert dusknet.Model.load(path).names == ["a b", "it's", "c", "d", "é"]
     run(build / "dusknet", "import", path, tmp_path / "bgr", "--normalization=bgr255")
     check_against_runtime(path, "bgr255", imported=tmp_path / "bgr")
@@ -127,7 +133,7 @@ def test_names_are_read_as_python_writes_them(tmp_path):
     g, output = mobile_classifier()
     names = ['it\'s "q"', "x\\y", "a\u3000b", "d", "e"]
     path = g.save(tmp_path / "a.onnx", output, names=str(dict(reversed(list(enumerate(names))))))
-    with pytest.warns(match="is taken to expect"):
+    with pytest.warns(match="to expect"):
         assert dusknet.Model.load(path).names == names
 
 
@@ -170,9 +176,9 @@ def test_a_far_clip_is_kept_and_auto_pad_is_right_at_any_size(tmp_path):
 
 def test_what_we_cannot_run_whole_is_refused_by_name(tmp_path):
     g, output = side_detector(stride_scale=1.5)
-    with pytest.raises(dusknet.Error, match=r"a Concat, is neither a row of scores nor boxes.*YOLOX"):
+    with pytest.raises(dusknet.Error, match=r"a Concat, is neither a row or a map of scores, nor boxes.*YOLOX"):
         dusknet.Model.load(g.save(tmp_path / "a.onnx", output))
-    for op, more in [("MatMul", lambda x: [x]), ("QuantizeLinear", lambda x: [0.5]), ("Erf", lambda x: [])]:
+    for op, more in [("MatMul", lambda x: [x]), ("QuantizeLinear", lambda x: [0.5]), ("Sin", lambda x: [])]:
         g = Graph()
         x = g("Reshape", g.conv("x", 3, 4, 1, 32), [0, 4, 4]) if op == "MatMul" else "x"
         with pytest.raises(dusknet.Error, match=rf"node '{op}\w+', a {op}, is not supported"):
@@ -192,6 +198,8 @@ OWN = [
     BODY.format("interpolation=linear letter_box=1 letter_box_place=top_left letter_box_fill=114")
     + "[conv] filters=7 activation=linear [anchor_free] classes=2",
     BODY.format("") + "[conv] filters=14 activation=linear [anchor_free] classes=2 objectness=0 bins=3",
+    BODY.format("") + "[conv] filters=24 [layernorm] [attention] heads=2 [upsample] mode=bilinear "
+    "[deconv] filters=6 size=2 stride=2 activation=linear [anchor_free] classes=2 objectness=0 bins=1",
     BODY.format("") + "[avgpool] [connected] output=3 activation=linear [softmax]",
     BODY.format("interpolation=linear center_crop=0") + "[connected] output=3 activation=linear [softmax]",
 ]
@@ -200,7 +208,10 @@ OWN = [
 @pytest.mark.parametrize("cfg", OWN)
 def test_an_export_describes_itself_and_comes_back(cfg, build, tmp_path):
     (tmp_path / "net.cfg").write_text(cfg_text(cfg))
-    dusknet.Network.from_file(tmp_path / "net.cfg", seed=2).save_weights(tmp_path / "net.weights")
+    network = dusknet.Network.from_file(tmp_path / "net.cfg", seed=2)
+    for name in (name for name in network.parameter_names if name.endswith("bias")):
+        network.set_parameter(name, np.ones_like(network.parameter(name)))  # or else a fresh head finds nothing
+    network.save_weights(tmp_path / "net.weights")
     (tmp_path / "net.names").write_text("one\ntwo\nthree\n" if "[softmax]" in cfg else "one\ntwo\n")
     rows, columns = np.mgrid[:30, :60]
     pixels = np.stack([128 + 127 * np.sin(rows / (2 + c) + columns / (5 - c)) for c in range(3)], 2).astype(np.uint8)
@@ -267,7 +278,7 @@ def test_classifiers(name, opset, tmp_path):
 
 
 @pytest.mark.parametrize("simplify", [True, False])
-@pytest.mark.parametrize("name", ["yolov8n", "yolov5n"])
+@pytest.mark.parametrize("name", ["yolov8n", "yolov5n", "yolo11n", "yolo26n"])
 def test_ultralytics(name, simplify, tmp_path, monkeypatch):
     monkeypatch.setenv("YOLO_OFFLINE", "1")
     monkeypatch.chdir(tmp_path)

@@ -89,6 +89,14 @@ const std::map<std::string, Pointwise>& pointwise_operators() {
       {"Floor", [](Node, float a, float, float) { return std::floor(a); }},
       {"Ceil", [](Node, float a, float, float) { return std::ceil(a); }},
       {"Exp", [](Node, float a, float, float) { return std::exp(a); }},
+      {"Sqrt", [](Node, float a, float, float) { return std::sqrt(a); }},
+      {"Pow", [](Node, float a, float b, float) { return std::pow(a, b); }},
+      {"Erf", [](Node, float a, float, float) { return std::erf(a); }},
+      {"Reciprocal", [](Node, float a, float, float) { return 1 / a; }},
+      {"Gelu",
+       [](Node node, float a, float, float) {
+         return activate(node.word("approximate", "") == "tanh" ? Activation::gelu : Activation::exact_gelu, a);
+       }},
       {"Tanh", [](Node, float a, float, float) { return std::tanh(a); }},
       {"Sigmoid", [](Node, float a, float, float) { return logistic(a); }},
       {"Softplus", [](Node, float a, float, float) { return softplus(a); }},

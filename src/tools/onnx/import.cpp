@@ -183,6 +183,40 @@ class Family {
     return imported.add({.name = "activation", .keys = {{"activation", "logistic"}}, .inputs = {row}});
   }
 
+  // A map of outputs scores the classes of each cell. Returns the last layer.
+  int end_map(ImportedLayers& imported, int map) {
+    const Shape input = imported.shapes[kNetworkInput], output = imported.shapes[map];
+    const auto covers = [](int cells, int pixels) {
+      const int stride = divide_up(pixels, cells), other = std::max(pixels / cells, 1);
+      return cells % pixels == 0 || divide_up(pixels, stride) == cells || pixels / other == cells;
+    };
+    if (!covers(output.w, input.w) || !covers(output.h, input.h))
+      fail(ErrorKind::weights, {}, "its output, {}, does not lie evenly over its input, {}", to_string(output),
+           to_string(input));
+    const bool softmaxed = imported.spec.layers[map].name == "softmax",
+               squashed = activation_of(imported.spec.layers[map]) == Activation::logistic;
+    std::string kind = options_.outputs;
+    if (kind.empty() && is_ours_) return map;
+    if (kind.empty()) kind = squashed || output.c == 1 ? "tags" : "classes";
+    if (options_.outputs.empty() && !squashed && !softmaxed)
+      assume(formatted("to score each pixel's classes (--outputs {}; or {}, or numbers)", kind,
+                       kind == "tags" ? "classes" : "tags"));
+    if (file_.outputs.size() > 1) assume(formatted("to have its answer in the first output, '{}'", file_.outputs[0]));
+    imported.spec.net.set({{"task", kind == "numbers" ? "regress" : "segment"}});
+    if (kind == "numbers" || softmaxed) return map;
+    if (kind == "classes" && output.c > 1)
+      return squashed ? map : imported.add({.name = "softmax", .keys = {{"spatial", 1}}, .inputs = {map}});
+    if (!squashed) map = imported.add({.name = "activation", .keys = {{"activation", "logistic"}}, .inputs = {map}});
+    if (output.c == 1) return map;
+    // Each class has a chance of its own, so a pixel is background where none is above a half.
+    if (std::ssize(model_.names) == output.c) model_.names.insert(model_.names.begin(), "background");
+    const int half = imported.add({.name = "convolutional",
+                                   .keys = {{"filters", 1}, {"size", 1}, {"activation", "linear"}},
+                                   .inputs = {map},
+                                   .tensors = {{"weights", std::vector<float>(output.c)}, {"bias", {0.5F}}}});
+    return imported.add({.name = "route", .inputs = {half, map}});
+  }
+
   void normalize(NetworkSpec& spec, Shape input, bool is_yolox) {
     const std::string name =
         options_.normalization.empty() ? usual_normalization(file_, spec, input, is_yolox) : options_.normalization;
@@ -218,6 +252,16 @@ class Family {
     if (!model_.names.empty() || !heads.has_objectness || heads.classes != std::ssize(coco)) return;
     model_.names = {coco.begin(), coco.end()};
     if (!options_.has_classes) assume("to have COCO's classes (--names)");
+  }
+
+  void select_as(NetworkSpec& spec, const Selection& selection) {
+    for (Section& layer : spec.layers) {
+      if (layer.name == "anchor_free")
+        layer.set({{"nms_overlap", selection.overlap}, {"multi_label", selection.multi_label}});
+    }
+    if (selection.threshold) model_.threshold = clamped(*selection.threshold, 0.0F, 1.0F);
+    if (selection.across_classes)
+      assume("to let boxes of different classes overlap, which its own NMS does not (--agnostic)");
   }
 
   // An export of ours that has been edited still says how to prepare a picture and suppress boxes.
@@ -276,31 +320,40 @@ void import_graph(const OnnxFile& file, const ImportOptions& options, ImportedMo
   constexpr int kLeastOpset = 11;
   if (file.opset < kLeastOpset) fail(ErrorKind::weights, {}, "has opset {}, from before {}", file.opset, kLeastOpset);
   const Shape input = input_of(file, options.size);
-  ImportedLayers imported = import_layers(file, input);
+  const Outline outline = outline_of(file);
+  ImportedLayers imported = import_layers(file, outline, input);
   NetworkSpec& spec = imported.spec;
-  if (imported.scores == kNetworkInput) imported.scores.reset();
+  if (imported.scores == kNetworkInput || outline.selection) imported.scores.reset();
   const ImportedHeads heads = imported.scores ? ImportedHeads() : import_heads(imported);
   if (!imported.scores && heads.layers.empty()) {
     const auto last =
         std::ranges::find_if(file.nodes, [&](const OnnxNode& node) { return node.outputs[0] == file.outputs.back(); });
-    fail(ErrorKind::weights, {}, "its output '{}'{} is neither a row of scores nor boxes that we can decode",
+    fail(ErrorKind::weights, {}, "its output '{}'{} is neither a row or a map of scores, nor boxes that we can decode",
          file.outputs.back(),
          last != file.nodes.end() ? formatted(", from node '{}', a {},", last->name, last->op) : "");
   }
-  if (!imported.scores && (!options.outputs.empty() || options.crop))
-    fail(ErrorKind::argument, {}, "--outputs and --crop are for a file that gives one row of outputs; leave them out");
+  const bool is_row = imported.scores && imported.shapes[*imported.scores].pixels() == input.n;
+  if ((!imported.scores && !options.outputs.empty()) || (!is_row && options.crop))
+    fail(ErrorKind::argument, {},
+         "--crop is for a file that gives a row of outputs, and --outputs for a row or a map; leave them out");
   Family family(file, options, model);
-  simplify(spec, imported.scores ? std::vector{family.end_row(imported, *imported.scores)} : heads.layers);
+  std::vector<int> ends = heads.layers;
+  if (imported.scores)
+    ends = {is_row ? family.end_row(imported, *imported.scores) : family.end_map(imported, *imported.scores)};
+  simplify(spec, ends);
   const bool anchor_free = spec.layers.back().name == "anchor_free";
   family.normalize(spec, input, /*is_yolox=*/anchor_free && heads.has_objectness);
   family.settle_size(spec, input, heads);
   if (family.is_ours()) {
     family.prepare_as_recorded(spec);
-  } else if (imported.scores) {
+  } else if (is_row) {
     family.prepare_for_row(spec);
+  } else if (imported.scores) {
+    spec.net.set({{"interpolation", "smooth"}});
   } else if (anchor_free) {
     family.prepare_for_boxes(spec, heads);
   }
+  if (outline.selection) family.select_as(spec, *outline.selection);
   model.spec = routed(std::move(spec));
 }
 
@@ -321,9 +374,8 @@ ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const I
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::weights && error.kind() != ErrorKind::cfg) throw;
     fail(ErrorKind::weights, {path},
-         "{}. dusknet imports convolutional networks in float32 or float16: YOLOX, YOLOv8 and YOLOv5u detectors "
-         "without NMS; "
-         "classifiers such as ResNet, MobileNet and EfficientNet; and its own exports",
+         "{}. dusknet imports networks in float32 or float16: YOLOX, YOLOv5u, YOLOv8, YOLO11 and YOLO26 detectors; "
+         "classifiers such as ResNet, MobileNet, EfficientNet and ConvNeXt; U-Nets; and its own exports",
          error.what());
   }
   return model;

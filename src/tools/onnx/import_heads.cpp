@@ -12,23 +12,24 @@ namespace {
 // The ways in which a graph gives its slots, for the first picture of its batch:
 //   rows      [batch, slot, box + objectness + classes]    YOLOX. The box is raw, or in pixels.
 //   columns   [batch, box + classes, slot]                 Ultralytics. The box is in pixels.
+//   corners   the same                                     Ultralytics, before a selection: two corners of the box.
 //   apart     [batch, slot, box], [batch, slot, classes]   Ours. The box is in fractions.
 class Outputs {
  public:
-  enum class Form { raw_rows, rows, columns, apart };
+  enum class Form { raw_rows, rows, columns, corners, apart };
 
   Outputs(const std::vector<OnnxArray>& arrays, Form form, Shape input) : arrays_(arrays), form_(form), input_(input) {}
 
   // Neither is positive if the arrays cannot be of this form.
-  std::int64_t slots() const { return fits() ? arrays_[0].sides[form_ == Form::columns ? 2 : 1] : 0; }
+  std::int64_t slots() const { return fits() ? arrays_[0].sides[in_columns() ? 2 : 1] : 0; }
   int classes() const {
     if (!fits()) return 0;
     if (form_ == Form::apart) return static_cast<int>(arrays_[1].sides[2]);
-    return static_cast<int>(form_ == Form::columns ? arrays_[0].sides[1] - 4 : arrays_[0].sides[2] - kFirstClass);
+    return static_cast<int>(in_columns() ? arrays_[0].sides[1] - 4 : arrays_[0].sides[2] - kFirstClass);
   }
   float at(size_t slot, size_t entry, size_t array = 0) const {
     const size_t length = arrays_[array].sides[2];
-    return arrays_[array].values[form_ == Form::columns ? entry * length + slot : slot * length + entry];
+    return arrays_[array].values[in_columns() ? entry * length + slot : slot * length + entry];
   }
 
   // Whether they hold the head's results, from slot `first` on.
@@ -43,8 +44,10 @@ class Outputs {
     for (size_t i = 0; i < count; ++i) {
       const Slot slot = head.slot(i);
       const Box box = head.box(slot);
-      const float objectness = head.objectness(slot), normalizer = head.normalizer(slot),
-                  sides[] = {box.x, box.y, box.width, box.height};
+      const float objectness = head.objectness(slot), normalizer = head.normalizer(slot);
+      const auto [left, right, top, bottom] = edges(box);
+      const std::array sides = form_ == Form::corners ? std::array{left, top, right, bottom}
+                                                      : std::array{box.x, box.y, box.width, box.height};
       for (size_t k = 0; k < 4; ++k) {
         if (form_ == Form::raw_rows ? !near(at(first + i, k), slot.raw[k])
                                     : !near(at(first + i, k) / (k % 2 == 0 ? across : down), sides[k]))
@@ -58,6 +61,8 @@ class Outputs {
   }
 
  private:
+  bool in_columns() const { return form_ == Form::columns || form_ == Form::corners; }
+
   bool fits() const {
     const auto is_table = [&](const OnnxArray& array) { return array.sides.size() == 3 && !array.values.empty(); };
     if (arrays_.size() != (form_ == Form::apart ? 2 : 1) || !std::ranges::all_of(arrays_, is_table)) return false;
@@ -65,7 +70,7 @@ class Outputs {
   }
   float score(size_t slot, int c) const {
     if (form_ == Form::apart) return at(slot, c, 1);
-    return form_ == Form::columns ? at(slot, 4 + c) : at(slot, kObjectness) * at(slot, kFirstClass + c);
+    return in_columns() ? at(slot, 4 + c) : at(slot, kObjectness) * at(slot, kFirstClass + c);
   }
 
   const std::vector<OnnxArray>& arrays_;
@@ -99,14 +104,16 @@ std::vector<Exit> by_grid(const std::vector<Exit>& exits) {
 std::optional<Section> anchor_free_head(Exit exit, const Outputs& outputs, size_t first, Shape /*input*/) {
   const Box cell{.width = 1 / static_cast<float>(exit.shape.w), .height = 1 / static_cast<float>(exit.shape.h)};
   const int others = exit.shape.c - outputs.classes();
-  const Head head{.classes = outputs.classes(),
-                  .slots_per_cell = 1,
-                  .anchors = &cell,
-                  .x = dense_view(exit.shape, exit.raw.data()),
-                  .anchor_free = true,
-                  .has_objectness = others % 4 == 1,
-                  .bins = others >= 8 ? others / 4 : 0};
-  if (head.entries() != exit.shape.c || !outputs.agree(head, first)) return std::nullopt;
+  Head head{.classes = outputs.classes(),
+            .slots_per_cell = 1,
+            .anchors = &cell,
+            .x = dense_view(exit.shape, exit.raw.data()),
+            .anchor_free = true,
+            .has_objectness = others % 4 == 1,
+            .bins = others >= 8 ? others / 4 : 0};
+  if (head.entries() != exit.shape.c) return std::nullopt;
+  if (others == 4 && !outputs.agree(head, first)) head.bins = 1;  // the distances themselves, as in YOLO26
+  if (!outputs.agree(head, first)) return std::nullopt;
   return Section{.name = "anchor_free",
                  .keys = {{"classes", head.classes}, {"objectness", head.has_objectness}, {"bins", head.bins}}};
 }
@@ -154,7 +161,7 @@ ImportedHeads import_heads(ImportedLayers& imported) {
   using enum Outputs::Form;
   const Shape input = imported.shapes[kNetworkInput];
   for (const auto& [form, anchored] :
-       {std::pair(raw_rows, false), {rows, false}, {columns, false}, {apart, false}, {apart, true}}) {
+       {std::pair(raw_rows, false), {rows, false}, {columns, false}, {corners, false}, {apart, false}, {apart, true}}) {
     const Outputs outputs(imported.outputs, form, input);
     const std::vector<Exit> levels = anchored ? imported.exits : by_grid(imported.exits);
     std::vector<Section> heads;

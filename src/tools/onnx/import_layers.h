@@ -1,12 +1,14 @@
 // From a graph's nodes to our layers.
 //
-// The graph is followed from its input for as long as its nodes are layers. Where a feature map is first reshaped or
-// transposed, it leaves the network: that map is an exit. It gets random values, and the rest of the graph is run on
-// those, so that import_heads() can tell which head gives the same results.
+// The graph is followed from its input for as long as its nodes are layers. Where a feature map is reshaped or
+// transposed after the graph's body, it leaves the network: that map is an exit. It gets random values, and the rest of
+// the graph is run on those, so that import_heads() can tell which head gives the same results.
 #pragma once
 
+#include <functional>
 #include "tools/onnx/evaluate.h"
 #include "tools/onnx/model_file.h"
+#include "tools/onnx/outline.h"
 #include "tools/onnx/rewrite.h"
 
 namespace dusknet {
@@ -31,10 +33,10 @@ struct ImportedLayers {
   LayerShapes shapes;
   std::vector<Exit> exits;         // in the order in which the outputs hold them
   std::vector<OnnxArray> outputs;  // that the exits' values give
-  std::optional<int> scores;       // or else the layer that is a classifier's one output
+  std::optional<int> scores;       // or else the layer that gives the first output, a row or a map
 };
 
-ImportedLayers import_layers(const OnnxFile& file, Shape input);
+ImportedLayers import_layers(const OnnxFile& file, const Outline& outline, Shape input);
 
 // Finds which of our heads decodes a graph's exits as the rest of that graph does, by comparing their results.
 
@@ -53,10 +55,11 @@ struct WindowedInput {
   Shape shape;               // of the layer that is read
   Integers sides;            // as the graph has them
   std::vector<int> corners;  // of its 2x2 blocks, in the order in which the graph has sliced them into channels
+  std::function<int(Size)> layer_of_size;  // an earlier one; it throws if there is none
 };
 
 bool is_windowed(const std::string& op);
-// A chain of layers, which may be empty, with no inputs set. `constants` are the node's other inputs.
+// A chain of layers, which may be empty, which lack their first inputs. `constants` are the node's other inputs.
 std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& constants, const WindowedInput& x);
 
 }  // namespace dusknet

@@ -113,6 +113,29 @@ std::vector<Section> convolution(const OnnxNode& node, const OnnxInputs& inputs,
   return {std::move(layer)};
 }
 
+std::vector<Section> deconvolution(const OnnxNode& node, const OnnxInputs& inputs, Shape input) {
+  const OnnxArray* weights = optional_input(inputs, 1);
+  expect(weights != nullptr && weights->sides.size() == 4 && weights->sides[0] == input.c &&
+         !node.numbers.contains("output_shape") && !node.word("auto_pad", "").starts_with("SAME"));
+  const std::int64_t groups = node.integer("group", 1), filters = groups * weights->sides[1];
+  const auto [y, x] = windows_of(node, {weights->sides[2], weights->sides[3]}, Integers(4));
+  const Integers extra = node.integers("output_padding", {0, 0});
+  expect(groups >= 1 && groups <= input.c && y.size == x.size && y.stride == x.stride && y.dilation == 1 &&
+         x.dilation == 1 && extra.size() == 2 && extra[0] == extra[1]);
+  const bool even = y.before == y.after && x.before == x.after && y.before == x.before;
+  Section layer{.name = "deconvolutional",
+                .keys = {{"filters", filters}, {"size", y.size}, {"stride", y.stride}},
+                .tensors = {{"weights", weights->values}, {"bias", bias_of(inputs, filters)}}};
+  if (groups > 1) layer.set({{"groups", groups}});
+  if (even && y.before > 0) layer.set({{"padding", y.before}});
+  if (extra[0] > 0) layer.set({{"output_padding", extra[0]}});
+  layer.set({{"activation", "linear"}});
+  if (even) return {std::move(layer)};
+  return {std::move(layer),
+          {.name = "padding",
+           .keys = side_keys({.before = -y.before, .after = -y.after}, {.before = -x.before, .after = -x.after})}};
+}
+
 Section connected(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& x) {
   const OnnxArray* given = optional_input(inputs, 1);
   expect(given != nullptr && given->sides.size() == 2 && x.sides.size() == 2 && node.integer("transA", 0) == 0 &&
@@ -147,23 +170,42 @@ Section global_pooling(const OnnxNode& node, const OnnxInputs& inputs) {
   return {.name = "avgpool"};
 }
 
-Section upsampling(const OnnxNode& node, const OnnxInputs& inputs, Shape x) {
-  const OnnxArray *sizes = optional_input(inputs, 3), *scales = optional_input(inputs, 2);
-  expect((sizes != nullptr || scales != nullptr) && !node.numbers.contains("axes"));
-  std::vector<float> factors = (sizes != nullptr ? sizes : scales)->values;
-  expect(factors.size() == 4);
-  for (size_t axis = 0; axis < 4 && sizes != nullptr; ++axis)
-    factors[axis] /= static_cast<float>(std::array{x.n, x.c, x.h, x.w}[axis]);
+Section upsampling(const OnnxNode& node, const OnnxInputs& inputs, const WindowedInput& x) {
+  const OnnxArray *sizes = optional_input(inputs, 3), *given = sizes != nullptr ? sizes : optional_input(inputs, 2);
+  const Integers axes = node.integers("axes", {0, 1, 2, 3});
+  expect(given != nullptr && given->values.size() == axes.size() &&
+         node.word("keep_aspect_ratio_policy", "stretch") == "stretch");
+  std::vector<float> factors(4, 1);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t axis = axis_among(axes[i], 4);
+    factors[axis] = given->values[i] / (sizes != nullptr ? static_cast<float>(x.sides[axis]) : 1);
+  }
   const float stride = std::round(factors[2]);
-  // These are the pairs of modes that repeat each cell.
+  const bool whole = stride >= 1 && stride <= 1024 && factors == std::vector<float>{1, 1, stride, stride};
   const std::string places = node.word("coordinate_transformation_mode", "half_pixel"),
                     rounding = node.word("nearest_mode", "round");
-  const bool repeats = (places == "asymmetric" && rounding == "floor") ||
-                       ((places == "half_pixel" || places == "pytorch_half_pixel") && rounding.starts_with("round"));
-  expect(node.word("mode", "nearest") == "nearest" && repeats && stride >= 1 && stride <= 1024 &&
-             factors == std::vector<float>{1, 1, stride, stride},
-         "does more than repeat each cell a whole number of times");
-  return {.name = "upsample", .keys = {{"stride", static_cast<int>(stride)}}};
+  const bool centred = places == "half_pixel" || places == "pytorch_half_pixel";
+  if (node.word("mode", "nearest") == "nearest") {
+    // These are the pairs of modes that repeat each cell.
+    expect(whole && ((places == "asymmetric" && rounding == "floor") || (centred && rounding.starts_with("round"))),
+           "does more than repeat each cell a whole number of times");
+    return {.name = "upsample", .keys = {{"stride", static_cast<int>(stride)}}};
+  }
+  expect(node.word("mode", "") == "linear" && (centred || places == "align_corners") && factors[0] == 1 &&
+             factors[1] == 1 && std::min(factors[2], factors[3]) >= 1 && std::max(factors[2], factors[3]) <= kMaxSide &&
+             (whole || sizes != nullptr),
+         "is no bilinear enlargement as PyTorch has them");
+  Section layer{.name = "upsample", .keys = {{"mode", "bilinear"}, {"align_corners", !centred}}};
+  // A map of one cell stays so at any size of input, so no stride would follow that size.
+  if (whole && (sizes == nullptr || x.shape.h * x.shape.w > 1)) {
+    layer.set({{"stride", static_cast<int>(stride)}});
+  } else {
+    const auto side = [&](size_t axis) {
+      return static_cast<int>(std::lround(factors[axis] * static_cast<float>(x.sides[axis])));
+    };
+    layer.inputs = {x.layer_of_size({.width = side(3), .height = side(2)})};
+  }
+  return layer;
 }
 
 std::vector<Section> padded(const OnnxNode& node, const OnnxInputs& inputs) {
@@ -197,8 +239,8 @@ std::vector<Section> with_its_remainders(std::vector<Section> layers, const Onnx
 
 bool is_windowed(const std::string& op) {
   constexpr std::string_view kOperators[] = {
-      "Conv",          "Gemm",       "MatMul", "MaxPool", "AveragePool", "GlobalAveragePool",
-      "GlobalMaxPool", "ReduceMean", "Resize", "Pad"};
+      "Conv",          "Gemm",       "MatMul", "MaxPool", "AveragePool",  "GlobalAveragePool",
+      "GlobalMaxPool", "ReduceMean", "Resize", "Pad",     "ConvTranspose"};
   return std::ranges::count(kOperators, op) > 0;
 }
 
@@ -206,7 +248,8 @@ std::vector<Section> windowed_layers(const OnnxNode& node, const OnnxInputs& con
   if (node.op == "Conv") return with_its_remainders(convolution(node, constants, x), node, x.shape);
   if (node.op == "Gemm" || node.op == "MatMul") return {connected(node, constants, x)};
   expect(x.sides == Integers{x.shape.n, x.shape.c, x.shape.h, x.shape.w});
-  if (node.op == "Resize") return {upsampling(node, constants, x.shape)};
+  if (node.op == "Resize") return {upsampling(node, constants, x)};
+  if (node.op == "ConvTranspose") return deconvolution(node, constants, x.shape);
   if (node.op == "Pad") return padded(node, constants);
   if (node.op.starts_with("Global") || node.op == "ReduceMean") return {global_pooling(node, constants)};
   // An exporter writes an adaptive pool as one window of the whole map, which would not follow another size.

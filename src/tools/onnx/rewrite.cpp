@@ -15,17 +15,19 @@ bool is_affine(const Section& layer) {
 
 // False if `layer` cannot be a part of `before`, which nothing else reads.
 bool fold(const Section& layer, Section& before) {
-  if (!before.has("activation") || before.name == "activation" || activation_of(before) != Activation::linear)
+  const bool is_norm = before.name == "layernorm" && is_affine(layer) && activation_of(layer) == Activation::linear;
+  if (!is_norm &&
+      (!before.has("activation") || before.name == "activation" || activation_of(before) != Activation::linear))
     return false;
   if (layer.name != "activation") {
-    if (!is_affine(layer) || before.tensors.size() != 2) return false;
+    if (!is_affine(layer) || before.tensors.size() != 2 || before.name == "deconvolutional") return false;
     const std::vector<float>&scales = layer.tensors.at("weights"), &shifts = layer.tensors.at("bias");
-    std::vector<float>&weights = before.tensors.at("weights"), &bias = before.tensors.at("bias");
+    std::vector<float>&weights = before.tensors.at(is_norm ? "gamma" : "weights"), &bias = before.tensors.at("bias");
     const size_t depth = weights.size() / bias.size();
     for (size_t i = 0; i < weights.size(); ++i) weights[i] *= scales[i / depth];
     for (size_t i = 0; i < bias.size(); ++i) bias[i] = bias[i] * scales[i] + shifts[i];
   }
-  before.set({{"activation", activation_name(activation_of(layer))}});
+  if (!is_norm) before.set({{"activation", activation_name(activation_of(layer))}});
   return true;
 }
 

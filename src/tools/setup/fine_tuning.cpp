@@ -201,7 +201,8 @@ ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const
   for (int layer = first_late(); layer < sized.size(); ++layer) {
     if (!sized.stores_weights(layer) || std::ranges::count(class_layers, layer) > 0) continue;
     spec.layers[layer].set({{"learning_rate", 0.6}});  // of the new heads' rate
-    if (infos[layer].output.pixels() > 1) normalized.push_back(layer);
+    if (infos[layer].output.pixels() > 1 && std::holds_alternative<ConvolutionOptions>(sized.layer(layer).options()))
+      normalized.push_back(layer);
   }
   const std::vector<SumStatistics> statistics = measure_sums(spec, normalized, sized, data.train);
 

@@ -46,7 +46,9 @@ std::vector<int> carry_classes(Parameters& parameters, std::uint64_t seed, const
   const int others = blueprint.is_detector() ? blueprint.head(blueprint.heads()[0]).head({}, nullptr).first_class() : 0;
   std::vector<int> filled;
   for (const int layer : blueprint.class_layers()) {
-    if (std::ranges::count(before.class_layers(), layer) == 0) continue;
+    if (std::ranges::count(before.class_layers(), layer) == 0 ||
+        blueprint.weights(layer).kind == WeightShape::Kind::deconvolutional)
+      continue;
     WeightShape resized = before.weights(layer);
     const int filters = blueprint.weights(layer).filters.count;
     resized.filters.count = resized.filters.count / (others + before.classes()) * (others + blueprint.classes());
