@@ -1,7 +1,7 @@
 # Writes the built-in networks into a header, as strings.
 
 set(header "#pragma once\nnamespace dusknet::cfgs {\n")
-foreach(model detect-small detect-medium classify-small classify-medium)
+foreach(model detect-small detect-medium classify-small classify-medium dinov2-small)
   file(READ ${PROJECT_SOURCE_DIR}/cfg/${model}.cfg text)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cfg/${model}.cfg)
   string(MAKE_C_IDENTIFIER ${model} name)

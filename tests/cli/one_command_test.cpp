@@ -82,7 +82,7 @@ TEST_CASE("the default detector is made trainable, learns on windows, and resume
       .export_onnx(folder / "cache/dusknet/yolox_nano.onnx");
   const auto use_cache = [&] { putenv(strdup(("XDG_CACHE_HOME=" + folder / "cache").c_str())); };
   const Finished whole =
-      folder.wait(folder.start("train data --size 64 --window 48 --freeze 2 --steps 300 --out whole", "", use_cache));
+      folder.wait(folder.start("train data --size 64 --window 48 --freeze 2 --steps 600 --out whole", "", use_cache));
   CHECK_HAS(whole.err, "chose yolox-nano at 64x64, trained on windows of 48x48, batch 4");
   CHECK_HAS(whole.err, "1 of the 2 classes keep their weights");
   for (const char* key : {"whiten_gradients=1", "fixed_statistics=1", "stopbackward=1", "loss=dynamic"})
@@ -93,7 +93,7 @@ TEST_CASE("the default detector is made trainable, learns on windows, and resume
   train(folder / "data",
         TrainOptions{.out = folder / "parts",
                      .weights = folder / "cache/dusknet/yolox_nano.onnx",
-                     .steps = 300,
+                     .steps = 600,
                      .on_step = [](const TrainProgress& progress) { return progress.step < 120; },
                      .window_width = 48,
                      .window_height = 48,
@@ -152,14 +152,14 @@ TEST_CASE("the size follows the photos' shape, the objects and the time, and the
   CHECK(chosen({500, 500}, 0.001F).size.width <= 672);
 }
 
-TEST_CASE("each built-in network is trainable as it stands, and has only Darknet's sections") {
+TEST_CASE("each built-in network is trainable as it stands, and the convolutional ones have only Darknet's sections") {
   for (const BuiltinModel& model : builtin_models()) {
     Warnings warnings;
     const Blueprint blueprint =
         Blueprint(NetworkSpec::parse(model.cfg, model.name, warnings.collect()), {.on_warning = warnings.collect()});
     CHECK((warnings.text.empty() && blueprint.training_notes().errors.empty() &&
            blueprint.is_detector() == (model.task == TaskKind::detect)));
-    for (int i = 0; i < blueprint.size(); ++i)
+    for (int i = 0; i < blueprint.size() && model.name != std::string("dinov2-small"); ++i)
       CHECK_HAS("convolutional route shortcut upsample yolo avgpool dropout softmax", blueprint.layer(i).kind);
   }
 }

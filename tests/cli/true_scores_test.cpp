@@ -197,8 +197,7 @@ TEST_CASE("a pinned download is checked, and fetched again when it is damaged") 
   CHECK(sha256("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   CHECK(sha256(std::string(1'000'000, 'a')) == "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
   const Folder folder;
-  const RemoteFile file{
-      .address = "https://me:p%40ss@hub/a", .path = folder / "a", .sha256 = sha256("abc"), .bytes = 3};
+  const RemoteFile file{.address = "https://me:p%40ss@hub/a", .path = folder / "a", .sha256 = sha256("abc")};
   std::string body = "abc";
   int fetches = 0;
   const Downloader downloader{.fetch = [&](const Download& download) {

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import dusknet
 import numpy as np
+import onnx
 import pytest
-from conftest import cfg_text
+from conftest import cfg_text, run
+from test_import import check_against_runtime
 
 HEADER = json.dumps({"stem.weight": {"dtype": "F32", "shape": [7, 3, 1, 1], "data_offsets": [0, 84]}}).encode()
 WEIGHTS = len(HEADER).to_bytes(8, "little") + HEADER + np.ones(21, "<f4").tobytes()
@@ -132,3 +134,25 @@ def test_the_makers_yolox_comes_from_a_release(answers, build, tmp_path):
     (tmp_path / "dusknet/yolox_nano.onnx").write_bytes(own)
     subprocess.run(words, env=environment, capture_output=True, check=True)
     assert own != makers and (tmp_path / "dusknet/yolox_nano.onnx").read_bytes() == own
+
+
+@pytest.mark.skipif("DUSKNET_ONNX" not in os.environ, reason="it needs the files")
+def test_a_larger_yolox_by_name(build, folder, tmp_path, monkeypatch):
+    """Nano's graph stands in, with each depthwise convolution made a full one of random weights."""
+    model, random = onnx.load(Path(os.environ["DUSKNET_ONNX"]) / "yolox_nano.onnx"), np.random.default_rng(0)
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        for group in (each for each in node.attribute if each.name == "group" and each.i > 1):
+            weights = random.normal(0, 0.2 / group.i**0.5, (group.i, group.i, 3, 3)).astype(np.float32)
+            tensors[node.input[1]].CopyFrom(onnx.numpy_helper.from_array(weights, node.input[1]))
+            group.i = 1
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(dusknet.Error, match=r"0\.1\.1rc0/yolox_s\.onnx"):
+        dusknet.Model.load("yolox-s")
+    (tmp_path / "dusknet").mkdir(exist_ok=True)
+    onnx.save(model, tmp_path / "dusknet/yolox_tiny.onnx")
+    with pytest.warns(match="is not the published file"):
+        check_against_runtime(tmp_path / "dusknet/yolox_tiny.onnx", "bgr255", imported="yolox-tiny")
+    run(build / "dusknet", "train", folder / "data", "--model=yolox-tiny", "--steps=2", "--out", tmp_path / "run")
+    assert "From yolox-tiny" in (tmp_path / "run/model.cfg").read_text()

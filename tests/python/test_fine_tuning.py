@@ -76,7 +76,10 @@ def test_only_the_classes_that_a_mirror_leaves_alone_are_mirrored(train, tmp_pat
     for number in range(75):
         split = tmp_path / "data" / ("train" if number < 60 else "valid")
         split.mkdir(parents=True, exist_ok=True)
-        pixels, (x, y) = random.integers(0, 90, (12, 12, 3), np.uint8).repeat(8, 0).repeat(8, 1), random.integers(0, 64, 2)
+        pixels, (x, y) = (
+            random.integers(0, 90, (12, 12, 3), np.uint8).repeat(8, 0).repeat(8, 1),
+            random.integers(0, 64, 2),
+        )
         pixels[y : y + 32, x : x + 32][list(shapes.values())[number % 3]] = 240
         (split / f"{number}.ppm").write_bytes(b"P6 96 96 255\n" + pixels.tobytes())
         (split / f"{number}.txt").write_text(f"{number % 3} {(x + 16) / 96} {(y + 16) / 96} {1 / 3} {1 / 3}\n")

@@ -31,9 +31,7 @@ def test_tiff_from_pillow(tmp_path, mode, compression, orientation):
 
 
 @pytest.mark.parametrize("byteorder", "<>")
-@pytest.mark.parametrize(
-    "form", [{"tile": (16, 32)}, {"rowsperstrip": 7, "bigtiff": True}, {"compression": "zlib"}]
-)
+@pytest.mark.parametrize("form", [{"tile": (16, 32)}, {"rowsperstrip": 7, "bigtiff": True}, {"compression": "zlib"}])
 @pytest.mark.parametrize("planar", [False, True])
 def test_tiff_of_16_bits(tmp_path, byteorder, form, planar):
     deep = np.dstack([PIXELS, PIXELS[..., :1]]).astype(np.uint16) * 256 + 7  # the fourth band is no transparency

@@ -11,10 +11,8 @@ const std::vector<BuiltinModel>& builtin_models() {
       {.name = "detect-small", .task = TaskKind::detect, .weights = kSmallBackbone, .cfg = cfgs::detect_small},
       {.name = "detect-medium", .task = TaskKind::detect, .weights = kMediumBackbone, .cfg = cfgs::detect_medium},
       {.name = "classify-small", .task = TaskKind::classify, .weights = kSmallBackbone, .cfg = cfgs::classify_small},
-      {.name = "classify-medium",
-       .task = TaskKind::classify,
-       .weights = kMediumBackbone,
-       .cfg = cfgs::classify_medium}};
+      {.name = "classify-medium", .task = TaskKind::classify, .weights = kMediumBackbone, .cfg = cfgs::classify_medium},
+      {.name = "dinov2-small", .task = TaskKind::classify, .weights = kDinov2Backbone, .cfg = cfgs::dinov2_small}};
   return models;
 }
 
@@ -24,7 +22,7 @@ const BuiltinModel& builtin_model(const std::string& name) {
     if (name == model.name) return model;
     names += formatted("{}{}", names.empty() ? "" : ", ", model.name);
   }
-  fail(ErrorKind::argument, {}, "there is no model '{}'; choose from {}", name, names);
+  fail(ErrorKind::argument, {}, "there is no model '{}'; choose from {}, yolox-nano, yolox-tiny, yolox-s", name, names);
 }
 
 }  // namespace dusknet

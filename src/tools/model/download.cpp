@@ -59,7 +59,8 @@ Download download_of(const RemoteFile& file) {
 }
 
 bool has_hash(const std::string& path, const RemoteFile& file) {
-  return InputFile(path).size() == file.bytes && sha256(read_file(path, file.bytes)) == file.sha256;
+  constexpr size_t kMostBytes = 128 << 20;  // of a pinned file
+  return InputFile(path).size() <= kMostBytes && sha256(read_file(path, kMostBytes)) == file.sha256;
 }
 
 // Returns why it failed, or nothing. A connection that fails is tried three times, and a busy server four.

@@ -13,8 +13,7 @@ namespace dusknet {
 struct RemoteFile {
   std::string address, path;
   std::string token = {};   // that the server is shown, if any
-  std::string sha256 = {};  // with `bytes`, where the file is pinned
-  size_t bytes = 0;
+  std::string sha256 = {};  // where the file is pinned
   bool is_on_hub = false;
 };
 
@@ -38,13 +37,14 @@ RemoteFile release_file(const std::string& path, const std::string& cached_as);
 
 constexpr const char* kSmallBackbone = "hf:timm/mobilenetv4_conv_small.e2400_r224_in1k";
 constexpr const char* kMediumBackbone = "hf:timm/efficientnet_lite0.ra_in1k";
+constexpr const char* kDinov2Backbone = "hf:facebook/dinov2-small";
 
 struct Backbone {
   std::string weights;                 // a safetensors file
   std::vector<float> mean, deviation;  // that it expects each channel to be normalised by
 };
 
-// The two above are pinned by revision and hash. Any other is taken as it is now, with its config.json.
+// The three above are pinned by revision and hash. Any other is taken as it is now, with its config.json.
 Backbone fetch_backbone(const std::string& name, const Downloader& downloader);
 
 }  // namespace dusknet

@@ -15,7 +15,13 @@ namespace dusknet {
 namespace {
 
 constexpr const char* kModelForms =
-    "a model is a run's folder, an .onnx file, yolox-nano, or a cfg and then its weights";
+    "a model is a run's folder, an .onnx file, yolox-nano, yolox-tiny, yolox-s, or a cfg and then its weights";
+
+// The makers' files, by their hashes.
+constexpr std::pair<const char*, const char*> kYoloxModels[] = {
+    {"yolox-nano", "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d"},
+    {"yolox-tiny", "427cc366d34e27ff7a03e2899b5e3671425c262ea2291f88bb942bc1cc70b0f7"},
+    {"yolox-s", "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063"}};
 
 // What people put in a model's place, by its endings.
 constexpr std::pair<std::string_view, const char*> kMistakes[] = {
@@ -33,7 +39,7 @@ constexpr std::pair<std::string_view, const char*> kMistakes[] = {
   const Path folder = Path(path).parent_path();
   for (const Path& entry : folder_entries(folder.empty() ? "." : folder))
     neighbours.push_back(folder / entry.filename());
-  neighbours.emplace_back(kYoloxNano);
+  for (const auto& [name, hash] : kYoloxModels) neighbours.emplace_back(name);
   if (is_folder("runs/" + path)) fail(ErrorKind::io, {path}, "there is no such model; did you mean 'runs/{}'?", path);
   fail(ErrorKind::io, {path}, "there is no such file or folder, and {}{}", kModelForms,
        suggestion(path, {neighbours.begin(), neighbours.end()}));
@@ -72,17 +78,18 @@ ModelFiles model_in(const std::string& folder, const Warn& warn) {
 
 OnnxFile read_onnx(const std::string& path) { return parse_onnx(read_file(path, kMaxOnnxBytes), path); }
 
-std::string yolox_nano(const Downloader& downloader) {
-  RemoteFile file =
-      release_file("Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx", "yolox_nano.onnx");
-  file.sha256 = "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d";
-  file.bytes = 3'659'407;
+std::string yolox_file(const std::string& name, const Downloader& downloader) {
+  const std::string own = formatted("yolox_{}.onnx", split(name, "-").back());
+  RemoteFile file = release_file("Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/" + own, own);
+  for (const auto& [known, hash] : kYoloxModels) {
+    if (name == known) file.sha256 = hash;
+  }
   return downloader.on_disk(file, read_onnx);
 }
 
 ModelFiles imported(const std::string& word, const ImportOptions& options, const Downloader& downloader) {
-  const bool pretrained = !is_file(word);
-  const std::string path = pretrained ? yolox_nano(downloader) : word;
+  const bool pretrained = is_model_name(word);
+  const std::string path = pretrained ? yolox_file(word, downloader) : word;
   ImportedModel model = import_onnx(read_onnx(path), path, options);
   if (!model.assumed.empty() && !pretrained) downloader.warn(located({path}, model.assumed));
   model.spec.file = word;
@@ -96,7 +103,7 @@ ModelFiles imported(const std::string& word, const ImportOptions& options, const
 }  // namespace
 
 bool is_cfg_file(const std::string& path) {
-  if (is_folder(path) || path == kYoloxNano) return false;
+  if (is_folder(path) || is_model_name(path)) return false;
   if (!std::filesystem::exists(Path(path))) fail_as_missing(path);
   if (lower_extension(path) == ".onnx") return false;
   for (const auto& [endings, advice] : kMistakes) {
@@ -107,6 +114,10 @@ bool is_cfg_file(const std::string& path) {
     }
   }
   return true;
+}
+
+bool is_model_name(const std::string& word) {
+  return !is_file(word) && std::ranges::any_of(kYoloxModels, [&](const auto& model) { return word == model.first; });
 }
 
 void ModelFiles::take_names(const Options& options) {

@@ -8,7 +8,8 @@
 namespace dusknet {
 
 // The pretrained detector, which is downloaded once.
-constexpr const char* kYoloxNano = "yolox-nano";
+// Whether it is a model that is downloaded by its name, as "yolox-nano" is.
+bool is_model_name(const std::string& word);
 
 struct ModelFiles {
   NetworkSpec spec;

@@ -1,8 +1,11 @@
 #include "tools/setup/run_request.h"
 
+#include <utility>
 #include "engine/core/file.h"
 #include "engine/core/platform/path.h"
 #include "engine/network/train_config.h"
+#include "tools/model/builtin_models.h"
+#include "tools/model/model_files.h"
 #include "tools/model/run_record.h"
 
 namespace dusknet {
@@ -57,6 +60,13 @@ RunRequest resolved(RunRequest request) {
          "stopbackward");
   if (!chosen && !request.model.empty())
     fail(ErrorKind::argument, {request.cfg}, "is named as well as the model {}; give one of them", request.model);
+  if (is_model_name(request.model)) {  // which has its weights in it
+    if (!request.weights.empty() && request.weights != request.model)
+      fail(ErrorKind::argument, {}, "{} comes with its own weights; give only one of --model and --weights",
+           request.model);
+    request.weights = std::exchange(request.model, "");
+  }
+  if (!request.model.empty()) builtin_model(request.model);  // which refuses another name at once
   if ((request.minutes > 0) + (request.epochs > 0) + (chosen && !request.resume && request.steps > 0) > 1)
     fail(ErrorKind::argument, {}, "minutes, epochs and steps each set the run's length; give one of them");
   if (request.out.empty())

@@ -6,7 +6,6 @@
 #include "fronts/cli/platform/system.h"
 #include "fronts/cli/ranks/ranks.h"
 #include "tools/formats/files.h"
-#include "tools/model/builtin_models.h"
 
 namespace dusknet {
 namespace {
@@ -82,9 +81,6 @@ int run_train(CLI::App& app, int argc, char** argv) {
   add_flags(app, train_fields(), request);
   add_flags(app, model_fields(), request.options);
   app.add_option("--preview", preview, "Draw a few augmented batches there, and do not train")->type_name("DIR");
-  std::vector<std::string> models;
-  for (const BuiltinModel& model : builtin_models()) models.emplace_back(model.name);
-  app.get_option("--model")->check(CLI::IsMember(models));
   app.get_option("--weights-cfg")->needs("--weights");
   app.parse(argc, argv);
   std::tie(request.cfg, request.data) = take_cfg_and_data(request.more_data);
