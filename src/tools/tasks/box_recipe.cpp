@@ -64,26 +64,32 @@ class BoxRecipe final : public Recipe {
   Choices choose(Choices choices, const Dataset& data, double pixels) const override {
     const PhotoShapes shapes(data.train);
     const std::vector<double> objects = object_sides(data.train);
-    const double relative_budget = clamped(pixels / kUsualPixels, 0.25, 8.0);
+    // Past some 30 windows from each photo, more steps only fit those photos better, so spare time goes on detail. A
+    // run on few photos still needs its steps.
+    constexpr double kEnoughWindows = 30, kWindowSide = 256;
+    const double epochs = pixels / (kWindowSide * kWindowSide * data.train.size());
+    const double spare = clamped(std::min(epochs / kEnoughWindows, pixels / kUsualPixels), 0.5, 8.0),
+                 growth = std::pow(spare, 0.15);
 
     // Small objects should span two cells of the finest head, and usual ones five. Larger ones still gain from detail,
     // and enlarging a photo helps only a little.
     constexpr double kSmallPixels = 14, kUsualObjectPixels = 40, kDetailedSide = 480, kLeastSide = 256, kMostZoom = 1.3,
                      kMostSide = 3200;
     const double needed =
-        std::sqrt(kSmallPixels / quantile(objects, 0.1) * kUsualObjectPixels / quantile(objects, 0.5));
+        growth * std::sqrt(kSmallPixels / quantile(objects, 0.1) * kUsualObjectPixels / quantile(objects, 0.5));
     const double wanted = std::max({needed, std::sqrt(needed * kDetailedSide), kLeastSide});
-    const double side = std::min(
-        {wanted * std::pow(relative_budget, 0.1), std::max(kMostZoom * quantile(shapes.sides, 0.5), 192.0), kMostSide});
+    const double side = std::min({wanted, std::max(kMostZoom * quantile(shapes.sides, 0.5), 192.0), kMostSide});
     if (choices.size.width == 0) choices.size = shapes.size_for(side, 0.2);
 
     // Small windows give many steps, but the larger objects must fit in them.
     const double fitted = std::sqrt(1.0 * choices.size.width * choices.size.height);
-    const double window = std::max(256 * std::pow(relative_budget, 0.1), 2 * quantile(objects, 0.9) * fitted);
+    const double window = std::max(kWindowSide * growth, 2 * quantile(objects, 0.9) * fitted);
     if (choices.window.width == 0)
       choices.window = {.width = std::min(multiple_of_32(window), choices.size.width),
                         .height = std::min(multiple_of_32(window), choices.size.height)};
-    if (choices.frozen_stride == 0) choices.frozen_stride = relative_budget < 4 ? 8 : 4;
+    constexpr int kPhotosForEarlyLayers = 200;
+    if (choices.frozen_stride == 0)
+      choices.frozen_stride = spare > 6 && data.train.size() >= kPhotosForEarlyLayers ? 4 : 8;
     return choices;
   }
 
