@@ -65,6 +65,7 @@ class DUSKNET_API Tracker {
 
   TrackerOptions options_;
   std::optional<double> time_;
+  std::vector<double> intervals_;  // the latest
   double usual_interval_ = 0;
   std::vector<Track> tracks_;  // by id
   int last_id_ = 0;

@@ -38,6 +38,19 @@ TEST_CASE("the assignment's gain is the best of all pairings") {
   }
 }
 
+TEST_CASE("a long gap ends a track, whatever came before it, and a slow video keeps one that blinks") {
+  const std::vector<Detection> object{{0, 0.9F, {0.5F, 0.5F, 0.2F, 0.2F}}};
+  Tracker at_once, after_idling, slow;
+  at_once.update(object, Tracker::Time(0));
+  CHECK(at_once.update(object, Tracker::Time(600))[0] == 2);
+  for (const double time : {0, 60, 120}) after_idling.update({}, Tracker::Time(time));
+  for (const double time : {180.0, 180.03, 180.06}) after_idling.update(object, Tracker::Time(time));
+  CHECK(after_idling.update(object, Tracker::Time(193))[0] == 2);
+  slow.update(object, Tracker::Time(0));
+  slow.update({}, Tracker::Time(0.25));
+  CHECK(slow.update(object, Tracker::Time(0.5))[0] == 1);
+}
+
 TEST_CASE("tracks last through crossings, gaps and weak scores, and each is counted once") {
   Random random = seeded(2);
   Tracker tracker;

@@ -158,7 +158,7 @@ void load_weights(Parameters& parameters, InputFile& file, const Warn& warn, boo
     fail(ErrorKind::weights, {file.name()}, "{}; {}", reader.sizes(),
          reader.ends_between_layers()
              ? formatted("it holds only the first {} layers, which is enough to start training", reader.whole_layers())
-             : "it is cut short, or was trained with another cfg or number of classes");
+             : "it was trained with another cfg or number of classes, or is not whole");
   }
   for (int layer = 0; layer < blueprint.size(); ++layer) {
     const std::span<const ParameterTensor> tensors = parameters.tensors(layer);

@@ -1,19 +1,25 @@
 #include "fronts/cli/proposed_labels.h"
 
+#include <set>
 #include "fronts/cli/outputs.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/readers/yolo_text.h"
 #include "tools/formats/files.h"
 #include "tools/formats/json.h"
+#include "tools/vision/stb.h"
 
 namespace dusknet {
 namespace {
 
 // The file may hold someone's corrections.
-void write_new(const std::string& path, const std::string& bytes) {
-  if (!is_file(path)) return write_file(path, bytes);
-  if (!file_holds(path, bytes))
+void require_free(const std::string& path, const std::string& bytes) {
+  if (is_file(path) && !file_holds(path, bytes))
     fail(ErrorKind::io, {path}, "already exists, and is left as it is; choose an empty folder for --save-labels");
+}
+
+void write_new(const std::string& path, const std::string& bytes) {
+  require_free(path, bytes);
+  if (!is_file(path)) write_file(path, bytes);
 }
 
 }  // namespace
@@ -24,6 +30,10 @@ ProposedLabels::ProposedLabels(std::string folder, std::vector<std::string> name
   for (size_t id = 0; id < names_.size(); ++id) {
     lines += names_[id] + '\n';
     yaml += formatted("  {}: {}\n", id, json_text(names_[id]));  // a JSON string is a YAML one
+  }
+  for (std::set<std::string> taken; const std::string& name : names_) {
+    if (!of_boxes && !taken.insert(lowered(file_name_for(name))).second)
+      fail(ErrorKind::argument, {}, "the class '{}' would share a folder with another; give other --names", name);
   }
   // Among other files, these would hide someone's labels, or contradict their names. In class folders, a photo that
   // someone has moved would come back in its old class.
@@ -47,18 +57,19 @@ void ProposedLabels::add(const ImageResults& results, std::string stem, const Bi
       formatted("{}/{}", folder_, of_boxes_ ? "images" : file_name_for(names_[results.objects[0].class_id]));
   const std::string picture =
       formatted("{}/{}{}", inner, stem, frame != nullptr ? ".jpg" : lower_extension(results.path));
-  make_folder(inner);
-  if (frame == nullptr) write_new(picture, read_file(results.path, kMostPhotoBytes));
+
   std::string lines;
   for (const Detection& object : results.objects) {
     const Box box = clipped(object.box);
     if (box.width > 0 && box.height > 0)
       lines += formatted("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", object.class_id, box.x, box.y, box.width, box.height);
   }
+  // A picture that is refused must not be left beside another's labels, nor labels beside another's picture.
+  if (of_boxes_) require_free(formatted("{}/labels/{}.txt", folder_, stem), lines);
+  make_folder(inner);
+  write_new(picture,
+            frame != nullptr ? stb::encode(*frame, stb::Encoding::jpeg) : read_file(results.path, kMostPhotoBytes));
   if (of_boxes_) write_new(formatted("{}/labels/{}.txt", folder_, stem), lines);
-  if (frame == nullptr) return;
-  make_room(picture);
-  save_bitmap(*frame, picture, kCopied);
 }
 
 // From the folder, which may hold an earlier call's photos too. CVAT knows the file by this name.

@@ -97,7 +97,7 @@ ModelFiles imported(const std::string& word, const ImportOptions& options, const
           .has_tensors = true,
           .names = tidied_names(model.names),
           .names_source = path,
-          .run = {.threshold = model.threshold}};
+          .run = {.threshold = model.threshold, .photo_size = model.photo_size}};
 }
 
 }  // namespace
@@ -153,8 +153,11 @@ ModelFiles find_model(const std::string& path, const std::string& weights, const
   if (const Path file = Path(".") / model.weights;
       file.filename() == "best.weights" || file.filename() == "last.weights")
     model.run_folder = file.parent_path();
-  if (!model.run_folder.empty() && is_file(model.run_folder + "/classes.names"))
-    model.task = RunRecord::read(model.run_folder).task;
+  if (!model.run_folder.empty() && is_file(model.run_folder + "/classes.names")) {
+    const RunRecord record = RunRecord::read(model.run_folder);
+    model.task = record.task;
+    model.run.photo_size = record.photo_size;
+  }
   model.take_names(options);
   model.layers = options.layers;
   return model;

@@ -71,6 +71,7 @@ OpenModel::OpenModel(const ModelFiles& files, const Options& options, std::optio
 void OpenModel::export_onnx(const std::string& path, Shape input, ExportOptions options) const {
   if (named) options.names = names;
   options.threshold = threshold();
+  options.photo_size = run.photo_size;
   dusknet::export_onnx(engine.parameters, input, options, path);
 }
 

@@ -52,6 +52,10 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
   if (!options.names.empty()) metadata["names"] = json(options.names);
   if (!blueprint.is_detector()) return metadata;
   metadata["threshold"] = formatted("{}", options.threshold);
+  if (options.photo_size.width > 0) {
+    metadata["photo_width"] = std::to_string(options.photo_size.width);
+    metadata["photo_height"] = std::to_string(options.photo_size.height);
+  }
   const HeadLayer& head = blueprint.head(blueprint.heads().back());
   metadata["nms_threshold"] = formatted("{}", head.suppression.overlap);
   metadata["nms_merge"] = head.suppression.merges ? "1" : "0";

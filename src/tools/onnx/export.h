@@ -10,6 +10,7 @@ struct ExportOptions {
   int batch = 0;     // 0 leaves it free
   std::vector<std::string> names = {};
   float threshold = 0.25F;
+  Size photo_size = {};  // as in RunRecord
 };
 
 // Refuses a network that is past the format's limit, before any weights are read.

@@ -142,12 +142,12 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
   if (plan->seconds > 0 && given.cfg.empty())
     request.on_note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
   std::vector<std::string> unmirrored;
-  for (int id = 0; id < plan->data.classes() && trainer.state.safe_to_mirror.any(); ++id) {
+  for (int id = 0; id < plan->data.classes() && trainer.config.augmentation.flip_when_safe; ++id) {
     if (!trainer.config.augmentation.may_mirror({{.class_id = id}})) unmirrored.push_back(plan->data.names[id]);
   }
   if (!unmirrored.empty())
     request.on_note(
-        formatted("photos were mirrored, but not those with [{}], which a mirror may change", first_few(unmirrored)));
+        formatted("photos with [{}] were not mirrored, since that was not shown to be safe", first_few(unmirrored)));
   if (starting_score == trainer.state.best_score) {
     request.on_note("no step scored better than the starting weights");
   } else if (starting_score) {

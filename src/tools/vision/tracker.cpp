@@ -117,15 +117,18 @@ Tracker::Tracker(const TrackerOptions& options) : options_(options) {
     fail(ErrorKind::argument, {}, "a tracker's threshold must be from 0 to 1, and its patience not negative");
 }
 
-// Returns the seconds since the last frame. One gap hardly changes the usual interval.
+// Returns the seconds since the last frame. The usual interval is the least of the last few, so no gap counts as one.
 double Tracker::advance_to(Time time) {
   const double now = time ? time->count() : time_.value_or(0) + kUsualFrame, seconds = now - time_.value_or(now);
   if (!(seconds >= 0))
     fail(ErrorKind::argument, {}, "a frame's time is before the last one's; give each video a tracker of its own");
   time_ = now;
-  if (seconds > 0)
-    usual_interval_ =
-        usual_interval_ == 0 ? seconds : 0.75 * usual_interval_ + 0.25 * std::min(seconds, 2 * usual_interval_);
+  if (seconds == 0) return 0;
+  constexpr size_t kRemembered = 4;
+  constexpr double kLongestFirst = 60;  // past which a first interval is likelier a gap than a time lapse
+  if (intervals_.size() == kRemembered) intervals_.erase(intervals_.begin());
+  intervals_.push_back(seconds);
+  usual_interval_ = intervals_.size() == 1 ? std::min(seconds, kLongestFirst) : std::ranges::min(intervals_);
   return seconds;
 }
 
@@ -207,13 +210,14 @@ std::vector<int> Tracker::update(std::span<const Detection> detections, Time tim
   match(true, 1, near);
   match(true, 1, overlapping(2, 0.3F));
 
-  constexpr double kFalseAlarmPatience = 5.5 * kUsualFrame;
+  const double with_false_alarms =
+      std::max(5.5 * kUsualFrame, 1.5 * usual_interval_);  // the patience, for at least a frame
   for (size_t t = 0; t < tracks_.size(); ++t) {
     tracks_[t].unseen = matched[t] ? 0 : tracks_[t].unseen + seconds;
     tracks_[t].seen = std::min(tracks_[t].seen + (matched[t] ? 1 : 0), 2);
   }
   std::erase_if(tracks_, [&](const Track& track) {
-    return track.unseen > (track.seen > 1 ? patience() : std::min(kFalseAlarmPatience, patience()));
+    return track.unseen > (track.seen > 1 ? patience() : std::min(with_false_alarms, patience()));
   });
   for (int i = 0; i < count; ++i) {
     if (!free[i] || !is_strong(i)) continue;

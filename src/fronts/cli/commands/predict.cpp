@@ -127,6 +127,9 @@ struct PredictCommand {
     const TaskFacts& task = facts_of(blueprint.task());
     if (!labels.empty() && !task.has_boxes)
       require_task(blueprint, TaskKind::classify, "--save-labels writes boxes or classes");
+    if (!labels.empty() && blueprint.task() == TaskKind::classify && blueprint.squashing() == Squashing::logistic &&
+        std::ssize(names) == 1)
+      throw WrongUsage("--save-labels files each photo under its class, and this model has one score and no classes");
     if (counting.tracks() || !crops.empty())
       require_boxes(blueprint, "--track, --count, --zone and --crops need boxes");
     if (!draw.empty() &&

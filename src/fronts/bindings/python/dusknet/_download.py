@@ -19,7 +19,7 @@ def fetch(address: str, authorization: str, path: Path) -> int | str:
             request.add_unredirected_header("Authorization", authorization)
         with urllib.request.urlopen(request, timeout=SILENT_SECONDS) as response, open(path, "wb") as file:
             shutil.copyfileobj(response, file)
-            return int(response.status)
+            return "it was cut short" if response.length else int(response.status)
     except urllib.error.HTTPError as error:
         return error.code
     except (OSError, ValueError, http.client.HTTPException) as error:
