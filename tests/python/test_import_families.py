@@ -5,9 +5,10 @@ from pathlib import Path
 
 import dusknet
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
-from conftest import run, with_real_statistics
+from conftest import cfg_text, run, with_real_statistics
 from test_import import DEVIATION, MEAN, Graph, as_theirs, check_against_runtime
 
 torch = pytest.importorskip("torch")
@@ -161,3 +162,45 @@ def test_dinov2_gives_the_outputs_of_transformers_at_any_size():
         assert np.abs(network.output(classifier - 6)[:, :, 0].transpose(0, 2, 1) - tokens).max() < bound
         joined = np.concatenate([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
         assert np.abs(network.output(classifier - 1).reshape(2, -1) - joined).max() < bound
+
+
+ENDS = {
+    "sigmoid, then enlarged": lambda x: nn.functional.interpolate(x[:, :1].sigmoid(), scale_factor=2, mode="bilinear"),
+    "one class of a softmax": lambda x: x.softmax(1)[:, 1:2],
+    "squeezed": lambda x: x[:, :1].sigmoid().squeeze(1),
+    "cut at a half": lambda x: x[:, :1].sigmoid() > 0.5,
+    "softmax": lambda x: x.softmax(1),
+    "channels last": lambda x: x.permute(0, 2, 3, 1),
+    "the best class": lambda x: x.argmax(1, keepdim=True).int(),
+    "a gate and a leak": lambda x: nn.functional.leaky_relu(x * x[:, :1].sigmoid(), 0.2),
+}
+
+
+@pytest.mark.parametrize("end", ENDS)
+def test_a_segmenter_may_end_in_many_ways(end, tmp_path):
+    class Segmenter(nn.Conv2d):
+        def forward(self, x):
+            return ENDS[end](super().forward(x))
+
+    torch.manual_seed(0)
+    network = Segmenter(3, 2, 1, stride=2 if "enlarged" in end else 1)
+    x = torch.rand(1, 3, 16, 16)
+    network.bias.data = -network.weight.data.sum((1, 2, 3)) / 2  # so that both classes are found
+    path = exported(network, tmp_path / "a.onnx", side=16, dynamo=False, opset_version=12)
+    theirs = network(x).detach()
+    theirs = theirs.permute(0, 3, 1, 2) if end == "channels last" else theirs.reshape(1, -1, 16, 16)
+    expected = (theirs[0].argmax(0) if theirs.shape[1] > 1 else theirs[0, 0] > 0.5).numpy()
+    ours = dusknet.Model.load(path, normalization="unit").forward(x.numpy())[0][0]
+    assert 0 < expected.mean() < 1 and ((ours.argmax(0) if len(ours) > 1 else ours[0] > 0.5) == expected).all()
+
+
+def test_our_own_regressor_still_gives_numbers_once_it_is_edited(tmp_path):
+    (tmp_path / "a.cfg").write_text(
+        cfg_text("[net] width=4 height=4 channels=3 [connected] output=2 activation=linear [cost]")
+    )
+    dusknet.Network.from_file(tmp_path / "a.cfg").save_weights(tmp_path / "a.weights")
+    dusknet.Model.load(tmp_path).export_onnx(tmp_path / "a.onnx")
+    edited = onnx.load(tmp_path / "a.onnx")
+    edited.graph.name = "another tool has been here"
+    onnx.save(edited, tmp_path / "a.onnx")
+    assert dusknet.Model.load(tmp_path / "a.onnx").task == "regress"

@@ -16,14 +16,21 @@ inline std::vector<float> curve_points() {
   for (int power = -4; power < 9; ++power)
     points.insert(points.end(),
                   {-std::pow(10.0F, static_cast<float>(power)), std::pow(10.0F, static_cast<float>(power))});
+  for (int power = 0; power < 40; ++power) {
+    const float size = 9 * std::pow(1.2F, static_cast<float>(power));
+    points.insert(points.end(), {-size, size});
+  }
   for (int i = -32; i <= 32; ++i) points.push_back(0.26F * static_cast<float>(i) + 0.011F);
   return points;
 }
 
 template <class Function>
 bool traces(const std::vector<float>& curve, const Function& function) {
-  return std::ranges::equal(curve, curve_points(),
-                            [&](float y, float x) { return std::abs(y - function(x)) <= 1e-4F * (1 + std::abs(y)); });
+  // Near 0, an error counts against the size of the function at large.
+  const float floor = std::min(std::max(std::abs(curve[0]), std::abs(curve[1])), 1.0F);
+  return std::ranges::equal(curve, curve_points(), [&](float y, float x) {
+    return std::abs(y - function(x)) <= 1e-4F * (floor + std::abs(y));
+  });
 }
 
 struct ClippedLine {

@@ -87,7 +87,8 @@ Shape input_of(const OnnxFile& file, Size given) {
   const Integers& sides = file.inputs.begin()->second;
   const std::vector<std::string> size = listed(file, "imgsz");
   const auto side = [&](size_t axis) {
-    double usual = size.size() == 2 ? parse_number(size[axis - 2]).value_or(kUsualSide) : kUsualSide;
+    double usual =
+        size.empty() ? kUsualSide : parse_number(axis == 2 ? size.front() : size.back()).value_or(kUsualSide);
     if (given.width > 0) usual = axis == 2 ? given.height : given.width;
     return sides[axis] > 0 ? sides[axis] : static_cast<std::int64_t>(clamped<double>(usual, 1, kMaxSide));
   };
@@ -150,6 +151,18 @@ void normalize_input(NetworkSpec& spec, Shape input, const Normalization& how) {
   insert_after(spec, kNetworkInput, std::move(layer));
 }
 
+// What a layer's values have been through, with only resizing, pooling or a choice of channels since.
+Squashing squashing_of(const NetworkSpec& spec, int layer) {
+  const auto only_moves = [](const Section& own) {
+    const bool is_listed =
+        std::ranges::count(split("upsample route padding maxpool avgpool local_avgpool", " "), own.name) > 0;
+    return is_listed && (own.name != "route" || own.inputs.size() == 1) && own.inputs[0] != kNetworkInput;
+  };
+  while (only_moves(spec.layers[layer])) layer = spec.layers[layer].inputs[0];
+  if (spec.layers[layer].name == "softmax") return Squashing::softmax;
+  return activation_of(spec.layers[layer]) == Activation::logistic ? Squashing::logistic : Squashing::none;
+}
+
 // Says how the model's makers prepare a picture, and what its outputs mean. Whatever had to be assumed is listed.
 class Family {
  public:
@@ -161,10 +174,13 @@ class Family {
 
   // A row of outputs gets a softmax only where something says that they are classes. Returns the last layer.
   int end_row(ImportedLayers& imported, int row) {
-    const Section& last = imported.spec.layers[row];
     const int count = imported.shapes[row].per_sample();
     is_imagenet_ = count == 1000 || count == 1001;  // TensorFlow's have a class for the background
-    const bool squashed = last.name == "softmax" || activation_of(last) == Activation::logistic;
+    const Squashing squashing = squashing_of(imported.spec, row);
+    const bool squashed = squashing != Squashing::none;
+    if (squashed && options_.outputs == (squashing == Squashing::softmax ? "tags" : "classes"))
+      fail(ErrorKind::argument, {}, "the file gives scores of its own, which are not {}; leave out --outputs",
+           options_.outputs);
     std::string kind = options_.outputs;
     if (kind.empty() && (squashed || is_ours_)) return row;
     if (kind.empty()) {
@@ -178,7 +194,8 @@ class Family {
     imported.spec.net.set({{"task", kind == "numbers" ? "regress" : "classify"}});
     if (kind == "classes" && count == 1)
       fail(ErrorKind::argument, {}, "one output is no choice among classes; for yes or no, give --outputs tags");
-    if (kind == "numbers" || squashed) return row;
+    if (kind == "numbers") return imported.add({.name = "cost", .inputs = {row}});  // so that it can be trained
+    if (squashed) return row;
     if (kind == "classes") return imported.add({.name = "softmax", .inputs = {row}});
     return imported.add({.name = "activation", .keys = {{"activation", "logistic"}}, .inputs = {row}});
   }
@@ -193,8 +210,10 @@ class Family {
     if (!covers(output.w, input.w) || !covers(output.h, input.h))
       fail(ErrorKind::weights, {}, "its output, {}, does not lie evenly over its input, {}", to_string(output),
            to_string(input));
-    const bool softmaxed = imported.spec.layers[map].name == "softmax",
-               squashed = activation_of(imported.spec.layers[map]) == Activation::logistic;
+    const Squashing squashing = squashing_of(imported.spec, map);
+    // A part of a softmax's classes does not add up to 1.
+    const bool softmaxed = squashing == Squashing::softmax && output.c > 1 && imported.spec.layers[map].name != "route";
+    const bool squashed = squashing != Squashing::none && !softmaxed;
     std::string kind = options_.outputs;
     if (kind.empty() && is_ours_) return map;
     if (kind.empty()) kind = squashed || output.c == 1 ? "tags" : "classes";
@@ -207,7 +226,7 @@ class Family {
     if (kind == "classes" && output.c > 1)
       return squashed ? map : imported.add({.name = "softmax", .keys = {{"spatial", 1}}, .inputs = {map}});
     if (!squashed) map = imported.add({.name = "activation", .keys = {{"activation", "logistic"}}, .inputs = {map}});
-    if (output.c == 1) return map;
+    if (output.c == 1) return imported.add({.name = "cost", .inputs = {map}});  // so that it can be trained
     // Each class has a chance of its own, so a pixel is background where none is above a half.
     if (std::ssize(model_.names) == output.c) model_.names.insert(model_.names.begin(), "background");
     const int half = imported.add({.name = "convolutional",
@@ -233,8 +252,9 @@ class Family {
     // torchvision and timm keep 224 pixels of 256, and the YOLO families all of the shorter side.
     float crop = is_imagenet_ ? 0.875F : 0;
     if (file_.metadata.contains("stride")) crop = 1;
-    if (!options_.crop && !file_.metadata.contains("stride"))
-      assume(crop > 0 ? "to see the middle of a photo (--crop 0.875)" : "to see the whole photo (--crop 0)");
+    if (!options_.crop && !file_.metadata.contains("task"))
+      assume(crop > 0 ? formatted("to see the middle of a photo (--crop {})", crop)
+                      : "to see the whole photo (--crop 0)");
     // PIL smooths a photo as it shrinks it. The yolov5 repository uses OpenCV, which does not.
     spec.net.set({{"interpolation", is_yolov5_classifier(file_, spec) ? "linear" : "smooth"},
                   {"center_crop", options_.crop.value_or(crop)}});
@@ -270,6 +290,11 @@ class Family {
       if (file_.metadata.contains(key)) spec.net.set({{key, entry(file_, key)}});
     }
     if (options_.crop) spec.net.set({{"center_crop", *options_.crop}});
+    // The graph has no loss at its end to say whether its outputs are numbers.
+    if (options_.outputs.empty() && file_.metadata.contains("cfg") && !spec.layers.back().has("classes"))
+      spec.net.set(
+          {{"task",
+            kTaskWords[static_cast<size_t>(Blueprint(NetworkSpec::parse(entry(file_, "cfg"), "its cfg")).task())]}});
     for (Section& layer : spec.layers) {
       if (!layer.has("classes")) continue;
       if (file_.metadata.contains("nms_threshold")) layer.set({{"nms_overlap", entry(file_, "nms_threshold")}});
@@ -283,11 +308,11 @@ class Family {
     constexpr size_t kWeightsOfTiny = 6'000'000;
     const Integers& sides = file_.inputs.begin()->second;
     const bool is_free =
-        sides[2] <= 0 && sides[3] <= 0 && options_.size.width == 0 && !file_.metadata.contains("imgsz");
+        std::min(sides[2], sides[3]) <= 0 && options_.size.width == 0 && listed(file_, "imgsz").empty();
     size_t weights = 0;
     for (const Section& layer : spec.layers)
       weights += layer.tensors.contains("weights") ? layer.tensors.at("weights").size() : 0;
-    if (is_free && !heads.layers.empty())
+    if (is_free && std::max(sides[2], sides[3]) <= 0 && !heads.layers.empty())
       input.w = input.h = heads.has_objectness && weights < kWeightsOfTiny ? 416 : 640;
     if (is_free) assume(formatted("to work at {0}x{1} (--size {0}x{1})", input.w, input.h));
     spec.net.set({{"width", input.w}, {"height", input.h}, {"channels", input.c}});
@@ -365,9 +390,14 @@ ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const I
     model.names = listed(file, "names");
     if (const std::optional<double> threshold = parse_number(entry(file, "threshold")))
       model.threshold = static_cast<float>(clamped(*threshold, 0.0, 1.0));
+    const auto side = [&](const char* key) {
+      return static_cast<int>(clamped<double>(parse_number(entry(file, key)).value_or(0), 0, kMaxSide));
+    };
+    model.photo_size = {.width = side("photo_width"), .height = side("photo_height")};
     if (entry(file, "graph_checksum") == file.graph_checksum && file.metadata.contains("cfg") &&
-        options.normalization.empty() && options.outputs.empty() && !options.crop) {
+        options.normalization.empty() && options.outputs.empty()) {
       model.spec = own_export(file, path);
+      if (options.crop) model.spec.net.set({{"center_crop", *options.crop}});
     } else {
       import_graph(file, options, model);
     }

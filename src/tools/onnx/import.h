@@ -13,6 +13,7 @@ struct ImportedModel {
   std::vector<std::string> names = {};
   std::optional<float> threshold = {};
   std::string assumed = {};  // what the file does not say, for the user to hear
+  Size photo_size = {};      // as in RunRecord
 };
 
 // What the user says of a file. The first three are as in Options.

@@ -36,8 +36,13 @@ ImportedLayers Importer::run() {
     result_.outputs.push_back(value(name).array);
   }
   if (all_alike) {
-    const int layer = layer_of(first);
-    const bool is_map = first.array.sides == map_of(layer).array.sides && shape(first).pixels() > shape(first).n;
+    // It may have its channels last, or have lost the axis of a lone channel.
+    const Shape whole = shape(first);
+    const bool is_whole = first.array.sides.size() > 2 && (first.arrangement == Arrangement::channels_last(whole) ||
+                                                           first.arrangement == Arrangement::channels_first(whole));
+    const int layer = is_whole ? activated_layer(first) : layer_of(first);
+    const bool is_map =
+        (is_whole || first.array.sides == map_of(layer).array.sides) && shape(first).pixels() > shape(first).n;
     if (is_map || (outline_.outputs.size() == 1 && shape(first).pixels() == shape(first).n)) result_.scores = layer;
   }
   return std::move(result_);
@@ -184,11 +189,11 @@ std::optional<GraphValue> Importer::as_layer() {
   return map;
 }
 
-int Importer::layer_of_size(Size size) const {
+std::optional<int> Importer::layer_of_size(Size size) const {
   for (int layer = kNetworkInput; layer < std::ssize(result_.spec.layers); ++layer) {
     if (result_.shapes[layer].w == size.width && result_.shapes[layer].h == size.height) return layer;
   }
-  refuse("resizes a map neither a whole number of times nor to an earlier map's size");
+  return std::nullopt;
 }
 
 ImportedLayers import_layers(const OnnxFile& file, const Outline& outline, Shape input) {

@@ -55,7 +55,7 @@ struct WindowedInput {
   Shape shape;               // of the layer that is read
   Integers sides;            // as the graph has them
   std::vector<int> corners;  // of its 2x2 blocks, in the order in which the graph has sliced them into channels
-  std::function<int(Size)> layer_of_size;  // an earlier one; it throws if there is none
+  std::function<std::optional<int>(Size)> layer_of_size;  // an earlier one
 };
 
 bool is_windowed(const std::string& op);

@@ -36,6 +36,15 @@ int Importer::activated_layer(GraphValue& map) {
     map = affine(map, std::vector(channels, half), std::vector(channels, middle));
     return map.layer;
   }
+  // A leaky ReLU of any slope a is (1 - a) relu(x) + a x.
+  if (const float leak = curve[0] / curve_points()[0]; traces(curve, [&](float x) { return x > 0 ? x : leak * x; })) {
+    const std::vector<float> zeros(shape(map).c);
+    GraphValue above = add({.name = "activation", .keys = {{"activation", "relu"}}, .inputs = {map.layer}}, &map);
+    const int bent = affine(above, std::vector(zeros.size(), 1 - leak), zeros).layer;
+    const int straight = affine(map, std::vector(zeros.size(), leak), zeros).layer;
+    map = add({.name = "shortcut", .keys = {{"activation", "linear"}}, .inputs = {straight, bent}}, &map);
+    return map.layer;
+  }
   if (!traces(curve, [&](float x) { return slope * x + shift; })) refuse("reads an activation that we do not have");
   map = affine(map, std::vector(shape(map).c, slope), std::vector(shape(map).c, shift));
   return map.layer;
@@ -43,7 +52,7 @@ int Importer::activated_layer(GraphValue& map) {
 
 GraphValue Importer::softmax() {
   GraphValue& x = in(0);
-  const int layer = layer_of(x);
+  const int layer = activated_layer(x);
   const Integers& sides = x.array.sides;
   const bool takes_later_axes = file_.opset < 13 && node_->op != "ArgMax";
   const size_t axis = axis_among(node_->integer("axis", node_->op == "ArgMax" ? 0
@@ -51,9 +60,9 @@ GraphValue Importer::softmax() {
                                                                               : -1),
                                  sides.size());
   if (node_->op != "Softmax" && node_->outputs[0] != outline_.outputs[0]) refuse();
-  if (sides[axis] == shape(x).per_sample()) return add({.name = "softmax", .inputs = {layer}}, &x);
-  if (axis != 1 || sides != map_of(layer).array.sides || takes_later_axes) refuse();
-  return add({.name = "softmax", .keys = {{"spatial", 1}}, .inputs = {layer}});
+  if (!x.arrangement && sides[axis] == shape(x).per_sample()) return add({.name = "softmax", .inputs = {layer}}, &x);
+  if (!has_channels_along(axis, x) || (takes_later_axes && axis + 1 != sides.size())) refuse();
+  return add({.name = "softmax", .keys = {{"spatial", 1}}, .inputs = {layer}}, &x);
 }
 
 GraphValue Importer::layer_norm() {
@@ -109,8 +118,13 @@ GraphValue Importer::of_two_maps() {
                 .keys = {{"activation", "linear"}},
                 .inputs = {std::max(a, b), std::min(a, b)}},
                &in(0));
-  for (const int gate : {0, 1}) {  // squeeze and excitation
+  for (const int gate : {0, 1}) {  // one for each cell, or for each channel
     const GraphValue& scaled = in(1 - gate);
+    if (node_->op == "Mul" && scaled.array.sides.size() == 4 &&
+        in(gate).array.sides == Integers{shape(scaled).n, 1, shape(scaled).h, shape(scaled).w})
+      return add({.name = "scale_channels",
+                  .keys = {{"scale_wh", 1}, {"activation", "linear"}},
+                  .inputs = {in(gate).layer, scaled.layer}});
     if (node_->op == "Mul" && scaled.array.sides.size() == 4 &&
         in(gate).array.sides == Integers{shape(scaled).n, shape(scaled).c, 1, 1})
       return add(

@@ -196,14 +196,17 @@ Section upsampling(const OnnxNode& node, const OnnxInputs& inputs, const Windowe
              (whole || sizes != nullptr),
          "is no bilinear enlargement as PyTorch has them");
   Section layer{.name = "upsample", .keys = {{"mode", "bilinear"}, {"align_corners", !centred}}};
-  // A map of one cell stays so at any size of input, so no stride would follow that size.
-  if (whole && (sizes == nullptr || x.shape.h * x.shape.w > 1)) {
-    layer.set({{"stride", static_cast<int>(stride)}});
+  // A size that the graph gives is another map's, which need not be the same multiple at another size of input.
+  const auto side = [&](size_t axis) {
+    return static_cast<int>(
+        std::min<double>(std::round(1.0 * factors[axis] * static_cast<double>(x.sides[axis])), 1e9));
+  };
+  if (const std::optional<int> like =
+          sizes != nullptr ? x.layer_of_size({.width = side(3), .height = side(2)}) : std::nullopt) {
+    layer.inputs = {*like};
   } else {
-    const auto side = [&](size_t axis) {
-      return static_cast<int>(std::lround(factors[axis] * static_cast<float>(x.sides[axis])));
-    };
-    layer.inputs = {x.layer_of_size({.width = side(3), .height = side(2)})};
+    expect(whole, "resizes a map neither a whole number of times nor to an earlier map's size");
+    layer.set({{"stride", static_cast<int>(stride)}});
   }
   return layer;
 }

@@ -65,7 +65,7 @@ class Importer {
   OnnxArray leave_network(GraphValue& map);
   // The node's result as a layer; nothing if the map leaves the network here.
   std::optional<GraphValue> as_layer();
-  int layer_of_size(Size size) const;
+  std::optional<int> layer_of_size(Size size) const;
 
   // In import_pointwise.cpp:
 

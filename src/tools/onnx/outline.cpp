@@ -135,17 +135,36 @@ std::optional<Selection> selection_in(const OnnxFile& file, const std::vector<On
   return selection;
 }
 
+// A segmenter may end by making a mask of its scores, as dusknet does for itself.
+std::string scores_behind(const OnnxFile& file, const Makers& makers, const std::string& output) {
+  const auto made_by = [&](const std::string& name, std::string_view op) {
+    return makers.contains(name) && makers.at(name)->op == op && !makers.at(name)->inputs.empty();
+  };
+  const std::string mask = made_by(output, "Cast") ? makers.at(output)->inputs[0] : output;
+  if (made_by(mask, "ArgMax")) return mask;
+  const bool is_cut_at_half = made_by(mask, "Greater") && scalar_input(file, *makers.at(mask), 1) == 0.5F &&
+                              made_by(makers.at(mask)->inputs[0], "Sigmoid");
+  return is_cut_at_half ? makers.at(mask)->inputs[0] : output;
+}
+
 }  // namespace
 
 Outline outline_of(const OnnxFile& file) {
   const Makers makers = makers_of(file.nodes);
   Outline outline{.outputs = file.outputs};
+  outline.outputs[0] = scores_behind(file, makers, file.outputs[0]);
   for (const OnnxNode& node : file.nodes) outline.nodes.push_back(as_normalization(file, makers, node).value_or(node));
   outline.nodes = needed_nodes(outline.nodes, outline.outputs);
   for (const OnnxNode& node : outline.nodes) {
     if (is_learnt(file, node)) outline.body.insert(node.outputs[0]);
   }
   outline.body = leading_to(outline.nodes, outline.body);
+  // Decoding boxes begins with a reshape. With none, what follows the last weights is still the network.
+  const auto decodes = [&](const OnnxNode& node) {
+    return node.op == "Reshape" && !outline.body.contains(node.outputs[0]);
+  };
+  if (std::ranges::none_of(outline.nodes, decodes))
+    outline.body = leading_to(outline.nodes, {outline.outputs.begin(), outline.outputs.end()});
   outline.selection = selection_in(file, outline.nodes);
   if (const std::string table = outline.selection ? narrowest_tensor(file, outline) : ""; !table.empty()) {
     outline.outputs = {table};

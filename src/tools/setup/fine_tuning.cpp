@@ -207,7 +207,9 @@ ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const
   const std::vector<SumStatistics> statistics = measure_sums(spec, normalized, sized, data.train);
 
   bypass_routes(spec);
-  const std::vector<int> ends = has_anchor_free_heads(sized) ? add_trainable_heads(spec, sized) : sized.outputs();
+  std::vector<int> ends =
+      sized.is_detector() ? sized.outputs() : std::vector{sized.size() - 1};  // which may be a [cost]
+  if (has_anchor_free_heads(sized)) ends = add_trainable_heads(spec, sized);
   for (size_t i = 0; i < normalized.size(); ++i) {
     restore_batch_norm(spec.layers[normalized[i]], statistics[i]);
     // A few windows have statistics of their own, which would upset all that the network knows.
