@@ -188,6 +188,7 @@ std::vector<Case> layer_cases() {
       {{1, 57, 10, 11}, "[attention] key_channels=20"},
       {{3, 6, 1, 1}, "[attention]"},
       {odd, "[tokens] side=4"},
+      {odd, mix + "[tokens] side=3 [attention] key_channels=2 [cells] from=0"},
       {deep, "[tokens] side=9 [layernorm]"},
       {odd, "[upsample] mode=bilinear"},
       {deep, "[upsample] mode=bilinear stride=3 align_corners=1"},

@@ -57,6 +57,10 @@ struct View : Shape {
   DUSK_PORTABLE bool dense() const { return stride == static_cast<size_t>(c); }
 
   View channels(int first, int count) const { return {{n, count, h, w}, data + first, stride}; }
+  // One sample's pixels from `first` on, as a map of that size.
+  View cells(int sample, int first, Shape size) const {
+    return {{1, c, size.h, size.w}, row(sample * h * w + first), stride};
+  }
 };
 
 inline View dense_view(Shape shape, float* data) { return {shape, data, static_cast<size_t>(shape.c)}; }

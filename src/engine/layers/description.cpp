@@ -53,6 +53,7 @@ std::string describe(const LayerNormOptions& /*options*/) { return ""; }
 std::string describe(const TokensOptions& options) { return formatted("{0}x{0} positions", options.side); }
 std::string describe(const AveragePoolOptions& options) { return describe(options.window); }
 std::string describe(const BatchNormOptions& /*options*/) { return ""; }
+std::string describe(const CellsOptions& /*options*/) { return ""; }
 std::string describe(const CropOptions& /*options*/) { return ""; }
 std::string describe(const CustomOptions& /*options*/) { return ""; }
 std::string describe(const GateOptions& options) { return describe(options.activation); }

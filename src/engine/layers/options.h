@@ -43,6 +43,8 @@ struct BilinearOptions {
   bool align_corners = false;
 };
 
+struct CellsOptions {};
+
 struct ConvolutionOptions {
   bool connected = false;  // its one window is the whole input, and the axes are not used
   int filters = 1, groups = 1;
@@ -137,7 +139,7 @@ struct UpsampleOptions {
 
 using LayerOptions =
     std::variant<ActivationOptions, AttentionOptions, AveragePoolOptions, BatchNormOptions, BilinearOptions,
-                 ConvolutionOptions, CropOptions, CustomOptions, DeconvolutionOptions, GateOptions, Head,
+                 CellsOptions, ConvolutionOptions, CropOptions, CustomOptions, DeconvolutionOptions, GateOptions, Head,
                  IdentityOptions, LayerNormOptions, MaxPoolOptions, PaddingOptions, ReorgOptions, RouteOptions,
                  ShortcutOptions, SoftmaxOptions, TokensOptions, UpsampleOptions>;
 

@@ -18,6 +18,7 @@ constexpr Entry kTable[] = {
     {"attention", "", make_attention},
     {"avgpool", "avg", make_avgpool},
     {"batchnorm", "", make_batchnorm},
+    {"cells", "", make_cells},
     {"connected", "conn", make_connected},
     {"convolutional", "conv", make_convolutional},
     {"cost", "", make_cost},

@@ -31,21 +31,21 @@ class Tokens final : public Layer {
   void forward(LayerState& state, const Pass& pass) const override {
     const Parts learnt = parts_of(state.weights, state.y.c);
     for (int n = 0; n < state.y.n; ++n) {
-      const View cells = cells_of(state, state.y, n, 1);
+      const View cells = state.y.cells(n, 1, state.x[0]);
       pass.run(Sum{{class_token_of(state.y, n)}, learnt.class_token, learnt.class_position});
       pass.run(resampling(state, learnt.positions, cells));
-      pass.run(Sum{{cells, true}, cells_of(state, state.x[0], n, 0)});
+      pass.run(Sum{{cells, true}, state.x[0].cells(n, 0, state.x[0])});
     }
   }
 
   void backward(LayerState& state, const Pass& pass) const override {
     const Parts gradients = parts_of(state.gradients, state.y.c);
     for (int n = 0; n < state.y.n; ++n) {
-      const View cells = cells_of(state, state.dy, n, 1);
+      const View cells = state.dy.cells(n, 1, state.x[0]);
       pass.run(Sum{{gradients.class_token, true}, class_token_of(state.dy, n)});
       pass.run(Sum{{gradients.class_position, true}, class_token_of(state.dy, n)});
       pass.run(ResampleBackward{resampling(state, gradients.positions, cells)});
-      if (state.dx[0]) pass.run(Sum{{cells_of(state, state.dx[0], n, 0), state.dx[0].add}, cells});
+      if (state.dx[0]) pass.run(Sum{{state.dx[0].cells(n, 0, state.x[0]), state.dx[0].add}, cells});
     }
   }
 
@@ -63,14 +63,7 @@ class Tokens final : public Layer {
             .positions = dense_view({.n = 1, .c = channels, .h = side_, .w = side_}, block.custom[1] + channels)};
   }
 
-  static View class_token_of(const View& row, int n) {
-    return {{.n = 1, .c = row.c, .h = 1, .w = 1}, row.row(n, 0, 0), row.stride};
-  }
-
-  // One sample's pixels from `first` on, in the shape of the input.
-  static View cells_of(const LayerState& state, const View& view, int n, int first) {
-    return {{.n = 1, .c = view.c, .h = state.x[0].h, .w = state.x[0].w}, view.row(n, 0, first), view.stride};
-  }
+  static View class_token_of(const View& row, int n) { return row.cells(n, 0, {.h = 1, .w = 1}); }
 
   int side_;
 };

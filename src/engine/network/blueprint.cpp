@@ -1,6 +1,7 @@
 #include "engine/network/blueprint.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/core/file.h"
 #include "engine/core/text.h"
@@ -189,6 +190,17 @@ void Blueprint::settle_training() {
                      .w = std::min(input_.w, kMostWindows * width)};
   if (training_.sample == input_) training_.whole_every = 0;
   augmentation.flip_when_safe &= is_detector();
+  if (training_.kept_views == 0) return;
+  // A view is drawn once, so nothing about it may change with the step.
+  augmentation.flip_when_safe = false;
+  training_.whole_every = 0;
+  training_.random = 0;
+  const int frozen = first_unfrozen();
+  if (layer(frozen).stop_backward != 1 || (is_detector() && heads_[0] <= frozen + 1))
+    notes_.errors.emplace_back(ErrorKind::cfg,
+                               "kept_views needs frozen layers, with layers that learn before each output; put "
+                               "stopbackward=1 on the last frozen one",
+                               file(), spec_.net.origin.line);
 }
 
 Blueprint with_task(Blueprint blueprint, std::optional<TaskKind> task) {
@@ -295,6 +307,16 @@ std::vector<int> Blueprint::class_layers() const {
     if (number >= 0) numbers.push_back(number);
   }
   return numbers;
+}
+
+std::vector<int> Blueprint::kept_layers() const {
+  std::set<int> layers;
+  for (int number = first_unfrozen() + 1; number < size() && training_.kept_views > 0; ++number) {
+    for (const int source : layer(number).inputs) {
+      if (source <= first_unfrozen()) layers.insert(source);
+    }
+  }
+  return {layers.begin(), layers.end()};
 }
 
 int Blueprint::first_unfrozen() const {

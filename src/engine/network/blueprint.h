@@ -66,6 +66,8 @@ class Blueprint {
   std::vector<int> class_layers() const;
   // Layers before this one are frozen by stopbackward=1.
   int first_unfrozen() const;
+  // Under kept_views, the frozen layers that the others read.
+  std::vector<int> kept_layers() const;
 
   bool letterbox() const { return letterbox_; }
   // `letterbox` overrides the cfg's letter_box.

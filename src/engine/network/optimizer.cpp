@@ -23,7 +23,8 @@ void Optimizer::update(float* gradients, float base_rate, int images) {
     backend.run(ClipFactor{clip_.data() + 1, options_.clip_norm * batch, clip_.data()});
   }
   if (whitening) whitening->apply(gradients, updates);
-  const int first_unfrozen = blueprint.first_unfrozen();
+  // The layer with stopbackward=1 decays, as in Darknet; but not once its outputs are kept.
+  const int first_unfrozen = blueprint.first_unfrozen() + (blueprint.training().kept_views > 0 ? 1 : 0);
   for (const ParameterTensor& tensor : parameters_.tensors()) {
     if (tensor.learned() && tensor.layer >= first_unfrozen)
       update_tensor(tensor, gradients, base_rate * blueprint.layer(tensor.layer).rate_factor, batch);
@@ -33,6 +34,12 @@ void Optimizer::update(float* gradients, float base_rate, int images) {
     backend.run(MovingAverage{parameters_.floats(), parameters_.values(), average_.data(), rate});
   }
   parameters_.mark_trained();
+}
+
+void Optimizer::restart() {
+  updates = 0;
+  const Shape block{.n = static_cast<int>(parameters_.floats() / kPanel), .c = kPanel, .h = 1, .w = 1};
+  for (const auto& [name, values] : moments()) parameters_.backend().run(Sum{{dense_view(block, values)}});
 }
 
 void Optimizer::restart_average(const ParameterTensor& tensor) {

@@ -18,6 +18,9 @@ class Optimizer {
   // The weights to validate and save: the average, if there is one.
   const float* result() const { return average_.data() != nullptr ? average_.data() : parameters_.values(); }
 
+  // Forgets the moments, for parameters that have been drawn again.
+  void restart();
+
   // Starts a tensor's average again from its present values, after they were set from outside.
   void restart_average(const ParameterTensor& tensor);
 

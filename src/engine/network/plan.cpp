@@ -61,6 +61,7 @@ class Planner {
 
  private:
   const std::vector<int>& inputs(int layer) const { return blueprint_.layer(layer).inputs; }
+  bool is_given(int layer) const { return std::ranges::count(request_.given, layer) > 0; }
   int backward_time(int layer) const { return 2 * count_ - layer; }
 
   std::vector<int> kept() const {
@@ -99,6 +100,7 @@ class Planner {
     for (int i = count_ - 1; i >= 0; --i) {
       const bool backward = plan_.layers[i].backward;
       stored_[i] = readers_[i] > 0 || (backward && !std::holds_alternative<Head>(blueprint_.layer(i).options()));
+      if (is_given(i)) continue;
       for (const int source : inputs(i)) readers_[source] += stored_[i] || backward ? 1 : 0;
     }
   }
@@ -110,7 +112,7 @@ class Planner {
           readers_[i] == 1 && stored_[i + 1] && inputs(i + 1)[0] == i && !plan_.layers[i + 1].training;
     }
     for (int i = 0; i < count_; ++i) {
-      if (!stored_[i] || infos_[i].role == Role::slices) continue;
+      if (!stored_[i] || is_given(i) || infos_[i].role == Role::slices) continue;
       plan_.operations.push_back(plan_.layers[i].training ? std::make_unique<Operation>(blueprint_.layer(i), i)
                                                           : fuse(context, i));
       for (; i < plan_.operations.back()->last; ++i) stored_[i] = false;
@@ -128,13 +130,14 @@ class Planner {
   // part of something wider. Either way, `hosts_` stays a forest whose roots own the memory.
   void share_memory() {
     for (int i = 0; i < count_; ++i) {
-      if (!stored_[i]) continue;
+      if (!stored_[i] || is_given(i)) continue;
       if (infos_[i].role == Role::slices) hosts_[i] = Home{inputs(i)[0], infos_[i].first_channel};
       if (infos_[i].role != Role::concatenates) continue;
       int first = 0;
       for (const int source : inputs(i)) {
         const int root = home(source).layer, channels = plan_.tensor(source).shape.c;
-        if (root != kNetworkInput && plan_.tensor(root).shape.c == channels) hosts_[root] = Home{i, first};
+        if (root != kNetworkInput && !is_given(root) && plan_.tensor(root).shape.c == channels)
+          hosts_[root] = Home{i, first};
         first += channels;
       }
     }
@@ -150,6 +153,7 @@ class Planner {
       lives[layer].use(plan_.tensor(layer).shape.count(), time);
     };
     use(values, kNetworkInput, -1);
+    for (const int layer : request_.given) use(values, layer, -1);
     for (const int time : {count_, end}) {
       if (request_.input_gradient) use(gradients, kNetworkInput, time);
     }

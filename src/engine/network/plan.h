@@ -15,6 +15,7 @@ struct PlanRequest {
   bool batch_statistics = false;  // without training: batch norm alone acts as in training, and moves its statistics
   bool keep_all = false;          // every layer can be read, at the cost of fusion and of shared memory
   bool exact = false;             // float32, even where the backend has int16
+  std::vector<int> given = {};    // layers whose outputs the caller sets, so that nothing before them runs
 };
 
 // In floats: from the arena's start, and from one pixel to the next.

@@ -73,8 +73,8 @@ void Runner::bind(int layer, const std::vector<int>& inputs, int output) {
     state.fixed_statistics = true;
 }
 
-void Runner::set_input(std::span<const float> channels_last) {
-  backend_.upload(view(kNetworkInput).data, channels_last.data(), shape(kNetworkInput).count() * sizeof(float));
+void Runner::set_given(int layer, std::span<const float> channels_last) {
+  backend_.upload(view(layer).data, channels_last.data(), shape(layer).count() * sizeof(float));
 }
 
 View Runner::copy_output(int layer, std::vector<float>& storage) const {

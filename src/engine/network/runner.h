@@ -40,7 +40,9 @@ class Runner {
 
   size_t tensor_bytes() const { return plan_.floats * sizeof(float); }
 
-  void set_input(std::span<const float> channels_last);
+  void set_input(std::span<const float> channels_last) { set_given(kNetworkInput, channels_last); }
+  // For each of the request's given layers.
+  void set_given(int layer, std::span<const float> channels_last);
   void set_input_channels_first(std::span<const float> values) {
     scatter(backend_, values, view(kNetworkInput), staging_);
   }

@@ -90,7 +90,12 @@ TrainConfig read_train_config(const Keys& keys, int width) {
                      .augmentation = read_augmentation(keys, width),
                      .mosaic_until = keys.real("mosaic_until", 1, {0, 1}),
                      .whole_every = keys.integer("whole_every", 0, {0}),
-                     .resize_step = keys.integer("resize_step", 32, {1, 1024})};
+                     .resize_step = keys.integer("resize_step", 32, {1, 1024}),
+                     .kept_views = keys.integer("kept_views", 0, {0, 1024}),
+                     .folds = keys.integer("folds", 0, {0, 100}),
+                     .balances_classes = keys.flag("balance_classes")};
+  if (config.folds == 1 || (config.folds > 0 && config.kept_views == 0))
+    keys.reject("folds", "folds must be at least 2, and needs kept_views");
   if (config.batch % config.subdivisions != 0) {
     keys.reject("subdivisions", formatted("subdivisions={} must divide batch={}", config.subdivisions, config.batch));
     config.subdivisions = config.batch;

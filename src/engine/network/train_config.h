@@ -39,7 +39,10 @@ struct TrainConfig {
   float mosaic_until;  // a share of max_batches
   int whole_every;     // steps between those that show whole photos in place of windows; or 0
   int resize_step;
-  float random;  // the largest factor of multi-scale training, or 0
+  int kept_views;         // of each photo, for which the frozen layers run once; or 0
+  int folds;              // of a cross-validation, where there is no validation set; or 0
+  bool balances_classes;  // in the samples, and in the score
+  float random;           // the largest factor of multi-scale training, or 0
 
   Shape sample;  // before any `random`: the window, or else the network's input
   Shape whole;   // in the steps that show whole photos, or as much of them as can be afforded

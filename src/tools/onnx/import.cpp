@@ -345,7 +345,7 @@ void import_graph(const OnnxFile& file, const ImportOptions& options, ImportedMo
   constexpr int kLeastOpset = 11;
   if (file.opset < kLeastOpset) fail(ErrorKind::weights, {}, "has opset {}, from before {}", file.opset, kLeastOpset);
   const Shape input = input_of(file, options.size);
-  const Outline outline = outline_of(file);
+  const GraphOutline outline = outline_of(file);
   ImportedLayers imported = import_layers(file, outline, input);
   NetworkSpec& spec = imported.spec;
   if (imported.scores == kNetworkInput || outline.selection) imported.scores.reset();

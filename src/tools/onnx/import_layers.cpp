@@ -9,7 +9,7 @@
 
 namespace dusknet {
 
-Importer::Importer(const OnnxFile& file, const Outline& outline, Shape input)
+Importer::Importer(const OnnxFile& file, const GraphOutline& outline, Shape input)
     : file_(file), outline_(outline), result_(input) {
   values_[file.inputs.begin()->first] = map_of(kNetworkInput);
   for (const auto& [name, array] : file.constants) stored_weights_ += array.values.size();
@@ -196,7 +196,7 @@ std::optional<int> Importer::layer_of_size(Size size) const {
   return std::nullopt;
 }
 
-ImportedLayers import_layers(const OnnxFile& file, const Outline& outline, Shape input) {
+ImportedLayers import_layers(const OnnxFile& file, const GraphOutline& outline, Shape input) {
   return Importer(file, outline, input).run();
 }
 

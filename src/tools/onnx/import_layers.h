@@ -36,7 +36,7 @@ struct ImportedLayers {
   std::optional<int> scores;       // or else the layer that gives the first output, a row or a map
 };
 
-ImportedLayers import_layers(const OnnxFile& file, const Outline& outline, Shape input);
+ImportedLayers import_layers(const OnnxFile& file, const GraphOutline& outline, Shape input);
 
 // Finds which of our heads decodes a graph's exits as the rest of that graph does, by comparing their results.
 

@@ -47,6 +47,10 @@ OnnxValue translate(const BilinearOptions& options, const OnnxLayer& layer) {
                    options.align_corners ? Resampling::aligned : Resampling::linear);
 }
 
+OnnxValue translate(const CellsOptions& /*options*/, const OnnxLayer& layer) {
+  return layer.x[0].sliced(3, 1, layer.shapes[0].w).reshaped(onnx_sides(layer.output));
+}
+
 OnnxValue translate(const ConvolutionOptions& options, const OnnxLayer& layer) {
   const auto [filters, down, across, index] = options.geometry(layer.shapes[0]);
   const OnnxValue sums =

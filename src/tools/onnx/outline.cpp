@@ -95,7 +95,7 @@ std::set<std::string> leading_to(const std::vector<OnnxNode>& nodes, std::set<st
 }
 
 // The first tensor after the body through which all that is known of the picture passes. Empty if there is none.
-std::string narrowest_tensor(const OnnxFile& file, const Outline& outline) {
+std::string narrowest_tensor(const OnnxFile& file, const GraphOutline& outline) {
   std::map<std::string, int> reads;
   for (const std::string& name : outline.outputs) ++reads[name];
   size_t body_left = 0;
@@ -149,9 +149,9 @@ std::string scores_behind(const OnnxFile& file, const Makers& makers, const std:
 
 }  // namespace
 
-Outline outline_of(const OnnxFile& file) {
+GraphOutline outline_of(const OnnxFile& file) {
   const Makers makers = makers_of(file.nodes);
-  Outline outline{.outputs = file.outputs};
+  GraphOutline outline{.outputs = file.outputs};
   outline.outputs[0] = scores_behind(file, makers, file.outputs[0]);
   for (const OnnxNode& node : file.nodes) outline.nodes.push_back(as_normalization(file, makers, node).value_or(node));
   outline.nodes = needed_nodes(outline.nodes, outline.outputs);

@@ -22,13 +22,13 @@ struct Selection {
   bool across_classes = false;  // a box hides those of other classes too
 };
 
-struct Outline {
+struct GraphOutline {
   std::vector<OnnxNode> nodes;  // that the outputs need, each after those that it reads
   std::set<std::string> body;   // by their first outputs
   std::vector<std::string> outputs;
   std::optional<Selection> selection = {};
 };
 
-Outline outline_of(const OnnxFile& file);
+GraphOutline outline_of(const OnnxFile& file);
 
 }  // namespace dusknet
