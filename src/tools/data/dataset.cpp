@@ -48,6 +48,17 @@ std::vector<const Example*> Split::pointers() const {
 }
 
 Mask Split::mask(int index) const {
+  if (const Example& example = examples[index]; example.outlines) {
+    const Size size = example.size.width > 0 ? example.size : image_size(example.path);
+    Mask drawn{.width = size.width,
+               .height = size.height,
+               .classes = std::vector<std::uint8_t>(static_cast<size_t>(size.width) * size.height)};
+    for (const Outline& outline : *example.outlines) {
+      for (const std::vector<float>& polygon : outline.polygons)
+        fill_polygon(drawn, polygon, static_cast<std::uint8_t>(outline.class_id));
+    }
+    return drawn;
+  }
   Mask own = load_mask(examples[index].label_file, mask_colours).mask;
   for (std::uint8_t& value : own.classes) value = mask_classes[value];
   return own;
@@ -173,7 +184,8 @@ std::string Dataset::summary() const {
   const char* noun = classes() == 1 ? "class" : "classes";
   if (task() == TaskKind::regress) noun = "for each";
   return formatted(
-      "found {}: {} images{}; {}{} {} ({})", title_of(format), images.empty() ? "no" : images,
+      "found {}{}: {} images{}; {}{} {} ({})", title_of(format),
+      taught ? formatted(", as {}", kTaughtWords[static_cast<size_t>(*taught)]) : "", images.empty() ? "no" : images,
       held_out > 0 ? formatted(" (it has no validation set, so {:.2g}% are held out)", 100 * held_out) : "",
       task() == TaskKind::detect ? formatted("{} boxes of ", boxes) : "", classes(), noun, first_few(names));
 }

@@ -10,6 +10,7 @@
 #include "engine/core/error.h"
 #include "engine/core/preparation.h"
 #include "tools/data/readers/idx.h"
+#include "tools/request/fields.h"
 #include "tools/request/request.h"
 #include "tools/vision/bitmap.h"
 #include "tools/vision/mask.h"
@@ -35,6 +36,12 @@ struct Patch {
   std::shared_ptr<const Bitmap> pixels;
 };
 
+// The polygons around an object, each as x, y, x, y... in fractions of the photo.
+struct Outline {
+  int class_id;  // kIgnoredPixel where nobody knows the pixels' class
+  std::vector<std::vector<float>> polygons;
+};
+
 struct Example {
   std::string path;
   int class_id = 0;           // a classifier's
@@ -45,6 +52,7 @@ struct Example {
   std::string coco_id;          // as JSON
   std::string label_file = {};  // or the mask
   std::vector<float> numbers = {};
+  std::optional<std::vector<Outline>> outlines = {};  // where they are read, they stand for the mask
   bool is_negative = false;  // it has no label file, and lies in a folder of photos that show nothing
 
   // These come from decode_all().
@@ -89,14 +97,18 @@ struct DataChoices {
   std::string format = {};  // one of kFormatWords, where it has labels of several kinds
   // Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
   std::optional<bool> unlabelled_are_background = {};
+  std::optional<TaskKind> task = {};  // to learn from it, where it allows several
 };
 
 // From a public request, whose fields have been checked.
 template <class Request>
 DataChoices data_choices(const Request& request) {
+  const auto task = std::ranges::find(kTaughtWords, request.task);
   return {.holdout = request.holdout.value_or(0),
           .format = request.format,
-          .unlabelled_are_background = request.background};
+          .unlabelled_are_background = request.background,
+          .task = task != kTaughtWords.end() ? std::optional(static_cast<TaskKind>(task - kTaughtWords.begin()))
+                                             : std::nullopt};
 }
 
 struct DataRequest {
@@ -156,6 +168,7 @@ void add_no_boxes_error(Findings& findings, const std::string& source);
 
 struct Dataset : Findings {
   Format format = Format::yolo;
+  std::optional<TaskKind> taught;  // what its boxes or polygons have been turned into
   Split train, valid, test;
   std::vector<std::string> names;          // one per class; numbers if the dataset has none
   std::vector<std::int64_t> category_ids;  // a COCO file's own, for each class
@@ -170,7 +183,7 @@ struct Dataset : Findings {
     return *std::array{&train, &valid, &test}[static_cast<size_t>(name)];
   }
   int classes() const { return static_cast<int>(names.size()); }
-  TaskKind task() const { return task_of(format); }
+  TaskKind task() const { return taught.value_or(task_of(format)); }
   // The format, splits, images, boxes and classes, in one line.
   std::string summary() const;
   // How near copies of training photos bear on the score, in a sentence; empty if there are none.
@@ -180,8 +193,11 @@ struct Dataset : Findings {
 // `path` is a folder, a .data file, a data.yaml or a COCO file. docs/data.md gives the layouts. A holdout
 // depends on the pixels, so those photos stay in `train` until decode_all() and settle_validation().
 Dataset read_dataset(const std::string& path, const DataRequest& request);
-// The same, with others joined to it by their classes' names. Where some have a validation set, those that have none
-// are all trained on.
+// Turns a detector's labels into those of another task: each photo's one class, its counts, or its mask.
+void teach_from_objects(Dataset& data, TaskKind task);
+
+// As read_dataset(), with others joined to it by their classes' names. Where some have a validation set, those that
+// have none are all trained on.
 Dataset read_datasets(const std::string& path, const std::vector<std::string>& more, const DataRequest& request);
 
 }  // namespace dusknet

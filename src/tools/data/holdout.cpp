@@ -147,6 +147,21 @@ PhotoSet find_leaks(const std::vector<const Example*>& training, const std::vect
   return leaks;
 }
 
+std::vector<PhotoSet> folds_of(const Dataset& data, int count) {
+  std::vector<Group> groups;
+  // As for a holdout, a fixed camera's photos are grouped more finely.
+  for (const float tolerance : {kSameScene, kSameScene / 4, kNearCopy, kNearCopy / 8, 0.0F}) {
+    groups = groups_of(data, tolerance, {}, {});
+    if (std::ssize(groups) >= std::min(2 * count, data.train.size())) break;
+  }
+  if (groups.size() < 2) return {};
+  std::ranges::stable_sort(
+      groups, {}, [](const Group& group) { return group.classes.empty() ? -1 : group.classes.rbegin()->first; });
+  std::vector<PhotoSet> folds(std::min<size_t>(count, groups.size()));
+  for (size_t i = 0; i < groups.size(); ++i) folds[i % folds.size()].merge(groups[i].photos);
+  return folds;
+}
+
 void leave_out_near_copies(Dataset& data, Split& split, const PhotoSet& leaks, bool keep) {
   const auto is_leak = [&](const Example& example) { return leaks.contains(example.content); };
   if (keep || std::ranges::all_of(split.examples, is_leak)) {
@@ -167,7 +182,11 @@ PhotoSet labels_of(const Dataset& data, const Split& split) {
         formatted("{} {}", example.content, data.task() == TaskKind::classify ? data.names[example.class_id] : "");
     for (const std::string& box : boxes) text += box;
     for (const float number : example.numbers) text += formatted(" {:.5g}", number);
-    if (!split.mask_classes.empty()) text += read_file(example.label_file, kMaxImageBytes);
+    for (const Outline& outline : example.outlines.value_or(std::vector<Outline>())) {
+      for (const std::vector<float>& polygon : outline.polygons)
+        text += formatted(" {} {}", outline.class_id, checksum(polygon.data(), polygon.size() * sizeof(float)));
+    }
+    if (!example.outlines && !split.mask_classes.empty()) text += read_file(example.label_file, kMaxImageBytes);
     all.insert(checksum(text.data(), text.size()));
   }
   return all;

@@ -24,6 +24,10 @@ PhotoSet find_leaks(const std::vector<const Example*>& training, const std::vect
 void leave_out_near_copies(Dataset& data, Split& split, const PhotoSet& leaks, bool keep);
 // A checksum for each photo together with its labels.
 PhotoSet labels_of(const Dataset& data, const Split& split);
+// Up to `count` parts of the training set, each with a like share of every class, and with near copies together. There
+// are none if all the photos are one.
+std::vector<PhotoSet> folds_of(const Dataset& data, int count);
+
 // The move to the validation set, for a choice that was made before.
 void hold_out(Dataset& data, const PhotoSet& chosen);
 

@@ -25,6 +25,13 @@ void join(Dataset& all, Dataset part, const std::string& first_path, const std::
   if (part.task() != all.task())
     fail(ErrorKind::data, {path}, "has {}, and cannot be joined with the {} of {}", title_of(part.format),
          title_of(all.format), first_path);
+  // Polygons have no values to be read, so they go with any form of mask.
+  for (const SplitName name : kSplitNames) {
+    for (const auto& [to, from] : {std::pair(&all[name], &part[name]), {&part[name], &all[name]}}) {
+      if (to->mask_classes.empty())
+        std::tie(to->mask_classes, to->mask_colours) = std::pair(from->mask_classes, from->mask_colours);
+    }
+  }
   const bool alike = part.names == all.names && part.train.mask_classes == all.train.mask_classes &&
                      part.train.mask_colours == all.train.mask_colours;
   const bool as_they_are = has_dense_targets(all.task());

@@ -125,7 +125,7 @@ void review_split(const Split& split, const DataRequest& request, Dataset& data)
   if (split.size() == 0) data.add_error({split.source}, "holds no images");
 }
 
-Dataset read_layout(DataLayout layout, const DataRequest& request) {
+Dataset read_as_it_is(DataLayout layout, const DataRequest& request) {
   Dataset data;
   static_cast<Findings&>(data) = layout.findings;
   data.format = layout.format;
@@ -158,6 +158,19 @@ Dataset read_layout(DataLayout layout, const DataRequest& request) {
     if (data.task() == TaskKind::detect) settle_unlabelled(data[name], request.choices, data);
     if (name != test || name == request.splits[0]) review_split(data[name], request, data);
   }
+  return data;
+}
+
+Dataset read_layout(const DataLayout& layout, const DataRequest& request) {
+  const TaskKind task = request.choices.task.value_or(task_of(layout.format));
+  if (task == task_of(layout.format)) return read_as_it_is(layout, request);
+  DataRequest of_objects = request;
+  of_objects.classes = 0;
+  Dataset data = read_as_it_is(layout, of_objects);
+  teach_from_objects(data, task);
+  if (request.classes > 0 && data.classes() != request.classes && data.errors.empty())
+    data.add_error({layout.origin}, "needs {} outputs, but {} has {}; 'dusknet new' writes a cfg that fits the data",
+                   data.classes(), request.cfg, request.classes);
   return data;
 }
 

@@ -11,6 +11,8 @@ namespace dusknet {
 
 inline constexpr std::array<std::string_view, 7> kFormatWords{"yolo",    "voc", "coco", "labelme",
                                                               "folders", "csv", "txt"};
+inline constexpr std::array<std::string_view, 4> kTaughtWords{"classes", "boxes", "numbers",
+                                                              "masks"};  // as in TaskKind
 inline constexpr std::array<std::string_view, 3> kSplitWords{"train", "valid", "test"};
 inline constexpr std::array<std::string_view, 5> kNormalizations{"imagenet", "unit", "signed", "rgb255", "bgr255"};
 
@@ -114,6 +116,11 @@ Fields<R> data_fields() {
             .help = "The labels to read, where there are several kinds",
             .words = kFormatWords,
             .record = "annotations"}},
+          {&R::task,
+           {.name = "task",
+            .help = "What to learn, where the data allows several: polygons teach masks, and boxes a count",
+            .words = kTaughtWords,
+            .record = "taught"}},
           {&R::background,
            {.name = "background",
             .help = "Photos with no label file show nothing; by default they are left out, unless they are few",
@@ -171,10 +178,9 @@ inline Fields<EvaluateOptions> evaluate_fields() {
 inline Fields<TrainOptions> recipe_fields() {
   using R = TrainOptions;
   return data_fields<R>() +
-         Fields<R>{
-             {&R::flip,
-              {.name = "flip",
-               .help = "Mirror photos in training; by default only for a detector of one class, or as CFG says"}}};
+         Fields<R>{{&R::flip,
+                    {.name = "flip",
+                     .help = "Mirror photos in training; by default where that is known to be safe, or as CFG says"}}};
 }
 
 inline Fields<TrainOptions> train_fields() {
@@ -204,7 +210,7 @@ inline Fields<TrainOptions> train_fields() {
              {&R::model,
               {.name = "model",
                .help = "Without a CFG: yolox-nano (the default), -tiny or -s; detect-small or -medium; classify-medium "
-                       "(the default) or -small; or dinov2-small"}},
+                       "or -small; or dinov2-small"}},
              {std::pair(&R::window_width, &R::window_height),
               {.name = "window",
                .help = "Without a CFG: the part of a detector's input that a training sample shows",
@@ -213,6 +219,10 @@ inline Fields<TrainOptions> train_fields() {
               {.name = "freeze",
                .help = "Without a CFG: leave the pretrained layers alone down to this stride",
                .most = 1 << 10}},
+             {&R::views,
+              {.name = "views",
+               .help = "Without a CFG: freeze the body, and run it once on so many views of each photo",
+               .most = 1024}},
              {&R::seed,
               {.name = "seed",
                .help = "Decides every random choice (default 0)",

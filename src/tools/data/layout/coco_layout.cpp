@@ -65,7 +65,8 @@ std::unordered_map<std::string_view, PixelLabels> labels_in(const std::string& p
                                      .right = left + width,
                                      .bottom = top + height,
                                      .degrees = annotation.degrees,
-                                     .use = annotation.crowd ? BoxCollector::Use::crowd : BoxCollector::Use::truth});
+                                     .use = annotation.crowd ? BoxCollector::Use::crowd : BoxCollector::Use::truth,
+                                     .polygons = annotation.polygons});
   }
   const auto is_fraction = [](const CocoFile::Annotation& annotation) {
     return std::ranges::max(annotation.bbox) <= 1;
@@ -104,7 +105,8 @@ std::optional<DataLayout> coco_layout(Search& search) {
   const std::map<SplitName, PhotoIndex::Asker> sources = coco_files(search);
   if (sources.empty()) return std::nullopt;
   std::map<std::string, CocoFile> files;
-  for (const auto& [name, source] : sources) files[source.file->path] = read_coco_file(source.file->path);
+  for (const auto& [name, source] : sources)
+    files[source.file->path] = read_coco_file(source.file->path, search.request.choices.task == TaskKind::segment);
 
   DataLayout layout{.origin = sources.begin()->second.file->path};
   std::map<std::int64_t, int> class_of;

@@ -148,6 +148,17 @@ std::vector<DataLayout> matching_rows(Search& search, const std::vector<DataLayo
   return found;
 }
 
+// Labels that were made for the task come first, and then boxes or polygons. Beside those, text files of numbers and
+// the names of folders would match by accident, so they count only if --format names them.
+std::vector<DataLayout> rows_that_teach(Search& search, const std::vector<DataLayout>& descriptions, TaskKind task) {
+  std::vector<DataLayout> objects = matching_rows(search, descriptions, TaskKind::detect);
+  if (task == TaskKind::detect) return objects;
+  std::vector<DataLayout> own = matching_rows(search, descriptions, task);
+  if (!objects.empty() && search.request.choices.format.empty())
+    std::erase_if(own, [](const DataLayout& layout) { return layout.format != Format::masks && layout.word != "csv"; });
+  return own.empty() ? objects : own;
+}
+
 // Photos with no labels at all, which a user has given to a detector as more data, or to be scored.
 std::optional<DataLayout> negatives_layout(const Search& search) {
   const DataRequest& request = search.request;
@@ -199,7 +210,8 @@ void require_fit(const DataLayout& layout, const DataRequest& request) {
   constexpr Need kNeeds[] = {
       {"a class for each photo", "1x1xCLASSES",
        "end it with [avgpool] or [connected] and then [softmax], or put task=classify in its [net]"},
-      {"boxes", "a detection head", "end it with [yolo], or leave the cfg out"},
+      {"boxes", "a detection head",
+       "end it with [yolo], leave the cfg out, or give --task to learn counts or masks from them"},
       {"numbers for each photo", "1x1xNUMBERS", "end it with [connected] and then [cost], with no [softmax]"},
       {"masks", "WIDTHxHEIGHTxCLASSES", "end it with a [convolutional] of a filter for each class and then [cost]"}};
   const Need& need = kNeeds[static_cast<size_t>(found)];
@@ -326,14 +338,23 @@ void number_classes(const std::vector<std::string>& found, const std::vector<std
 std::vector<DataLayout> find_layouts(const std::string& path, const DataRequest& request) {
   Search search{.path = path, .request = request};
   const std::vector<DataLayout> descriptions = list_files(search);
-  std::vector<DataLayout> layouts = matching_rows(search, descriptions, request.task);
+  const std::optional<TaskKind> asked = request.choices.task;
+  if (asked && request.task && asked != request.task && !request.task_is_open)
+    fail(ErrorKind::argument, {request.cfg}, "learns {}, not {}; leave out --task",
+         kTaughtWords[static_cast<size_t>(*request.task)], kTaughtWords[static_cast<size_t>(*asked)]);
+  std::vector<DataLayout> layouts =
+      asked ? rows_that_teach(search, descriptions, *asked) : matching_rows(search, descriptions, request.task);
   if (std::optional<DataLayout> negatives =
           layouts.empty() && descriptions.empty() ? negatives_layout(search) : std::nullopt)
     layouts = {std::move(*negatives)};
   // Data for another task gets a message about the cfg.
-  if (layouts.empty() && request.task) layouts = matching_rows(search, descriptions, std::nullopt);
+  if (layouts.empty() && (request.task || asked)) layouts = matching_rows(search, descriptions, std::nullopt);
   if (layouts.empty()) fail_for_no_layout(search, descriptions);
-  require_fit(layouts[0], request);
+  const TaskKind found = task_of(layouts[0].format);
+  if (asked && found != asked && found != TaskKind::detect)
+    fail(ErrorKind::data, {path}, "has {}, which cannot teach {}; leave out --task", title_of(layouts[0].format),
+         kTaughtWords[static_cast<size_t>(*asked)]);
+  if (!asked) require_fit(layouts[0], request);
   for (DataLayout& layout : layouts) account_for_the_rest(layout, search);
   return layouts;
 }

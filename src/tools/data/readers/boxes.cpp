@@ -60,11 +60,21 @@ void require_same_picture(const PixelLabels& labels, Size photo) {
 
 }  // namespace
 
-void BoxCollector::add(const Label& label, const Place& place, Use use) {
+void BoxCollector::add(const Label& label, const Place& place, Use use,
+                       const std::vector<std::vector<float>>& polygons) {
   constexpr float kRounding = 1e-3F;  // an edge this far outside the image comes from printing few digits
   const Box &box = label.box, inside = clipped(box);
   if (!(inside.width > 0 && inside.height > 0))
     return findings_.count("a box with no area in the image is dropped", place);
+  if (keeps_outlines_) {
+    const auto [left, right, top, bottom] = edges(inside);
+    Outline outline{.class_id = label.class_id, .polygons = polygons};
+    if (polygons.empty()) {
+      findings_.count("an object has no polygon, so its box is neither learnt nor scored", place);
+      outline = {.class_id = kIgnoredPixel, .polygons = {{left, top, right, top, right, bottom, left, bottom}}};
+    }
+    (example_.outlines ? *example_.outlines : example_.outlines.emplace()).push_back(std::move(outline));
+  }
   if (!seen_.emplace(label.class_id, box.x, box.y, box.width, box.height, use).second)
     return findings_.count("a repeated box is taken once", place);
   const bool overhangs = std::max(box.width - inside.width, box.height - inside.height) > kRounding;
@@ -107,12 +117,22 @@ void read_pixel_boxes(const Reading& reading) {
     if (swapped && on_upright) std::swap(labels.stated.width, labels.stated.height);
     if (!swapped) require_same_picture(labels, photo.size);
     example.size = photo.size;
-    BoxCollector boxes(example, reading.data);
+    BoxCollector boxes(example, reading.data, reading.keeps_outlines());
     for (const PixelObject& object : labels.objects) {
       const Box box = box_in(object, labels.stated);
+      std::vector<std::vector<float>> polygons = object.polygons;
+      for (std::vector<float>& polygon : polygons) {
+        for (size_t i = 0; i + 1 < polygon.size(); i += 2) {
+          Box point{.x = polygon[i] / static_cast<float>(labels.stated.width),
+                    .y = polygon[i + 1] / static_cast<float>(labels.stated.height)};
+          if (swapped && on_stored) point = turned_upright(point, photo.orientation);
+          polygon[i] = point.x;
+          polygon[i + 1] = point.y;
+        }
+      }
       boxes.add(
           {.class_id = object.class_id, .box = swapped && on_stored ? turned_upright(box, photo.orientation) : box},
-          {labels.source, object.line}, object.use);
+          {labels.source, object.line}, object.use, polygons);
     }
     return true;
   });

@@ -14,7 +14,7 @@ namespace {
 // The handler that nlohmann::json::sax_parse calls. Depth 1 is the file, 2 one of its lists, and 3 an item.
 class CocoEvents {
  public:
-  explicit CocoEvents(const std::string& path) : path_(path) {}
+  CocoEvents(const std::string& path, bool with_polygons) : path_(path), with_polygons_(with_polygons) {}
 
   bool null() { return true; }
   bool boolean(bool value) { return number(value ? 1 : 0); }
@@ -37,7 +37,13 @@ class CocoEvents {
     return true;
   }
   bool start_object(size_t /*count*/) { return descend(); }
-  bool start_array(size_t /*count*/) { return descend(); }
+  bool start_array(size_t /*count*/) {
+    descend();
+    // A list of lists. A run-length mask is an object, whose lists have keys.
+    if (depth_ == kItem + 1) inner_key_.clear();
+    if (is_in_polygon()) polygons_.emplace_back();
+    return true;
+  }
   bool end_array() { return --depth_ >= 0; }
   bool end_object() {
     if (depth_-- == kItem) finish_item();
@@ -58,12 +64,17 @@ class CocoEvents {
     bool quoted = false;
   };
 
+  bool is_in_polygon() const {
+    return with_polygons_ && depth_ == kItem + 2 && key_ == "segmentation" && inner_key_.empty();
+  }
+
   bool descend() {
     if (++depth_ > kMaxNesting)
       fail(ErrorKind::data, {path_}, "is past the limit of {} levels of nesting", kMaxNesting);
     if (depth_ == kItem) {
       for (auto& [name, value] : fields_) value.text.clear();
       bbox_.clear();
+      polygons_.clear();
       degrees_ = 0;
     }
     return true;
@@ -76,6 +87,8 @@ class CocoEvents {
 
   bool number(double value) {
     if (depth_ == kItem) return field(formatted("{}", value), false);
+    if (is_in_polygon() && !polygons_.empty() && !std::isnan(value))
+      polygons_.back().push_back(static_cast<float>(clamped(value, -1e9, 1e9)));
     if (depth_ == kItem + 1 && key_ == "bbox") bbox_.push_back(value);
     if (depth_ == kItem + 1 && key_ == "attributes" && inner_key_ == "rotation" && std::isfinite(value))
       degrees_ = value;
@@ -113,14 +126,17 @@ class CocoEvents {
     if (list_ != "annotations") return;
     if (bbox_.size() != 4 || !std::isfinite(bbox_[0] + bbox_[1] + bbox_[2] + bbox_[3]))
       fail_for_lack("bbox of four numbers");
+    std::erase_if(polygons_, [](const std::vector<float>& polygon) { return polygon.size() < 6; });
     file.annotations.push_back({.image_id = id("image_id"),
                                 .category_id = whole("category_id"),
                                 .bbox = {bbox_[0], bbox_[1], bbox_[2], bbox_[3]},
                                 .crowd = number_or("iscrowd", 0) != 0,
-                                .degrees = degrees_});
+                                .degrees = degrees_,
+                                .polygons = polygons_});
   }
 
   const std::string& path_;
+  bool with_polygons_;
   int depth_ = 0;
   std::string list_, key_, inner_key_;
   double degrees_ = 0;
@@ -128,16 +144,17 @@ class CocoEvents {
                                             {"height", {}},   {"name", {}},        {"supercategory", {}},
                                             {"image_id", {}}, {"category_id", {}}, {"iscrowd", {}}};
   std::vector<double> bbox_;
+  std::vector<std::vector<float>> polygons_;
 };
 
 }  // namespace
 
-CocoFile read_coco_file(const std::string& path) {
+CocoFile read_coco_file(const std::string& path, bool with_polygons) {
   constexpr size_t kMaxJsonBytes = size_t{2} << 30;
   if (InputFile(path).size() > kMaxJsonBytes)
     fail(ErrorKind::data, {path}, "is past the limit of 2 GB for a COCO file; cut it into splits");
   std::ifstream stream(path, std::ios::binary);
-  CocoEvents events(path);
+  CocoEvents events(path, with_polygons);
   nlohmann::json::sax_parse(stream, &events);
   if (events.file.images.empty())
     fail(ErrorKind::data, {path},

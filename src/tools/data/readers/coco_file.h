@@ -1,4 +1,4 @@
-// What a COCO file says about boxes. It is read as a stream, so its masks take no memory.
+// What a COCO file says about boxes. It is read as a stream, so polygons take no memory unless they are wanted.
 #pragma once
 
 #include "tools/data/dataset.h"
@@ -20,6 +20,7 @@ struct CocoFile {
     std::array<double, 4> bbox;  // left, top, width and height, in pixels
     bool crowd;
     double degrees;  // CVAT's rotation
+    std::vector<std::vector<float>> polygons;
   };
 
   std::vector<Image> images;
@@ -27,7 +28,7 @@ struct CocoFile {
   std::vector<Annotation> annotations;
 };
 
-CocoFile read_coco_file(const std::string& path);
+CocoFile read_coco_file(const std::string& path, bool with_polygons = false);
 // Whether a file that was come upon in a folder is one.
 bool is_coco_file(const std::string& path);
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
@@ -10,6 +11,29 @@
 
 namespace dusknet {
 namespace {
+
+// Lines enclose nothing.
+std::vector<std::vector<float>> polygons_of(const nlohmann::json& shape) {
+  constexpr int kCircleCorners = 48;
+  auto points = shape.at("points").get<std::vector<std::array<double, 2>>>();
+  const std::string kind =
+      shape.contains("shape_type") && shape["shape_type"].is_string() ? shape["shape_type"] : "polygon";
+  if (kind == "rectangle" && points.size() == 2) {
+    points = {points[0], {points[1][0], points[0][1]}, points[1], {points[0][0], points[1][1]}};
+  } else if (kind == "circle" && points.size() == 2) {
+    const auto [x, y] = points[0];
+    const double radius = std::hypot(points[1][0] - x, points[1][1] - y), turn = 2 * std::numbers::pi / kCircleCorners;
+    points.clear();
+    for (int i = 0; i < kCircleCorners; ++i)
+      points.push_back({x + radius * std::cos(i * turn), y + radius * std::sin(i * turn)});
+  }
+  if (points.size() < 3 || kind == "linestrip" || kind == "points") return {};
+  std::vector<float> polygon;
+  for (const std::array<double, 2>& point : points) {
+    for (const double place : point) polygon.push_back(static_cast<float>(clamped(place, -1e9, 1e9)));
+  }
+  return {polygon};
+}
 
 PixelObject enclosing(const nlohmann::json& shape) {
   auto points = shape.at("points").get<std::vector<std::array<double, 2>>>();
@@ -67,6 +91,7 @@ PixelLabels read_labelme_file(const std::string& path) {
       whole.top = std::min(whole.top, part.top);
       whole.right = std::max(whole.right, part.right);
       whole.bottom = std::max(whole.bottom, part.bottom);
+      std::ranges::move(polygons_of(shape), std::back_inserter(whole.polygons));
     }
     return labels;
   } catch (const nlohmann::json::exception& error) {

@@ -17,6 +17,7 @@ struct Reading {
   std::vector<SplitName> wanted;
   Dataset& data;
 
+  bool keeps_outlines() const { return request.choices.task == TaskKind::segment; }
   // Class numbers must be below this.
   int class_limit() const;
   // Calls `read` for each wanted example. What it throws becomes an error, and if it returns false the example goes.
@@ -31,12 +32,16 @@ class BoxCollector {
  public:
   enum class Use { truth, difficult, crowd };
 
-  BoxCollector(Example& example, Findings& findings) : example_(example), findings_(findings) {}
-  void add(const Label& label, const Place& place, Use use = Use::truth);
+  BoxCollector(Example& example, Findings& findings, bool keeps_outlines = false)
+      : example_(example), findings_(findings), keeps_outlines_(keeps_outlines) {}
+  // `polygons` are as in Outline.
+  void add(const Label& label, const Place& place, Use use = Use::truth,
+           const std::vector<std::vector<float>>& polygons = {});
 
  private:
   Example& example_;
   Findings& findings_;
+  bool keeps_outlines_;
   std::set<std::tuple<int, float, float, float, float, Use>> seen_;
 };
 
@@ -48,6 +53,7 @@ struct PixelObject {
   double degrees = 0;  // that it is turned by, about its centre
   BoxCollector::Use use = BoxCollector::Use::truth;
   int line = 0;
+  std::vector<std::vector<float>> polygons = {};  // each as x, y, x, y...
 };
 
 // One photo's objects, and the size of the picture that they were drawn on, or zeros if the file does not say.

@@ -13,11 +13,13 @@ namespace {
 
 constexpr size_t kMaxLabelBytes = 16 << 20;
 
+bool is_polygon(const std::vector<double>& numbers, RowRules rules) { return numbers.size() >= 7 && !rules.pose; }
+
 // After the class: a box; a box and a score or track number; a box and keypoints; or three or more points.
 Label parse_row(const std::vector<double>& numbers, RowRules rules, const Place& place, Findings& findings) {
   constexpr double kMostOutside = 0.5;  // further out, the numbers are not fractions of the image
   const size_t count = numbers.size();
-  const bool polygon = count >= 7 && !rules.pose;
+  const bool polygon = is_polygon(numbers, rules);
   if (count < 5 || (polygon && count % 2 == 0)) {
     fail(ErrorKind::data, place,
          "has {} numbers, but a label line has 5 (class x y width height), or a class and three or more points{}",
@@ -59,11 +61,14 @@ std::vector<double> label_numbers(std::string_view line, const Place& place, con
 }
 
 void read_labels(const std::string& path, RowRules rules, Example& example, Findings& findings) {
-  BoxCollector boxes(example, findings);
+  BoxCollector boxes(example, findings, rules.keeps_outlines);
   for (const Line& line : split_lines(read_file(path, kMaxLabelBytes), path)) {
     const Place place{path, line.number};
     try {
-      boxes.add(parse_row(label_numbers(line.text, place), rules, place, findings), place);
+      const std::vector<double> numbers = label_numbers(line.text, place);
+      std::vector<std::vector<float>> polygons;
+      if (rules.keeps_outlines && is_polygon(numbers, rules)) polygons.emplace_back(numbers.begin() + 1, numbers.end());
+      boxes.add(parse_row(numbers, rules, place, findings), place, BoxCollector::Use::truth, polygons);
     } catch (const Error& error) {
       findings.errors.push_back(error);
     }
@@ -96,6 +101,7 @@ bool have_same_boxes(const std::string& path, const std::string& other_path) {
 void read_yolo_text(const Reading& reading) {
   const RowRules rules{.classes = reading.class_limit(),
                        .pose = reading.layout.pose,
+                       .keeps_outlines = reading.keeps_outlines(),
                        .counter = reading.request.classes > 0 ? "the cfg" : "the dataset"};
   reading.for_each_example([&](Example& example) {
     if (!example.label_file.empty()) read_labels(example.label_file, rules, example, reading.data);

@@ -18,6 +18,7 @@ bool have_same_boxes(const std::string& path, const std::string& other_path);
 struct RowRules {
   int classes;
   bool pose = false;
+  bool keeps_outlines = false;
   const char* counter = "the cfg";  // who says how many classes there are
 };
 void read_labels(const std::string& path, RowRules rules, Example& example, Findings& findings);
