@@ -28,6 +28,7 @@ struct EvaluateOptions {
   int tile_height = 0;
   std::vector<std::string> more_data = {};  ///< Datasets to join to the first, by their classes' names.
   bool keep_near_copies = false;            ///< Also score photos that are nearly the same as a run's training ones.
+  std::string task = {};                    ///< As in TrainOptions. A run knows its own.
 };
 
 struct ClassEvaluation {
@@ -50,6 +51,8 @@ struct Evaluation {
   double skill = 0;           ///< The share of the guess's error that a regressor removes.
   int background_images = 0;  ///< A detector's images that show none of its classes.
   int false_alarms = 0;       ///< The boxes above the threshold in those images.
+  double mean_recall = 0;     ///< A classifier's accuracy with every class counted alike.
+  double object_iou = 0;      ///< A segmenter's mean IoU without class 0, the background.
 };
 
 struct CheckOptions {
@@ -59,6 +62,7 @@ struct CheckOptions {
   int threads = 0;
   std::optional<bool> background = std::nullopt;  ///< These two are as in EvaluateOptions.
   std::vector<std::string> more_data = {};
+  std::string task = {};  ///< As in TrainOptions.
 };
 
 struct ClassCount {

@@ -15,7 +15,8 @@ struct TrainProgress {
   double loss = 0;  ///< Of this step, for an image.
   double learning_rate = 0;
   std::optional<double> score;  ///< If this step was validated.
-  std::string metric = {};      ///< What the score is: top1, map50_95, map50_darknet, skill or mean_iou.
+  std::string metric =
+      {};  ///< What the score is: top1, mean_recall, map50_95, map50_darknet, skill, mean_iou or object_iou.
   std::vector<std::pair<std::string, double>> loss_parts = {};  ///< A detector's box, objectness and class.
 };
 
@@ -33,7 +34,7 @@ struct TrainOptions {
   std::function<bool(const TrainProgress&)> on_step = nullptr;
   /// Asked often, also while images are read and during validation. Returning true does the same.
   std::function<bool()> should_stop = nullptr;
-  std::string model = {};  ///< Without a cfg: "detect-small", "detect-medium", "classify-small" or "classify-medium".
+  std::string model = {};  ///< Without a cfg: a built-in network, such as "yolox-s" or "classify-medium".
   double minutes = 0;      ///< Fit the whole schedule into this time.
   double epochs = 0;       ///< As `steps`, in passes over the training set.
   /// The share to validate on, where the data has no validation set. By default up to a fifth; 0 holds out nothing.
@@ -49,6 +50,10 @@ struct TrainOptions {
   int freeze = 0;  ///< Without a cfg: pretrained layers are left alone down to this stride. 0 has it chosen.
   std::vector<std::string> more_data = {};  ///< Datasets to join to the first, by their classes' names.
   bool keep_near_copies = false;            ///< Also validate on photos that are nearly the same as training ones.
+  /// "boxes", "masks", "classes" or "numbers", where the data can teach several: polygons teach masks, and boxes a
+  /// count.
+  std::string task = {};
+  int views = 0;  ///< Without a cfg: freeze the body, and run it once on so many views of each photo. 0 has it chosen.
 };
 
 /// `data` is a folder, a .data file, a data.yaml or a COCO file. The callbacks run on the caller's thread. Returns the

@@ -12,8 +12,9 @@ from pathlib import Path
 import dusknet
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
-from conftest import cfg_text, run
+from conftest import cfg_text, run, square
 from test_import import check_against_runtime
 
 HEADER = json.dumps({"stem.weight": {"dtype": "F32", "shape": [7, 3, 1, 1], "data_offsets": [0, 84]}}).encode()
@@ -156,3 +157,29 @@ def test_a_larger_yolox_by_name(build, folder, tmp_path, monkeypatch):
         check_against_runtime(tmp_path / "dusknet/yolox_tiny.onnx", "bgr255", imported="yolox-tiny")
     run(build / "dusknet", "train", folder / "data", "--model=yolox-tiny", "--steps=2", "--out", tmp_path / "run")
     assert "From yolox-tiny" in (tmp_path / "run/model.cfg").read_text()
+
+
+@pytest.mark.skipif("DUSKNET_REAL_HUB" not in os.environ, reason="it needs the network")
+def test_few_photos_start_from_dinov2_or_else_from_the_fast_body(build, tmp_path, monkeypatch):
+    for seed in range(8):
+        pixels, _ = square(seed)
+        path = tmp_path / "data" / ("green" if seed % 2 else "red") / f"{seed}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        dusknet.Image.from_pixels(pixels.repeat(2, 0).repeat(2, 1)).save(path)
+
+    def train(out, *flags):
+        words = [build / "dusknet", "train", "data", "--steps=60", "--size=56", "--views=1", "--out", out, *flags]
+        return subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert "cross-validated: top1" in train("fast", "--model=classify-medium")
+    with monkeypatch.context() as offline:
+        offline.setenv("HF_HUB_OFFLINE", "1")
+        assert "starts from classify-medium instead" in train("offline")
+    assert "chose dinov2-small" in train("strong")
+    model = dusknet.Model.load(tmp_path / "strong")
+    assert model.names[model.classify(tmp_path / "data/red/0.png")[0].class_id] == "red"
+    model.export_onnx(tmp_path / "a.onnx")
+    x = np.random.default_rng(0).random((2, 3, 56, 56), np.float32)
+    theirs = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, {"images": x})[0]
+    assert model.forward(x)[0].reshape(2, 2) == pytest.approx(theirs, abs=1e-4)

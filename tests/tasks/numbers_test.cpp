@@ -106,7 +106,6 @@ TEST_CASE("numbers in text files, and networks that do not fit them") {
   }
   CHECK(read_dataset(folder / "beside", {}).train.examples.at(3).numbers == Values{3, -2, 7.5});
   CHECK_HAS(folder.run("train net.cfg beside").err, "needs an output of 1x1x3, but net.cfg gives 1x1x2");
-  CHECK_HAS(folder.run("train data").err, "no built-in network");
   const std::string cfg = folder.read("net.cfg");
   folder.write("soft.cfg", cfg.substr(0, cfg.find("[cost]")) + "[softmax]\n");
   CHECK_HAS(folder.run("train soft.cfg data").err, "needs an output of 1x1xNUMBERS, but soft.cfg gives 1x1x2");

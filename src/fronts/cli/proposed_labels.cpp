@@ -4,6 +4,7 @@
 #include "fronts/cli/outputs.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/readers/yolo_text.h"
+#include "tools/formats/csv.h"
 #include "tools/formats/files.h"
 #include "tools/formats/json.h"
 #include "tools/vision/stb.h"
@@ -24,8 +25,9 @@ void write_new(const std::string& path, const std::string& bytes) {
 
 }  // namespace
 
-ProposedLabels::ProposedLabels(std::string folder, std::vector<std::string> names, bool of_boxes)
-    : folder_(std::move(folder)), names_(std::move(names)), of_boxes_(of_boxes) {
+ProposedLabels::ProposedLabels(std::string folder, std::vector<std::string> names, TaskKind task)
+    : folder_(std::move(folder)), names_(std::move(names)), task_(task) {
+  const bool of_boxes = task == TaskKind::detect;
   std::string lines, yaml = "train: images\nnames:\n";
   for (size_t id = 0; id < names_.size(); ++id) {
     lines += names_[id] + '\n';
@@ -42,19 +44,23 @@ ProposedLabels::ProposedLabels(std::string folder, std::vector<std::string> name
     fail(ErrorKind::argument, {folder_},
          "holds other files, and is left as it is; choose an empty folder for --save-labels");
   make_folder(folder_);
+  if (task == TaskKind::segment) {
+    make_folder(folder_ + "/masks");
+    write_new(folder_ + "/classes.txt", lines);
+  }
   if (!of_boxes) return;
   for (const char* inner : {"/images", "/labels", "/annotations"}) make_folder(folder_ + inner);
   write_new(folder_ + "/classes.txt", lines);
   write_new(folder_ + "/data.yaml", yaml);
 }
 
-void ProposedLabels::add(const ImageResults& results, std::string stem, const Bitmap* frame) const {
+void ProposedLabels::add(const ImageResults& results, std::string stem, const Bitmap* frame) {
   constexpr size_t kMostPhotoBytes = size_t{1} << 31;
   for (size_t at = 0; (at = stem.find('/')) != std::string::npos;)
     stem.replace(at, 1, "__");  // Label Studio reads one folder
-  if (!of_boxes_ && results.objects.empty()) return;
-  const std::string inner =
-      formatted("{}/{}", folder_, of_boxes_ ? "images" : file_name_for(names_[results.objects[0].class_id]));
+  if (task_ == TaskKind::classify && results.objects.empty()) return;
+  const std::string inner = formatted(
+      "{}/{}", folder_, task_ != TaskKind::classify ? "images" : file_name_for(names_[results.objects[0].class_id]));
   const std::string picture =
       formatted("{}/{}{}", inner, stem, frame != nullptr ? ".jpg" : lower_extension(results.path));
 
@@ -65,16 +71,30 @@ void ProposedLabels::add(const ImageResults& results, std::string stem, const Bi
       lines += formatted("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", object.class_id, box.x, box.y, box.width, box.height);
   }
   // A picture that is refused must not be left beside another's labels, nor labels beside another's picture.
-  if (of_boxes_) require_free(formatted("{}/labels/{}.txt", folder_, stem), lines);
+  if (task_ == TaskKind::detect) require_free(formatted("{}/labels/{}.txt", folder_, stem), lines);
   make_folder(inner);
   write_new(picture,
             frame != nullptr ? stb::encode(*frame, stb::Encoding::jpeg) : read_file(results.path, kMostPhotoBytes));
-  if (of_boxes_) write_new(formatted("{}/labels/{}.txt", folder_, stem), lines);
+  if (task_ == TaskKind::detect) write_new(formatted("{}/labels/{}.txt", folder_, stem), lines);
+  if (task_ == TaskKind::segment)
+    save_mask(results.mask, static_cast<int>(names_.size()), formatted("{}/masks/{}.png", folder_, stem));
+  if (task_ == TaskKind::regress) {
+    std::vector<std::string> cells(names_.size());
+    for (const Detection& number : results.objects) cells[number.class_id] = formatted("{:.6g}", number.score);
+    rows_ += csv_text(picture.substr(folder_.size() + 1));
+    for (const std::string& cell : cells) rows_ += ',' + cell;
+    rows_ += '\n';
+  }
 }
 
 // From the folder, which may hold an earlier call's photos too. CVAT knows the file by this name.
 void ProposedLabels::finish() const {
-  if (!of_boxes_) return;
+  if (task_ == TaskKind::regress) {
+    std::string heading = "image";
+    for (const std::string& name : names_) heading += ',' + csv_text(name);
+    write_new(folder_ + "/labels.csv", heading + '\n' + rows_);
+  }
+  if (task_ != TaskKind::detect) return;
   Json coco{{"info", Json::object()},
             {"licenses", Json::array()},
             {"categories", Json::array()},

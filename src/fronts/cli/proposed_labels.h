@@ -6,18 +6,19 @@
 namespace dusknet {
 
 // A detector's are images/, labels/ and the class names in the YOLO format, and the same boxes as a COCO file. A
-// classifier's are a folder for each class.
+// classifier's are a folder for each class, a segmenter's images/ and masks/, and a regressor's images/ and labels.csv.
 class ProposedLabels {
  public:
-  ProposedLabels(std::string folder, std::vector<std::string> names, bool of_boxes);
+  ProposedLabels(std::string folder, std::vector<std::string> names, TaskKind task);
   // `frame` is a video's; a photo is copied as it is.
-  void add(const ImageResults& results, std::string stem, const Bitmap* frame = nullptr) const;
+  void add(const ImageResults& results, std::string stem, const Bitmap* frame = nullptr);
   void finish() const;
 
  private:
   std::string folder_;
   std::vector<std::string> names_;
-  bool of_boxes_;
+  TaskKind task_;
+  std::string rows_;  // of labels.csv
 };
 
 }  // namespace dusknet

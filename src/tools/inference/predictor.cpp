@@ -17,11 +17,13 @@ PreparedImage Predictor::prepare(const Bitmap& bitmap, std::optional<bool> lette
   return image;
 }
 
-Predictor::Predictor(Parameters& parameters)
+Predictor::Predictor(Parameters& parameters, KeptOutputs* kept)
     : parameters_(parameters),
       blueprint_(parameters.blueprint()),
       input_shape_(blueprint_.input()),
-      network_(parameters, {blueprint_.raw_outputs()}),
+      kept_(kept),
+      network_(parameters, {.outputs = blueprint_.raw_outputs(),
+                            .given = kept != nullptr ? blueprint_.kept_layers() : std::vector<int>()}),
       task_(make_task(blueprint_)),
       outputs_(blueprint_.outputs().size()) {
   network_.resize(input_shape_);  // so that a size that does not fit is refused before any image is scaled to it
@@ -44,7 +46,7 @@ void Predictor::with_copy(const std::function<void(Predictor&)>& use) {
 bool Predictor::can_be_copied(int threads) const {
   constexpr size_t kMostTensorBytes = 32 << 20;
   const size_t bytes = network_.tensor_bytes();
-  return parameters_.backend().threads() != nullptr && bytes <= kMostTensorBytes &&
+  return kept_ == nullptr && parameters_.backend().threads() != nullptr && bytes <= kMostTensorBytes &&
          4 * bytes * threads < available_memory();
 }
 
@@ -52,11 +54,14 @@ void Predictor::run(std::span<const PreparedImage> images) {
   network_.resize({static_cast<int>(images.size()), input_shape_.c, input_shape_.h, input_shape_.w});
   photos_.clear();
   input_.clear();
+  std::vector<KeptOutputs::OfPicture> kept;
   for (const PreparedImage& image : images) {
     photos_.emplace_back(image.frame, image.photo);
+    if (kept_ != nullptr) kept.push_back(kept_->of(input_shape_, image.values));
     if (images.size() > 1) input_.insert(input_.end(), image.values.begin(), image.values.end());
   }
   network_.set_input(images.size() > 1 ? input_ : images[0].values);
+  if (kept_ != nullptr) kept_->give(kept, network_);
   network_.forward();
   views_.clear();
   for (const int layer : blueprint_.raw_outputs())

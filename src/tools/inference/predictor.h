@@ -1,6 +1,7 @@
 // From images to a network's answers.
 #pragma once
 
+#include "tools/inference/kept_outputs.h"
 #include "tools/inference/object_pool.h"
 #include "tools/tasks/task.h"
 
@@ -16,7 +17,8 @@ struct PreparedImage {
 // Not for several threads at once; make one for each.
 class Predictor {
  public:
-  explicit Predictor(Parameters& parameters);
+  // With `kept`, the frozen layers are that one's.
+  explicit Predictor(Parameters& parameters, KeptOutputs* kept = nullptr);
 
   const Blueprint& blueprint() const { return blueprint_; }
   const Task& task() const { return *task_; }
@@ -42,6 +44,7 @@ class Predictor {
   Parameters& parameters_;
   const Blueprint& blueprint_;
   Shape input_shape_;
+  KeptOutputs* kept_;
   Runner network_;
   std::unique_ptr<Task> task_;
   std::vector<std::pair<Frame, Size>> photos_;

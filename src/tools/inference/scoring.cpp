@@ -17,6 +17,7 @@ DataChoices choices_for(const OpenModel& model, const ScoreRequest& request, Dat
   const DataChoices recorded = data_choices(model.run.request);
   DataChoices choices = data_choices(request);
   if (!choices.unlabelled_are_background) choices.unlabelled_are_background = recorded.unlabelled_are_background;
+  if (!choices.task) wanted.choices.task = choices.task = recorded.task;
   if (!choices.format.empty() || recorded.format.empty()) return choices;
   try {
     wanted.choices.format = recorded.format;
@@ -66,6 +67,12 @@ void adopt_classes(Dataset& data, Split& split, const OpenModel& model, const st
     if (data.task() == TaskKind::classify) example.class_id = numbers[example.class_id];
     for (Label& truth : example.truths) truth.class_id = numbers[truth.class_id];
     for (Label& ignored : example.ignored) ignored.class_id = numbers[ignored.class_id];
+    if (example.outlines) {
+      for (Outline& outline : *example.outlines) {
+        const bool is_known = outline.class_id != kIgnoredPixel && numbers[outline.class_id] != kNoClass;
+        outline.class_id = is_known ? numbers[outline.class_id] : kIgnoredPixel;
+      }
+    }
     const std::vector<float> values = std::exchange(example.numbers, {});
     for (size_t id = 0; id < values.size(); ++id) {
       example.numbers.resize(model.names.size(), NAN);
@@ -195,7 +202,8 @@ ModelScores score_model(OpenModel& model, Predictor& predictor, const ScoreReque
     return true;
   };
   ModelScores scores{evaluate(predictor, model.engine.pool, split, options, visit), data.names};
-  listener.on_end();
+  scores.threshold = class_threshold(scores, model.run.sought_class, request.threshold);
+  listener.on_end(scores);
   return scores;
 }
 

@@ -23,7 +23,7 @@ struct ScoreListener {
   std::function<bool(int done, int total)> on_reading = [](int, int) { return true; };
   std::function<void(const Dataset&)> on_data = [](const Dataset&) {};
   std::function<void(const Prediction&, int images)> on_prediction = [](const Prediction&, int) {};
-  std::function<void()> on_end = [] {};  // while the data is still there
+  std::function<void(const Scores&)> on_end = [](const Scores&) {};  // while the data is still there
 };
 
 struct ModelScores : Scores {

@@ -12,7 +12,7 @@ const std::vector<BuiltinModel>& builtin_models() {
       {.name = "detect-medium", .task = TaskKind::detect, .weights = kMediumBackbone, .cfg = cfgs::detect_medium},
       {.name = "classify-small", .task = TaskKind::classify, .weights = kSmallBackbone, .cfg = cfgs::classify_small},
       {.name = "classify-medium", .task = TaskKind::classify, .weights = kMediumBackbone, .cfg = cfgs::classify_medium},
-      {.name = "dinov2-small", .task = TaskKind::classify, .weights = kDinov2Backbone, .cfg = cfgs::dinov2_small}};
+      {.name = kStrongModel, .task = TaskKind::classify, .weights = kDinov2Backbone, .cfg = cfgs::dinov2_small}};
   return models;
 }
 

@@ -6,6 +6,8 @@
 
 namespace dusknet {
 
+constexpr const char* kStrongModel = "dinov2-small";  // the one that learns most from few photos
+
 struct BuiltinModel {
   const char* name;
   TaskKind task;

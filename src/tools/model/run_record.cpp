@@ -96,6 +96,7 @@ RunRecord RunRecord::read(const std::string& folder) {
     const auto task = std::ranges::find(kTaskWords, json.value("task", ""));
     if (task != kTaskWords.end()) record.task = static_cast<TaskKind>(task - kTaskWords.begin());
     record.photo_size = {.width = json.value("photo_width", 0), .height = json.value("photo_height", 0)};
+    record.sought_class = json.value("sought_class", 1) == 0 ? 0 : 1;
     if (json.contains("threshold")) record.threshold = json["threshold"].get<float>();
     require_valid(detect_fields(), {.threshold = record.threshold});
     record.request.keep_near_copies = !json.contains("keep_near_copies");  // runs that do not say so scored them
@@ -116,6 +117,7 @@ std::string RunRecord::text() const {
   write_fields(json, train_fields(), request);
   write_fields(json, model_fields(), options);
   if (photo_size.width > 0) json.update({{"photo_width", photo_size.width}, {"photo_height", photo_size.height}});
+  if (sought_class == 0) json["sought_class"] = 0;
   if (threshold) json["threshold"] = std::round(*threshold * 1000.0) / 1000;
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }

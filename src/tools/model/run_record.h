@@ -23,6 +23,7 @@ struct RunRecord {
   std::string trained_on = {};
 
   Size photo_size = {};  // of a detector's larger training photos, by area
+  int sought_class = 1;  // of two, the one that a threshold is for
 
   // For a photo that is several times that size: what is assumed of it, and the flag that changes that. Or else empty.
   std::string doubt_about_scale(Size photo) const;

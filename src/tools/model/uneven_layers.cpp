@@ -82,7 +82,8 @@ void keep_uneven_layers_exact(Parameters& parameters, bool for_training) {
     const View x = network.copy_output(blueprint.layer(layer).inputs[0], values);
     const std::vector<float> gains = squared_gains(weights, shape.count);
     const bool uneven = forward_unevenness(x, shape, weights.filters, gains.data()) > kMostUnevenness ||
-                        (for_training && backward_unevenness(shape, weights.filters, gains.data()) > kMostInGradients);
+                        (for_training && layer >= blueprint.first_unfrozen() &&
+                         backward_unevenness(shape, weights.filters, gains.data()) > kMostInGradients);
     parameters.exact_layers[layer] = uneven ? 1 : 0;
   }
 }

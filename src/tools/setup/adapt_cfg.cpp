@@ -105,13 +105,18 @@ void set_backbone_rates(NetworkSpec& cfg, const Blueprint& blueprint, const Data
 
   // The first layers find edges, which suit any photo.
   const std::vector<LayerInfo> infos = blueprint.infer_shapes(blueprint.input());
-  int last_early = -1;
+  int last_early = -1, last = -1;
   for (int layer = 0; layer < blueprint.size(); ++layer) {
     if (blueprint.layer(layer).start.pytorch_names.empty()) continue;
     cfg.layers[layer].set({{"learning_rate", formatted("{:.2g}", share)}});
     if (cfg.layers[layer].has("stopbackward")) cfg.layers[layer].set({{"stopbackward", 0}});
+    last = layer;
     if (infos[layer].output.w * frozen_stride >= blueprint.input().w) last_early = layer;
   }
+  // A fresh head's first gradients are noise, so it learns alone until they mean something.
+  constexpr int kHeadsOwnSteps = 60;
+  if (pretrained && last > last_early && !blueprint.is_detector())
+    cfg.layers[last].set({{"stopbackward", kHeadsOwnSteps}});
   if (pretrained && last_early >= 0) cfg.layers[last_early].set({{"stopbackward", 1}});
 }
 

@@ -112,7 +112,7 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
   if (!data.near_copies_note().empty()) request.on_note(data.near_copies_note());
 
   if (request.darknet && request.darknet->validate && data.valid.size() == 0) data.valid = data.train;
-  if (!request.darknet && data.valid.size() == 0)
+  if (!request.darknet && data.valid.size() == 0 && blueprint.training().folds == 0)
     request.options.on_warning(
         located({request.data}, "has no validation set, and none is held out, so best.weights is simply the last"));
   return photos;

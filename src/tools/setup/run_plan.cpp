@@ -7,7 +7,9 @@
 #include "tools/data/layout/layout.h"
 #include "tools/model/open_model.h"
 #include "tools/setup/adapt_cfg.h"
+#include "tools/setup/kept_plan.h"
 #include "tools/setup/start.h"
+#include "tools/tasks/heads.h"
 
 namespace dusknet {
 namespace {
@@ -77,7 +79,7 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
 
 // Weights that come with a cfg are trained further in that network, so it must suit the request.
 void require_suitable(const Blueprint& inherited, const RunRequest& request) {
-  if (is_folder(request.data)) {
+  if (is_folder(request.data) && request.task.empty()) {
     const Format format =
         find_layouts(request.data, {.choices = data_choices(request), .may_be_negatives = true})[0].format;
     if (const bool boxes = facts_of(task_of(format)).has_boxes; boxes != facts_of(inherited.task()).has_boxes)
@@ -96,6 +98,17 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
          request.model, request.model);
 }
 
+// Whether the request names a classifier, for data that has masks or numbers.
+bool lends_its_body(const RunRequest& request) {
+  if (builtin_model(request.model).task != TaskKind::classify) return false;
+  if (!request.task.empty()) return request.task != "boxes";
+  try {
+    return has_dense_targets(task_of(find_layouts(request.data, {.choices = data_choices(request)})[0].format));
+  } catch (const Error&) {
+    return false;  // reading it as classes may still work, or will say why not
+  }
+}
+
 Dataset read_data_for(const RunRequest& request, const Start& start) {
   DataRequest wanted{.cfg = request.model};
   if (start.model) {
@@ -103,7 +116,7 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
     require_suitable(inherited, request);
     wanted = request_for(inherited);
     wanted.task_is_open = false;
-  } else if (!request.model.empty()) {
+  } else if (!request.model.empty() && !lends_its_body(request)) {
     wanted = request_for(Blueprint(builtin_model(request.model).spec()));
     wanted.needed = {};
   }
@@ -111,10 +124,6 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
 
   Dataset data = read_labels_for(request, wanted);
   data.require_sound(request.options.on_warning);
-  if (facts_of(data.task()).usual_model == nullptr)
-    fail(ErrorKind::argument, {request.data},
-         "has {0}, for which there is no built-in network; name a cfg before it, such as {1}", title_of(data.format),
-         start.model ? start.model->spec.file : formatted("dusknet's cfg/{}.cfg", title_of(data.format)));
   if (data.task() == TaskKind::classify && data.classes() < 2)
     fail(ErrorKind::data, {request.data},
          "has one class and no boxes; put each class's images in a folder of its own, or add the boxes");
@@ -172,12 +181,64 @@ void note_choices(const RunPlan& plan, const RunRequest& request) {
       config.schedule.learning_rate, mirroring, length));
 }
 
-std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& find, Communicator& ranks) {
-  Start start = find.asked();
-  Dataset data = read_data_for(request, start);
-  if (request.weights.empty()) start = find.usual(data.task());
-  const BuiltinModel& builtin = choose_model(request, data.task());
-  Blueprint network = start.model ? read_blueprint(*start.model) : Blueprint(builtin.spec());
+Blueprint builtin_network(const BuiltinModel& model, TaskKind task, bool kept) {
+  Blueprint network(model.spec());
+  return facts_of(task).has_boxes ? std::move(network) : network.rebuilt(with_head_for(network, task, kept));
+}
+
+std::optional<RunPlan> keep_outputs(const Blueprint& network, const KeptChoices& choices, Start start, Dataset data,
+                                    RunRequest request) {
+  constexpr int kMostCachedMb = 200;  // photos are read once for each view, and the memory is for their outputs
+  request.cache_mb = std::min(request.cache_mb, kMostCachedMb);
+  if (choices.folds > 0) data.held_out = 0;
+  NetworkSpec cfg = network.spec();
+  set_normalization(cfg, network, start);
+  Blueprint adapted = adapt_kept(network.rebuilt(cfg), data, choices, request.flip);
+  std::optional<RunPhotos> photos = load_photos(data, adapted, start, request);
+  if (!photos) return std::nullopt;
+  request.on_note(formatted(
+      "chose {} at {}x{}, with its body frozen and run once on {} of each photo, {}, and {} steps", network.file(),
+      choices.size.width, choices.size.height, choices.views == 1 ? "one view" : formatted("{} views", choices.views),
+      adapted.training().augmentation.flip ? "mirroring" : "no mirroring (--flip if that changes no label)",
+      choices.steps));
+  const bool is_slow = network.spec().file == kStrongModel;
+  request.on_note(formatted(
+      "a photo will take about {:.0f} ms here{}", std::max(1000 * choices.photo_seconds, 1.0),
+      is_slow ? formatted("; --model {} is several times faster, and less accurate", facts_of(data.task()).usual_model)
+              : ""));
+  if (!choices.fits && request.minutes > 0)
+    request.options.on_warning(
+        "the frozen body needs more time or memory than that for so many photos, so the run will take longer");
+  const std::string model = start.model ? "" : formatted("--model {} ", network.file());
+  return RunPlan{.blueprint = std::move(adapted),
+                 .start = std::move(start),
+                 .data = std::move(data),
+                 .photos = std::move(*photos),
+                 .is_timed = true,
+                 .choices = model + choices.flags()};
+}
+
+// The strong body is the better start wherever it can run in the time, unless the pictures are too small to show it
+// much.
+bool suits_strong_body(const Dataset& data, const RunRequest& request) {
+  constexpr double kLeastSide = 64;
+  return request.model.empty() && request.weights.empty() && request.freeze == 0 && !facts_of(data.task()).has_boxes &&
+         !data.train.pixels && quantile(PhotoShapes(data.train).sides, 0.5) >= kLeastSide;
+}
+
+// With so few photos, fine-tuning wears away more than it teaches.
+bool has_few_photos(const Dataset& data) {
+  constexpr int kFewOfAClass = 30, kFew = 100;
+  return data.train.size() <= (data.task() == TaskKind::classify ? kFewOfAClass * data.classes() : kFew);
+}
+
+std::optional<RunPlan> fine_tune(const BuiltinModel& builtin, Start start, Dataset data, const RunRequest& request,
+                                 Communicator& ranks) {
+  Blueprint network =
+      start.model ? read_blueprint(*start.model) : builtin_network(builtin, data.task(), /*kept=*/false);
+  if (request.views > 0)
+    fail(ErrorKind::argument, {}, "--views is for a pretrained body that stays frozen, which {} does not",
+         network.file());
   // A model that has been trained here or in Darknet goes on as it is.
   const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
   const Recipe& recipe = facts_of(data.task()).recipe();
@@ -186,7 +247,10 @@ std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& fi
   Choices choices{.size = input_size(request.options),
                   .window = {.width = request.window_width, .height = request.window_height},
                   .frozen_stride = request.freeze};
-  std::string flags = start.stands_in_for.empty() ? "" : formatted("--model {} ", builtin.name);
+  std::string flags = start.stands_in_for.empty() && (start.model || !request.model.empty() ||
+                                                      !request.weights.empty() || builtin.task == TaskKind::detect)
+                          ? ""
+                          : formatted("--model {} ", builtin.name);
   if (continues) {
     if (request.window_width > 0 || request.freeze > 0)
       fail(ErrorKind::argument, {request.weights},
@@ -227,6 +291,36 @@ std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& fi
   return plan;
 }
 
+std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& find, Communicator& ranks) {
+  Start start = find.asked();
+  Dataset data = read_data_for(request, start);
+  if (suits_strong_body(data, request)) {
+    const BuiltinModel& strong = builtin_model(kStrongModel);
+    const Blueprint network = builtin_network(strong, data.task(), /*kept=*/true);
+    const KeptChoices choices = choose_kept(network, data, request, /*continues=*/false, ranks);
+    if (!choices.fits)
+      request.on_note(
+          formatted("{} learns more from each photo, but needs more time or memory for so many", kStrongModel));
+    if (std::optional<Start> found =
+            choices.fits ? find.if_at_hand(strong, facts_of(data.task()).usual_model) : std::nullopt)
+      return keep_outputs(network, choices, std::move(*found), std::move(data), request);
+  }
+  if (request.weights.empty()) start = find.usual(data.task());
+  const BuiltinModel& builtin = choose_model(request, data.task());
+  const bool is_pretrained =
+      !start.model && !start.name.empty() && builtin.task == TaskKind::classify && request.freeze == 0;
+  const bool must_keep = start.model
+                             ? read_blueprint(*start.model).training().kept_views > 0
+                             : is_pretrained && (builtin.name == std::string(kStrongModel) || request.views > 0);
+  if (must_keep || (is_pretrained && start.backbone && has_few_photos(data))) {
+    const Blueprint network =
+        start.model ? read_blueprint(*start.model) : builtin_network(builtin, data.task(), /*kept=*/true);
+    const KeptChoices choices = choose_kept(network, data, request, /*continues=*/start.model.has_value(), ranks);
+    if (must_keep || choices.fits) return keep_outputs(network, choices, std::move(start), std::move(data), request);
+  }
+  return fine_tune(builtin, std::move(start), std::move(data), request, ranks);
+}
+
 }  // namespace
 
 std::optional<RunPlan> plan_run(const RunRequest& request, Communicator& ranks) {
@@ -234,7 +328,7 @@ std::optional<RunPlan> plan_run(const RunRequest& request, Communicator& ranks) 
   std::optional<RunPlan> plan = request.cfg.empty() ? choose_network(request, find, ranks) : use_network(request, find);
   if (!plan) return plan;
   plan->download_seconds = find.download_seconds;
-  if (request.minutes > 0) {
+  if (request.minutes > 0 && !plan->is_timed) {
     plan->seconds = 60 * request.minutes;
     plan->most_steps = kMostSteps;
   }

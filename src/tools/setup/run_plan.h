@@ -17,6 +17,7 @@ struct RunPlan {
   double seconds = 0;  // that the schedule is to be fitted into, if positive
   int most_steps = 0;
   double download_seconds = 0;
+  bool is_timed = false;     // its length has been settled for the time, and stays
   std::string choices = {};  // the flags that would make the same choices again
 };
 

@@ -54,10 +54,10 @@ RunRequest resolved(RunRequest request) {
   const bool chosen = request.cfg.empty();
   if (is_folder(request.cfg))
     fail(ErrorKind::argument, {request.cfg}, "is a folder, not a cfg; to continue from a run, name it after --weights");
-  if (!chosen && (request.window_width > 0 || request.freeze > 0))
+  if (!chosen && (request.window_width > 0 || request.freeze > 0 || request.views > 0))
     fail(ErrorKind::argument, {request.cfg},
-         "says how it is trained; in place of --window and --freeze, set its window_width, window_height and "
-         "stopbackward");
+         "says how it is trained; in place of --window, --freeze and --views, set its window_width, window_height, "
+         "stopbackward and kept_views");
   if (!chosen && !request.model.empty())
     fail(ErrorKind::argument, {request.cfg}, "is named as well as the model {}; give one of them", request.model);
   if (is_model_name(request.model)) {  // which has its weights in it

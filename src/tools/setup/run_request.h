@@ -20,6 +20,7 @@ struct RunRequest : TrainOptions {
   std::optional<NetworkSpec> network = {};  // that was built in code; `cfg` then only names it
   std::optional<DarknetRun> darknet = {};
   std::function<void(int done, int total)> on_reading = [](int, int) {};
+  std::function<void(int done, int total)> on_keeping = [](int, int) {};  // the views of a frozen body
 
   Blueprint own_network(const Options& how) const {
     return network ? Blueprint(*network, how) : Blueprint::load(cfg, how);

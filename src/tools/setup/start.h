@@ -36,6 +36,9 @@ class StartFinder {
   // The start of a request that names no weights. A detector's knows COCO, unless the request names a network.
   Start usual(TaskKind task);
 
+  // That network's weights; or nothing, with a warning, if they cannot be downloaded.
+  std::optional<Start> if_at_hand(const BuiltinModel& model, const char* otherwise);
+
   double download_seconds = 0;
 
  private:

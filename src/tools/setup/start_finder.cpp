@@ -12,7 +12,9 @@ const BuiltinModel& choose_model(const RunRequest& request, TaskKind task) {
   if (request.weights.empty()) return builtin_model(facts_of(task).usual_model);
   const BuiltinModel* chosen = nullptr;
   for (const BuiltinModel& model : builtin_models()) {
-    if (model.task == task && (chosen == nullptr || request.weights == model.weights)) chosen = &model;
+    if (facts_of(model.task).has_boxes == facts_of(task).has_boxes &&
+        (chosen == nullptr || request.weights == model.weights))
+      chosen = &model;
   }
   return *chosen;
 }
@@ -31,6 +33,17 @@ Start StartFinder::usual(TaskKind task) {
     return start;
   }
   return find(model.weights);
+}
+
+std::optional<Start> StartFinder::if_at_hand(const BuiltinModel& model, const char* otherwise) {
+  try {
+    return find(model.weights);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::io || request_.should_stop()) throw;
+    request_.options.on_warning(
+        formatted("{}. This run starts from {} instead, which needs more photos", error.what(), otherwise));
+    return std::nullopt;
+  }
 }
 
 Start StartFinder::find(const std::string& weights, const std::string& weights_cfg) {

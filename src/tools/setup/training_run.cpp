@@ -25,20 +25,29 @@ void continue_as_darknet(Trainer& trainer, RunWriter& writer, const std::string&
 }
 
 // Scores best.weights once more, for the report and the suggested threshold. False if it was told to stop.
-bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, RunWriter& writer,
-                  const RunRequest& request) {
+bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, Trainer& trainer, RunWriter& writer,
+                  const RunRequest& request, Communicator& ranks) {
+  std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
+  const bool cross_validates = data.valid.size() == 0 && ranks.size == 1 && trainer.config.folds > 0 &&
+                               !folds_of(data, trainer.config.folds).empty();
+  if (cross_validates) {
+    const std::optional<Scores> scores = trainer.cross_validate(request.should_stop);
+    if (!scores) return false;
+    review = review_of_folds(*scores, trainer.task(), data, run);
+  }
   InputFile best(writer.path(is_file(writer.path("best.weights")) ? "best.weights" : "last.weights"));
   load_weights(engine.parameters, best, ignore_warning, /*lenient=*/true);
   keep_uneven_layers_exact(engine.parameters);
   const bool has_mistakes = facts_of(data.task()).lists_mistakes;
-  std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
   if (data.valid.size() > 0)
     review = (has_mistakes ? review_of_mistakes : review_of_table)(engine, data, run, request.should_stop);
   if (!review) return false;
-  writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *review, data, run), review->threshold);
-  if (data.valid.size() == 0) return true;
-  request.on_note(formatted("best weights: {}", review->headline));
-  if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty()) request.on_note(doubt);
+  writer.write_report(report_html(dataset_name(run.data[0]), writer.history(), *review, data, run), review->threshold,
+                      review->sought_class);
+  if (data.valid.size() == 0 && !cross_validates) return true;
+  request.on_note(formatted("{}: {}", cross_validates ? "cross-validated" : "best weights", review->headline));
+  if (const std::string doubt = doubt_about(data.valid.size()); !doubt.empty() && !cross_validates)
+    request.on_note(doubt);
   request.on_note(review->verdict);
   return true;
 }
@@ -133,13 +142,19 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
                               trainer.config.batch, engine.backend->name(), engine.pool.size(),
                               ranks.size > 1 ? formatted(", ranks: {}", ranks.size) : ""));
   }
+  if (has_steps) {
+    trainer.keep_views([&](int done, int total) {
+      request.on_keeping(done, total);
+      return !request.should_stop();
+    });
+  }
   loop.run();
 
   outcome.step = trainer.state.step;
   outcome.last_step = loop.last_step();
   outcome.last_weights = writer.path("last.weights");
   if (darknet || outcome.step < outcome.last_step) return outcome;
-  if (plan->seconds > 0 && given.cfg.empty())
+  if ((plan->seconds > 0 || (plan->is_timed && given.steps == 0)) && given.cfg.empty())
     request.on_note(formatted("in place of a time, {}--steps {} repeats this run", plan->choices, outcome.step));
   std::vector<std::string> unmirrored;
   for (int id = 0; id < plan->data.classes() && trainer.config.augmentation.flip_when_safe; ++id) {
@@ -167,8 +182,9 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
       .training_flags = as_flags(recipe_fields(), given),
       .own_cfg = given.network ? "" : given.cfg,
       .start = start,
+      .kept = trainer.kept_outputs(),
       .share_shown = std::min(1.0, 1.0 * trainer.config.sample.pixels() / engine.blueprint.input().pixels())};
-  if (!ranks.is_root() || write_report(engine, plan->data, run, writer, request))
+  if (!ranks.is_root() || write_report(engine, plan->data, run, trainer, writer, request, ranks))
     outcome.report = writer.path("report.html");
   return outcome;
 }

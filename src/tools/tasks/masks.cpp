@@ -1,6 +1,7 @@
 // A class for each pixel.
 
 #include "tools/data/augment/augment.h"
+#include "tools/formats/json.h"
 #include "tools/tasks/task.h"
 #include "tools/vision/drawing.h"
 #include "tools/vision/mask.h"
@@ -8,17 +9,29 @@
 namespace dusknet {
 namespace {
 
+// Over the classes from `first` on. Class 0 is the background, which is large and easy.
+double mean_iou(const Scores& scores, int first) {
+  double sum = 0, count = 0;
+  for (auto row = scores.rows.lower_bound(first); row != scores.rows.end(); ++row, ++count) sum += row->second[0];
+  return sum / std::max(count, 1.0);
+}
+
 // A class's IoU is over the pixels of all images together. The mean leaves out a class that is in no mask of either
 // side.
 struct MaskMeter final : Meter {
+  explicit MaskMeter(bool objects) : objects_alone(objects) {}
+
   struct Pixels {
     double labelled = 0, found = 0, both = 0;
+
+    double either() const { return labelled + found - both; }
   };
 
   void add(const Answer& answer, const Split& split, int example) override {
     const Mask truth = split.mask(example),
                found = resized(answer.mask, {.width = truth.width, .height = truth.height});
     std::int64_t wrong = 0;
+    const std::array before = classes;
     for (size_t i = 0; i < truth.classes.size(); ++i) {
       if (truth.classes[i] == kIgnoredPixel) continue;
       ++classes[truth.classes[i]].labelled;
@@ -28,6 +41,10 @@ struct MaskMeter final : Meter {
       } else {
         ++wrong;
       }
+    }
+    for (size_t id = 1; id < classes.size(); ++id) {
+      const double both = classes[id].both - before[id].both, either = classes[id].either() - before[id].either();
+      if (either > 0) overlaps[id].emplace_back(both, either);
     }
     misses.push_back(static_cast<double>(wrong) / static_cast<double>(truth.classes.size()));
   }
@@ -39,11 +56,22 @@ struct MaskMeter final : Meter {
       if (labelled + found > 0)
         all.rows[id] = {both / (labelled + found - both), both / std::max(found, 1.0), both / std::max(labelled, 1.0)};
     }
-    for (const auto& [id, row] : all.rows) all.value += row[0] / static_cast<double>(all.rows.size());
+    all.value = mean_iou(all, objects_alone ? 1 : 0);
+    // An IoU is a ratio of two sums over the images, so its error comes from each image's both - IoU * either.
+    double variance = 0;
+    for (const auto& [id, own] : overlaps) {
+      for (const auto& [both, either] : own)
+        variance += std::pow((both - all.rows[static_cast<int>(id)][0] * either) / classes[id].either() /
+                                 static_cast<double>(overlaps.size()),
+                             2);
+    }
+    all.margin = 2 * std::sqrt(variance);
     return all;
   }
 
+  bool objects_alone;
   std::array<Pixels, 256> classes;
+  std::map<size_t, std::vector<std::pair<double, double>>> overlaps;  // of each class in each image: both, and either
   std::vector<double> misses;
 };
 
@@ -126,8 +154,39 @@ class Segmenting final : public Task {
     draw_legend(canvas, lines);
   }
 
-  Metric metric() const override { return {.name = "mean_iou", .value = &Evaluation::mean_iou}; }
-  std::unique_ptr<Meter> meter(const DetectionRules& /*rules*/) const override { return std::make_unique<MaskMeter>(); }
+  Metric metric() const override {
+    if (blueprint_.training().balances_classes) return {.name = "object_iou", .value = &Evaluation::object_iou};
+    return {.name = "mean_iou", .value = &Evaluation::mean_iou};
+  }
+  std::unique_ptr<Meter> meter(const DetectionRules& /*rules*/) const override {
+    return std::make_unique<MaskMeter>(blueprint_.training().balances_classes);
+  }
+
+  std::string headline(const Scores& scores, const Names& names) const override {
+    std::string text = formatted("object_iou {:.3f} +/- {:.2f}, mean_iou {:.3f} with the background",
+                                 mean_iou(scores, 1), scores.margin, mean_iou(scores, 0));
+    const auto objects = std::ranges::subrange(scores.rows.lower_bound(1), scores.rows.end());
+    if (std::ranges::distance(objects) < 2) return text;
+    const auto worst = std::ranges::min_element(objects, {}, [](const auto& row) { return row.second[0]; });
+    return text + formatted("; the worst class is '{}', at {:.3f}", names[worst->first], worst->second[0]);
+  }
+
+  std::string scores_text(const Scores& scores, const Names& names) const override {
+    return table_text(scores, names) + formatted("object_iou {:.4f}, mean_iou {:.4f} on {} images\n",
+                                                 mean_iou(scores, 1), mean_iou(scores, 0), scores.images);
+  }
+
+  Json scores_json(const Scores& scores, const Names& names) const override {
+    Json json = Task::scores_json(scores, names);
+    json.update({{"object_iou", six_places(mean_iou(scores, 1))}, {"mean_iou", six_places(mean_iou(scores, 0))}});
+    return json;
+  }
+
+  void fill_in(Evaluation& result, const Scores& scores) const override {
+    Task::fill_in(result, scores);
+    result.object_iou = mean_iou(scores, 1);
+    result.mean_iou = mean_iou(scores, 0);
+  }
 
  private:
   void require_few_classes() const {

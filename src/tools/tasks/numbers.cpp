@@ -4,6 +4,7 @@
 // undoes that in every weights file, so whatever reads one gets the user's own units.
 
 #include "tools/data/augment/augment.h"
+#include "tools/data/names.h"
 #include "tools/tasks/task.h"
 #include "tools/vision/drawing.h"
 
@@ -37,6 +38,9 @@ struct NumberMeter final : Meter {
       for (int i = 0; i < images; ++i) all.misses[i] += std::abs(own[i].second - own[i].first) / guess_error;
     }
     all.value = varied > 0 ? std::max(1 - shares / varied, 0.0) : 0;
+    double squares = 0;
+    for (const double miss : all.misses) squares += std::pow((miss - shares) / std::max(varied, 1.0), 2);
+    all.margin = 2 * std::sqrt(squares) / images;
     return all;
   }
 
@@ -138,6 +142,12 @@ class Regressing final : public Task {
       lines.emplace_back(formatted("{} {}", drawn_name(names, object.class_id), score_text(object.score)),
                          class_colour(object.class_id));
     draw_legend(canvas, lines);
+  }
+
+  std::string headline(const Scores& scores, const Names& names) const override {
+    std::vector<std::string> errors;
+    for (const auto& [id, row] : scores.rows) errors.push_back(formatted("{:.3g} for {}", row[0], names[id]));
+    return formatted("skill {:.3f} +/- {:.2f}; the mean error is {}", scores.value, scores.margin, first_few(errors));
   }
 
   Metric metric() const override { return {.name = "skill", .value = &Evaluation::skill}; }

@@ -13,6 +13,12 @@ double quantile(std::vector<double> values, double rank) {
 
 int multiple_of_32(double side) { return 32 * std::max(2, static_cast<int>(std::lround(side / 32))); }
 
+bool are_uneven(std::vector<int> counts) {
+  constexpr int kSeveralTimes = 3;
+  std::erase(counts, 0);
+  return !counts.empty() && std::ranges::max(counts) >= kSeveralTimes * std::ranges::min(counts);
+}
+
 PhotoShapes::PhotoShapes(const Split& split) {
   constexpr int kSampled = 50;
   constexpr double kMostAspect = 4;
@@ -44,13 +50,17 @@ Choices Recipe::choose(Choices choices, const Dataset& data, double pixels) cons
 
 // The network sees all of each photo.
 void Recipe::write_choices(NetworkSpec& cfg, const Choices& choices) const {
-  cfg.net.set({{"width", choices.size.width}, {"height", choices.size.height}, {"center_crop", 0}, {"max_ratio", 1.2}});
+  cfg.net.set({{"width", choices.size.width}, {"height", choices.size.height}, {"center_crop", 0}});
+  if (!cfg.net.has("task") || cfg.net.find("task")->value == "classify") cfg.net.set({{"max_ratio", 1.2}});
 }
 
 // A mirror turns a left arrow into a right one, and b into d, and no class's name is sure to say so.
-void Recipe::write_training(NetworkSpec& cfg, const Blueprint& /*network*/, const Dataset& /*data*/,
+void Recipe::write_training(NetworkSpec& cfg, const Blueprint& /*network*/, const Dataset& data,
                             bool /*trained*/) const {
   cfg.net.set({{"flip", 0}});
+  const bool uneven =
+      data.task() == TaskKind::classify && are_uneven(data.train.class_counts(data.classes(), data.task()));
+  if (uneven || data.task() == TaskKind::segment) cfg.net.set({{"balance_classes", 1}});
 }
 
 void Recipe::write_outputs(NetworkSpec& cfg, const Blueprint& network, const Dataset& data, bool /*trained*/) const {

@@ -54,6 +54,8 @@ Anchors fit_anchors(const Split& split, const Blueprint& blueprint);
 // The value that the share `rank` of the values are below.
 double quantile(std::vector<double> values, double rank);
 int multiple_of_32(double side);
+// Whether some class has several times as many examples as another that has any.
+bool are_uneven(std::vector<int> counts);
 
 // The aspect ratios and sides of a few of the photos. A side is the square root of an area.
 struct PhotoShapes {

@@ -12,14 +12,22 @@ void Task::draw(Bitmap& canvas, std::span<const TrackedObject> objects, const Ma
   draw_objects(canvas, objects, names);
 }
 
-std::string Task::scores_text(const Scores& scores, const Names& names) const {
+std::string Task::table_text(const Scores& scores, const Names& names) {
   std::string text = formatted("{:<{}}", "name", name_width(names));
   for (const std::string& column : scores.columns) text += formatted(" {:>12}", column);
   for (const auto& [id, row] : scores.rows) {
     text += formatted("\n{:<{}}", names[id], name_width(names));
     for (const double value : row) text += formatted(" {:>12.4g}", value);
   }
-  return text + formatted("\n\n{} {:.4f} on {} images\n", metric().name, scores.value, scores.images);
+  return text + "\n\n";
+}
+
+std::string Task::scores_text(const Scores& scores, const Names& names) const {
+  return table_text(scores, names) + formatted("{} {:.4f} on {} images\n", metric().name, scores.value, scores.images);
+}
+
+std::string Task::headline(const Scores& scores, const Names& /*names*/) const {
+  return formatted("{} {:.3f}", metric().name, scores.value);
 }
 
 Json Task::scores_json(const Scores& scores, const Names& names) const {

@@ -17,6 +17,9 @@ namespace dusknet {
 
 struct PredictOptions : DetectOptions {
   int top = 5;  // a classifier's classes
+  // Of two classes, `sought_class` comes first if it scores above this. Of more, those at or below it are left out.
+  std::optional<float> class_threshold = {};
+  int sought_class = 1;
 
   float least_score() const { return threshold.value_or(0.25F); }
   bool tiles() const { return tile || tile_size > 0; }
@@ -47,6 +50,13 @@ struct Metric {
   bool has_loss_parts = false;          // the log gives the loss as box, objectness and class too
 };
 
+// For a classifier of two classes: a score above which to name one of them, and what that gives.
+struct ClassThreshold {
+  int class_id;
+  float score;
+  int truths, found, others, false_alarms;
+};
+
 struct Scores {
   double value = 0;  // of the task's metric
   int images = 0;
@@ -56,7 +66,14 @@ struct Scores {
   std::vector<std::string> columns = {};
   std::map<int, std::vector<double>> rows = {};
   std::vector<double> misses = {};
+  double margin = 0;  // of the headline's first figure: two standard errors
+  // For two classes: each image's score for class 1, and its class.
+  std::vector<std::pair<float, int>> second_scores = {};
+  std::optional<ClassThreshold> threshold = {};
 };
+
+// The counts at `given`, or else at the threshold that finds both classes most often. Nothing unless there are two.
+std::optional<ClassThreshold> class_threshold(const Scores& scores, int sought, std::optional<float> given = {});
 
 class Meter {
  public:
@@ -73,8 +90,8 @@ class Task;
 struct TaskFacts {
   const char* title;    // as in "a classifier"
   const char* counted;  // what `check` counts for each class
-  // For a run with no cfg: a built-in network, and a whole pretrained model to try first. Null for none.
-  const char *usual_model = nullptr, *usual_start = nullptr;
+  // For a run with no cfg: a fast built-in network, and any whole pretrained model to try first.
+  const char *usual_model = "classify-medium", *usual_start = nullptr;
   const char* output_name = "scores";  // in an ONNX export
   bool has_boxes = false, has_map = false;
   bool lists_mistakes = false;  // by mistakes_in(); other tasks show their worst photos
@@ -120,6 +137,8 @@ class Task {
 
   virtual Metric metric() const = 0;
   virtual std::unique_ptr<Meter> meter(const DetectionRules& rules) const = 0;
+  // The scores that say most, in a line.
+  virtual std::string headline(const Scores& scores, const Names& names) const;
   // By default, these three are made from the scores' table.
   virtual std::string scores_text(const Scores& scores, const Names& names) const;
   virtual nlohmann::ordered_json scores_json(const Scores& scores, const Names& names) const;
@@ -129,6 +148,7 @@ class Task {
  protected:
   // The width of a table's column of names.
   static size_t name_width(const Names& names);
+  static std::string table_text(const Scores& scores, const Names& names);
   static float finite(float output);
 
   const Blueprint& blueprint_;

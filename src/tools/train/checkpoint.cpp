@@ -23,7 +23,9 @@ template <class Visit>
 void for_tensors(const Parameters& parameters, const Optimizer& optimizer, const Visit& visit) {
   for (const ParameterTensor& tensor : parameters.tensors()) {
     visit(tensor.name(), tensor, parameters.values());
-    if (!tensor.learned()) continue;
+    const Blueprint& blueprint = parameters.blueprint();
+    if (!tensor.learned() || (blueprint.training().kept_views > 0 && tensor.layer < blueprint.first_unfrozen()))
+      continue;
     for (const auto& [name, block] : optimizer.moments()) visit(formatted("{}.{}", tensor.name(), name), tensor, block);
   }
 }

@@ -6,26 +6,13 @@
 
 namespace dusknet {
 
-// A Feistel network permutes the numbers below a power of 4; repeating it until the result is in range permutes ours.
-int example_at(std::uint64_t position, int examples, std::uint64_t seed) {
-  const Random random(seed, position / examples, 0, Purpose::shuffle);
-  const int half = static_cast<int>(std::bit_width(static_cast<unsigned>(examples)) + 1) / 2;
-  std::uint64_t index = position % examples;
-  do {
-    for (int round = 0; round < 6; ++round) {
-      const std::uint64_t low = index & ((1U << half) - 1), noise = random.branch(round).branch(low).below(1 << half);
-      index = low << half | (index >> half ^ noise);
-    }
-  } while (index >= static_cast<std::uint64_t>(examples));
-  return static_cast<int>(index);
-}
-
 Loader::Loader(const Split& split, const Blueprint& blueprint, const TrainConfig& config, int samples, ThreadPool& pool)
     : split_(split),
       blueprint_(blueprint),
       config_(config),
       pool_(pool),
       task_(make_task(blueprint)),
+      order_(split, blueprint),
       samples_(samples) {
   const size_t floats = largest_shape(blueprint, config, samples).count();
   require_memory(floats * sizeof(float));
@@ -45,24 +32,27 @@ void Loader::make_sample(int sample) {
   const StepContext& context = batch_.context;
   const Shape shape{1, batch_.shape.c, batch_.shape.h, batch_.shape.w};
   const View canvas = dense_view(shape, &batch_.pixels[sample * shape.count()]);
-  const int example = example_at(context.images_seen + sample, split_.size(), context.seed);
+  const int example = order_.at(context.images_seen + sample, context.seed).example;
   const Random random(context.seed, context.step, context.first_sample + sample, Purpose::augment);
   samples_[sample] = task_->draw_sample(split_, example, augmentation_, random, canvas);
 }
 
-const Minibatch& Loader::take() {
-  job_->finish();
-  Targets& targets = batch_.targets;
+void join_targets(std::span<const Targets> samples, Targets& targets) {
   targets.values.clear();
   targets.masks.clear();
   targets.truths.clear();
   targets.first_truth.resize(1);
-  for (const Targets& own : samples()) {
+  for (const Targets& own : samples) {
     targets.values.insert(targets.values.end(), own.values.begin(), own.values.end());
     targets.masks.insert(targets.masks.end(), own.masks.begin(), own.masks.end());
     targets.truths.insert(targets.truths.end(), own.truths.begin(), own.truths.end());
     targets.first_truth.push_back(static_cast<int>(targets.truths.size()));
   }
+}
+
+const Minibatch& Loader::take() {
+  job_->finish();
+  join_targets(samples(), batch_.targets);
   return batch_;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/core/thread_pool.h"
 #include "engine/network/train_config.h"
 #include "tools/tasks/task.h"
+#include "tools/train/example_order.h"
 
 namespace dusknet {
 
@@ -15,8 +16,8 @@ struct Minibatch {
   Targets targets;
 };
 
-// The example at `position` of an endless series of epochs, each in an order of its own.
-int example_at(std::uint64_t position, int examples, std::uint64_t seed);
+// Joins the samples' targets into those of their minibatch.
+void join_targets(std::span<const Targets> samples, Targets& targets);
 
 class Loader {
  public:
@@ -27,6 +28,7 @@ class Loader {
   const Minibatch& take();
   // That minibatch's targets, sample by sample.
   std::span<const Targets> samples() const { return std::span(samples_).first(batch_.shape.n); }
+  const ExampleOrder& order() const { return order_; }
   // The task, which has studied the split.
   const Task& task() const { return *task_; }
 
@@ -39,6 +41,7 @@ class Loader {
   ThreadPool& pool_;
   Augmentation augmentation_;  // of the minibatch under way
   std::unique_ptr<Task> task_;
+  ExampleOrder order_;
   Minibatch batch_;
   std::vector<Targets> samples_;
   std::optional<BackgroundJob> job_;

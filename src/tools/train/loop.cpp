@@ -37,6 +37,7 @@ TrainingLoop::TrainingLoop(Trainer& trainer, RunWriter& writer, const Dataset& d
   constexpr int kCosineInterval = 200, kLongestInterval = 1000;
   int usual = scheduled > 0 ? std::min(scheduled / 10, kLongestInterval) : kLongestInterval;
   if (config.schedule.policy == Policy::cosine) usual = kCosineInterval;
+  if (config.kept_views > 0) usual = kLongestInterval;  // a step is quick, but each save writes the whole network
   validate_every_ =
       round_up(std::max({static_cast<int>(std::min(12 * validated_samples() / config.batch, 1e9)), usual, 1}), 10);
 }
@@ -150,9 +151,10 @@ void TrainingLoop::take_steps() {
     if (ranks_.is_root()) trainer_.holding_failure([&] { writer_.log(*record); });
     trainer_.holding_failure([&] { request_.on_step(progress_of(*record, last_step())); });
     ending = must_end();
+    const bool saves_by_count = trainer_.config.kept_views == 0 || request_.save_every != TrainOptions().save_every;
     // The first step is saved too: a full disk shows at once, and not hours later.
-    if (ranks_.anyone(writer_.keeps(step) || record->score || saved_step_ == 0 || step % request_.save_every == 0 ||
-                      unsaved.seconds() > kMostUnsavedSeconds)) {
+    if (ranks_.anyone(writer_.keeps(step) || record->score || saved_step_ == 0 ||
+                      (saves_by_count && step % request_.save_every == 0) || unsaved.seconds() > kMostUnsavedSeconds)) {
       const Stopwatch saving;
       save();
       if (budget_ && !record->score) budget_->count_save(saving.seconds() / request_.save_every);

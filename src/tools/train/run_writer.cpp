@@ -159,10 +159,11 @@ void RunWriter::save(const Trainer& trainer, bool is_last_step) {
   trainer.save_checkpoint(path("last.ckpt"));  // last, so that it vouches for the rest
 }
 
-void RunWriter::write_report(const std::string& html, std::optional<float> threshold) {
+void RunWriter::write_report(const std::string& html, std::optional<float> threshold, std::optional<int> sought_class) {
   if (is_foreign("report.html", ": training report</title>")) set_aside({"report.html"});
   write_file(path("report.html"), html);
   description_.record.threshold = threshold;
+  description_.record.sought_class = sought_class.value_or(RunRecord().sought_class);
   description_.record.reported = true;
   write_file(path("run.json"), description_.record.text());
 }

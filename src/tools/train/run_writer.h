@@ -51,7 +51,7 @@ class RunWriter {
   // All that resuming needs, from the trainer's latest snapshot.
   void save(const Trainer& trainer, bool is_last_step);
   // `threshold` is a detector's.
-  void write_report(const std::string& html, std::optional<float> threshold);
+  void write_report(const std::string& html, std::optional<float> threshold, std::optional<int> sought_class);
 
  private:
   void write_log() const;

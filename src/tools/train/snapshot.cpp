@@ -11,6 +11,8 @@ namespace {
 // classifier may normalise after pooling, where an image gives one.
 int images_to_measure(const Blueprint& blueprint, int batch) {
   constexpr int kLeast = 64, kMost = 256, kBatches = 4;
+  if (blueprint.training().kept_views > 0)
+    return 0;  // the rolling ones serve, since new samples would run the frozen layers
   for (int layer = blueprint.first_unfrozen(); layer < blueprint.size(); ++layer) {
     const LayerOptions options = blueprint.layer(layer).options();
     const auto* convolution = std::get_if<ConvolutionOptions>(&options);

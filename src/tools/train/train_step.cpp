@@ -26,7 +26,7 @@ size_t training_bytes(const Blueprint& blueprint) {
   const TrainConfig config = blueprint.training();
   const Shape minibatch = config.samples(config.minibatch());
   if (!blueprint.fits(minibatch)) return 0;
-  size_t floats = make_plan(blueprint, minibatch, {.training = true}).floats;
+  size_t floats = make_plan(blueprint, minibatch, {.training = true, .given = blueprint.kept_layers()}).floats;
   const size_t blocks = Engine::kTrainingBlocks + (config.optimizer.kind != OptimizerKind::sgd ? 1 : 0) +
                         (config.optimizer.ema_decay > 0 ? 1 : 0);
   for (int layer = 0; layer < blueprint.size(); ++layer)
@@ -34,8 +34,8 @@ size_t training_bytes(const Blueprint& blueprint) {
   return sizeof(float) * floats;
 }
 
-TrainStep::TrainStep(Parameters& parameters, Shape largest, Communicator& ranks)
-    : optimizer(parameters), network(parameters, {.training = true}) {
+TrainStep::TrainStep(Parameters& parameters, Shape largest, Communicator& ranks, const std::vector<int>& given)
+    : optimizer(parameters), network(parameters, {.training = true, .given = given}) {
   network.resize(largest);
   if (ranks.size > 1) sum_.emplace(ranks, parameters, network.gradients());
 }
@@ -46,6 +46,13 @@ void TrainStep::load(const Minibatch& minibatch) {
   network.resize(minibatch.shape);
   network.set_input(minibatch.pixels);
   network.set_targets(minibatch.targets);
+}
+
+void TrainStep::load(KeptViews& views, const ExampleOrder& order, const StepContext& context) {
+  const int samples = network.shape(kNetworkInput).n;
+  context_ = context;
+  context_.images_seen += samples;
+  views.load(context, order, samples, network);
 }
 
 void TrainStep::accumulate() {

@@ -3,6 +3,7 @@
 
 #include "engine/network/optimizer.h"
 #include "tools/train/distributed/all_reduce.h"
+#include "tools/train/kept_views.h"
 #include "tools/train/loader.h"
 
 namespace dusknet {
@@ -16,10 +17,13 @@ size_t training_bytes(const Blueprint& blueprint);
 class TrainStep {
  public:
   // Secures the memory for minibatches up to `largest`.
-  TrainStep(Parameters& parameters, Shape largest, Communicator& ranks = single_rank());
+  // `given` are the layers whose outputs are kept.
+  TrainStep(Parameters& parameters, Shape largest, Communicator& ranks = single_rank(),
+            const std::vector<int>& given = {});
 
   // Copies the minibatch in, for accumulate() or finish_step().
   void load(const Minibatch& minibatch);
+  void load(KeptViews& views, const ExampleOrder& order, const StepContext& context);
   // Adds the minibatch's gradients and its loss.
   void accumulate();
   // The same for a step's last minibatch, and then updates the parameters. All ranks together saw `images` in the step.

@@ -66,9 +66,16 @@ Trainer::Trainer(Engine& engine, const Dataset& data, std::uint64_t seed, Commun
       data_(data),
       ranks_(ranks),
       share_(engine.blueprint, config, ranks),
-      step_(engine.parameters, largest_shape(engine.blueprint, config, share_.minibatch), ranks),
+      step_(engine.parameters, largest_shape(engine.blueprint, config, share_.minibatch), ranks,
+            engine.blueprint.kept_layers()),
       loader_(data.train, engine.blueprint, config, share_.minibatch, engine.pool),
-      snapshot_(engine, data.train, config, share_.minibatch, ranks) {}
+      snapshot_(engine, data.train, config, share_.minibatch, ranks) {
+  if (config.kept_views > 0) kept_.emplace(engine.parameters, data.train, task());
+}
+
+void Trainer::keep_views(const Progress& progress) {
+  if (kept_) kept_->fill(state.seed, progress);
+}
 
 void Trainer::load_checkpoint(const std::string& path) {
   state = dusknet::load_checkpoint(path, engine_.parameters, step_.optimizer);
@@ -111,6 +118,7 @@ void Trainer::holding_failure(const std::function<void()>& work) {
 
 void Trainer::feed(int pass) {
   holding_failure([&] {
+    if (kept_) return step_.load(*kept_, loader_.order(), context(pass));
     step_.load(loader_.take());
     loader_.start(context(pass + 1));
   });
@@ -135,7 +143,7 @@ void Trainer::try_mirroring() {
 
 void Trainer::begin() {
   config.augmentation.safe_to_mirror = state.safe_to_mirror;
-  loader_.start(context(0));
+  if (!kept_) loader_.start(context(0));
   feed(0);
 }
 
@@ -172,7 +180,7 @@ void Trainer::take_snapshot() {
 
 std::optional<double> Trainer::score(Parameters& parameters, DetectionRules rules,
                                      const std::function<bool()>& should_stop) {
-  Predictor predictor(parameters);
+  Predictor predictor(parameters, kept_outputs());
   const std::optional<Scores> scores =
       evaluate_on_ranks(predictor, engine_.pool, data_.valid, {.rules = rules}, should_stop, ranks_, failure);
   try {
@@ -186,7 +194,7 @@ std::optional<double> Trainer::score(Parameters& parameters, DetectionRules rule
 
 std::optional<double> Trainer::validate(DetectionRules rules, const std::function<bool()>& should_stop) {
   take_snapshot();
-  keep_uneven_layers_exact(snapshot_.parameters);
+  if (!kept_) keep_uneven_layers_exact(snapshot_.parameters);
   return score(snapshot_.parameters, rules, should_stop);
 }
 

@@ -37,6 +37,14 @@ class Trainer {
   // Gives every rank the root's weights, optimiser and state.
   void follow_root();
 
+  // Null unless the cfg has kept_views.
+  KeptOutputs* kept_outputs() { return kept_ ? &kept_->outputs : nullptr; }
+  void keep_views(const Progress& progress);
+
+  // Trains the unfrozen layers afresh for each of the cfg's folds, and scores each photo by the fold that left it out.
+  // It ends the trainer's use. Nothing if it was told to stop.
+  std::optional<Scores> cross_validate(const std::function<bool()>& should_stop);
+
   // Prepares the first minibatch.
   void begin();
   // Takes a step and, unless `is_last`, prepares the next. If a minibatch could not be made, it changes no weight and
@@ -69,6 +77,7 @@ class Trainer {
   BatchShare share_;
   TrainStep step_;
   Loader loader_;
+  std::optional<KeptViews> kept_;
   Snapshot snapshot_;
   int snapshot_step_ = -1;
 };

@@ -115,7 +115,9 @@ void bind_records(nb::module_& module) {
       field("map50_darknet", &Evaluation::map50_darknet), field("top1", &Evaluation::top1),
       field("top5", &Evaluation::top5), field("classes", &Evaluation::classes),
       field("mean_iou", &Evaluation::mean_iou), field("skill", &Evaluation::skill),
-      field("background_images", &Evaluation::background_images), field("false_alarms", &Evaluation::false_alarms));
+
+      field("background_images", &Evaluation::background_images), field("false_alarms", &Evaluation::false_alarms),
+      field("mean_recall", &Evaluation::mean_recall), field("object_iou", &Evaluation::object_iou));
   bind_record<ClassCount>(module, "ClassCount", "Boxes, or a classifier's images.",
                           field("class_id", &ClassCount::class_id), field("name", &ClassCount::name),
                           field("train", &ClassCount::train), field("valid", &ClassCount::valid));

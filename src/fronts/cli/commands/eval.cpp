@@ -9,6 +9,7 @@
 #include "tools/formats/files.h"
 #include "tools/formats/json.h"
 #include "tools/train/report/mistake_crops.h"
+#include "tools/train/report/report.h"
 
 namespace dusknet {
 
@@ -18,9 +19,6 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
                     table = files.mistakes + "/mistakes.csv";
   const Blueprint& blueprint = model.engine.blueprint;
   if (!files.mistakes.empty()) {
-    if (!facts_of(blueprint.task()).lists_mistakes)
-      require_task(blueprint, TaskKind::classify,
-                   "--mistakes is for classes and boxes; its report.html has its worst photos");
     make_room(page);
     make_folder(files.mistakes);
   }
@@ -39,20 +37,27 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
   };
   listener.on_prediction = [&](const Prediction& prediction, int images) {
     if (results) results->add(prediction);
-    if (!files.mistakes.empty())
+    if (!files.mistakes.empty() && facts_of(blueprint.task()).lists_mistakes)
       std::ranges::move(mistakes_in((*scored)[request.split_name()], prediction.image, prediction.objects, threshold),
                         std::back_inserter(mistakes));
     bar.update(prediction.image + 1, images);
   };
-  listener.on_end = [&] {
+  Predictor predictor(model.engine.parameters);
+  listener.on_end = [&](const Scores& all) {
     if (files.mistakes.empty()) return;
     rank(mistakes);
     const Split& split = (*scored)[request.split_name()];
+    if (!facts_of(blueprint.task()).lists_mistakes) {
+      constexpr size_t kWorstPhotos = 60;
+      write_file(page, page_start("Mistakes") +
+                           worst_photos(predictor, split, scored->names, all.misses, kWorstPhotos) + "</html>\n");
+      write_keeping_earlier(table, misses_csv(split, all.misses));
+      return note(formatted("the worst photos come first in {} and {}", page, table));
+    }
     write_file(page, page_start("Mistakes") + crops_html(mistakes, split, scored->names, kCropsOfAKind) + "</html>\n");
     write_keeping_earlier(table, mistakes_csv(mistakes, split, scored->names));  // it may have been ticked off
     note(formatted("{} mistakes; see {} and {}", mistakes.size(), page, table));
   };
-  Predictor predictor(model.engine.parameters);
   ModelScores scores = score_model(model, predictor, request, listener);
   if (results) results->commit();
   return scores;

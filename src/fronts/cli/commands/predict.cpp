@@ -105,7 +105,7 @@ struct PredictCommand {
     app.add_option("--crops", crops, "Write each object there as a picture of its own")->type_name("DIR");
     app.add_option("--masks", masks, "Write a segmenter's masks there (default predicted-masks, or none for video)")
         ->type_name("DIR");
-    app.add_option("--save-labels", labels, "Write the pictures and their detections there, as a dataset to correct")
+    app.add_option("--save-labels", labels, "Write the pictures and their answers there, as a dataset to correct")
         ->type_name("DIR");
     app.parse(argc, argv);
     take_weights(model, paths, 1);
@@ -120,16 +120,16 @@ struct PredictCommand {
     if (!options.threshold && opened.run.threshold)
       note(formatted("showing scores above {:g}, which the model's training chose; --thresh changes that",
                      *opened.run.threshold));
-    options.threshold = opened.threshold(options.threshold);
     const Blueprint& blueprint = engine->blueprint;
+    if (options.threshold && has_dense_targets(blueprint.task()))
+      warn("--thresh is for boxes and classes, and changes nothing here");
+    options.class_threshold = options.threshold;
+    options.sought_class = opened.run.sought_class;
+    if (options.threshold && blueprint.task() == TaskKind::classify && blueprint.classes() == 2)
+      note(formatted("'{}' comes first where it scores above {:g}", names[options.sought_class], *options.threshold));
+    options.threshold = opened.threshold(options.threshold);
     if (!classes.empty()) options.classes = chosen_classes(classes, opened);
     run_record = opened.run;
-    const TaskFacts& task = facts_of(blueprint.task());
-    if (!labels.empty() && !task.has_boxes)
-      require_task(blueprint, TaskKind::classify, "--save-labels writes boxes or classes");
-    if (!labels.empty() && blueprint.task() == TaskKind::classify && blueprint.squashing() == Squashing::logistic &&
-        std::ssize(names) == 1)
-      throw WrongUsage("--save-labels files each photo under its class, and this model has one score and no classes");
     if (counting.tracks() || !crops.empty())
       require_boxes(blueprint, "--track, --count, --zone and --crops need boxes");
     if (!draw.empty() &&
@@ -139,7 +139,7 @@ struct PredictCommand {
     const bool to_player = draw == "-" && std::ranges::any_of(inputs, &Input::video);
     if (to_player && (json || jsonl || csv || inputs.size() > 1))
       throw WrongUsage("--draw - takes one video, and leaves no room on standard output for results");
-    if (!labels.empty()) proposals.emplace(labels, names, task.has_boxes);
+    if (!labels.empty()) proposals.emplace(labels, names, blueprint.task());
     if (!draw.empty() && !to_player) check_drawings(draw, inputs);
 
     ResultFormat format = ResultFormat::text;
@@ -205,7 +205,7 @@ struct PredictCommand {
         const Input& input = inputs[prediction.image];
         ImageResults results(input.path, before + prediction.image + 1, prediction, predictor, names);
         counting.follow(results);
-        write_mask(results, masks_folder(), input.stem);
+        if (!masks.empty() || !proposals) write_mask(results, masks_folder(), input.stem);
         writer->add(results);
         if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
         note_scale(results);

@@ -44,12 +44,13 @@ int train_on_console(RunRequest request) {
   Communicator& ranks = process_ranks();
   request.options = local_share(request.options);
   stop_gently_on_signals();
-  ProgressBar reading("reading images");
+  ProgressBar reading("reading images"), keeping("running the frozen layers");
   StepReporter reporter;
   request.on_note = note;
   request.on_step = std::ref(reporter);
   request.should_stop = interrupted;
   request.on_reading = std::ref(reading);
+  request.on_keeping = std::ref(keeping);
   const RunOutcome outcome = run_training(request, ranks);
   const std::string folder = Path(outcome.last_weights).parent_path();
   if (outcome.did_nothing) {

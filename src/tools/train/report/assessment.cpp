@@ -91,14 +91,8 @@ double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& tr
   return scores.detector ? scores.detector->map50 : scores.value;
 }
 
-std::string Assessment::headline() const {
-  if (threshold)
-    return formatted("map50 {:.3f}, map50_95 {:.3f}, suggested threshold {:.2f}", scores.map50, scores.map50_95,
-                     *threshold);
-  return formatted("top1 {:.3f}", score);
-}
-
-std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop) {
+std::optional<Assessment> assess(Engine& engine, KeptOutputs* kept, const Dataset& data,
+                                 const std::function<bool()>& should_stop) {
   const bool detector = facts_of(data.task()).has_boxes;
   const Split& split = data.valid;
   const auto truths_of = [&](const Example& example) {
@@ -107,13 +101,15 @@ std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std:
 
   Assessment assessment;
   std::vector<std::vector<Detection>> results;
-  Predictor predictor(engine.parameters);
+  Predictor predictor(engine.parameters, kept);
+  const std::unique_ptr<Meter> of_classes = predictor.task().meter({});
   DetectionMeter all(data.classes(), {}), reported(data.classes(), {.score_threshold = 0});
   predict_examples(predictor, engine.pool, split, 0, split.size(), EvaluationOptions().predict,
                    [&](Prediction& prediction) {
                      for (Detection& object : prediction.objects) object.box = detector ? object.box : kWholePicture;
                      const Example& example = split.examples[prediction.image];
                      all.add(prediction.objects, truths_of(example), example.ignored);
+                     if (!detector) of_classes->add(prediction, split, prediction.image);
                      constexpr size_t kMostKept = 300;
                      prediction.objects.resize(
                          std::min(prediction.objects.size(), detector ? kMostKept + example.truths.size() : 1));
@@ -137,8 +133,17 @@ std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std:
     count_confusions(objects, truths_of(example), example.ignored, assessment.confusions);
   }
   assessment.reported = reported.scores();
-  assessment.score =
-      detector ? assessment.scores.map50 : 1 - static_cast<double>(assessment.mistakes.size()) / split.size();
+  if (assessment.threshold) {
+    assessment.score = assessment.scores.map50;
+    assessment.headline = formatted("map50 {:.3f}, map50_95 {:.3f}, suggested threshold {:.2f}", assessment.score,
+                                    assessment.scores.map50_95, *assessment.threshold);
+  } else {
+    const Scores scores = of_classes->scores();
+    assessment.score = scores.value;
+    assessment.metric = predictor.task().metric().name;
+    assessment.headline = predictor.task().headline(scores, data.names);
+    if (scores.threshold) assessment.sought_class = scores.threshold->class_id;
+  }
   rank(assessment.mistakes);
   return assessment;
 }

@@ -23,11 +23,13 @@ struct Assessment {
   std::map<std::pair<int, int>, int> confusions;  // (truth, prediction) to a count
   std::vector<Mistake> mistakes;
   std::array<OfSize, kSizeLimits.size() + 1> sizes;
-  double score = 0, training_score = 0;  // map50 or top1: on the validation set, and on a sample of the training set
+  double score = 0, training_score = 0;  // on the validation set, and on a sample of the training set
 
   std::string background;  // what is known of a detector's false alarms in scenes without its objects
 
-  std::string headline() const;
+  std::string headline;
+  const char* metric = "map50";     // of those two scores
+  std::optional<int> sought_class;  // by a threshold between two classes
 };
 
 // map50, or else the task's metric: on photos from all over the training set, but few enough to cost little.
@@ -35,6 +37,7 @@ double score_on_training(Predictor& predictor, ThreadPool& pool, const Split& tr
                          const std::function<bool()>& should_stop);
 
 // Assesses a detector or a classifier. Returns nothing if it was told to stop.
-std::optional<Assessment> assess(Engine& engine, const Dataset& data, const std::function<bool()>& should_stop);
+std::optional<Assessment> assess(Engine& engine, KeptOutputs* kept, const Dataset& data,
+                                 const std::function<bool()>& should_stop);
 
 }  // namespace dusknet

@@ -107,17 +107,18 @@ std::string size_table(const Assessment& assessment) {
 std::optional<Review> review_of_mistakes(Engine& engine, const Dataset& data, const FinishedRun& run,
                                          const std::function<bool()>& should_stop) {
   constexpr int kCropsOfAKind = 12;
-  const std::optional<Assessment> assessment = assess(engine, data, should_stop);
+  const std::optional<Assessment> assessment = assess(engine, run.kept, data, should_stop);
   if (!assessment) return std::nullopt;
   std::string html = "<h2>Precision against recall</h2>\n" + recall_chart(*assessment, data);
   html += "<h2>Classes</h2>\n" + class_table(*assessment, data);
   html += "<h2>Confusions</h2>\n" + confusion_table(*assessment, data);
   if (assessment->threshold) html += "<h2>Objects by size</h2>\n" + size_table(*assessment);
   html += "<h2>Mistakes</h2>\n" + crops_html(assessment->mistakes, data.valid, data.names, kCropsOfAKind);
-  return Review{.headline = assessment->headline(),
+  return Review{.headline = assessment->headline,
                 .verdict = verdict_on(*assessment, data, run),
                 .sections = html,
-                .threshold = assessment->threshold};
+                .threshold = assessment->threshold,
+                .sought_class = assessment->sought_class};
 }
 
 std::string report_html(const std::string& title, const std::vector<StepRecord>& history, const Review& review,

@@ -17,7 +17,8 @@ struct FinishedRun {
   std::string data_flags = {}, training_flags = {};  // that `eval` and `train` need again, each after a space
   std::string own_cfg = {};                          // where the user gave one
   std::string start = {};                            // the flags that chose the start, for a run that begins afresh
-  double share_shown = 1;                            // of a photo, that a training sample shows
+  KeptOutputs* kept = nullptr;
+  double share_shown = 1;  // of a photo, that a training sample shows
 };
 
 // The path as it would be typed in a shell.
@@ -29,8 +30,9 @@ std::string verdict_on(const Assessment& assessment, const Dataset& data, const 
 // What the weights scored on the validation set.
 struct Review {
   std::string headline, verdict;
-  std::string sections;                 // in HTML
-  std::optional<float> threshold = {};  // a detector's
+  std::string sections;                  // in HTML
+  std::optional<float> threshold = {};   // a detector's
+  std::optional<int> sought_class = {};  // by a threshold between two classes
 };
 
 // review_of_mistakes() is for classes and boxes, and review_of_table() for tasks whose scores are a table. Both return
@@ -39,6 +41,15 @@ std::optional<Review> review_of_mistakes(Engine& engine, const Dataset& data, co
                                          const std::function<bool()>& should_stop);
 std::optional<Review> review_of_table(Engine& engine, const Dataset& data, const FinishedRun& run,
                                       const std::function<bool()>& should_stop);
+
+// For a run that held nothing out.
+Review review_of_folds(const Scores& scores, const Task& task, const Dataset& data, const FinishedRun& run);
+
+// The photos with the largest misses, each with its labels and with the answer.
+std::string worst_photos(Predictor& predictor, const Split& split, const Names& names,
+                         const std::vector<double>& misses, size_t most);
+// All of them, the worst first.
+std::string misses_csv(const Split& split, const std::vector<double>& misses);
 
 std::string report_html(const std::string& title, const std::vector<StepRecord>& history, const Review& review,
                         const Dataset& data, const FinishedRun& run);

@@ -14,12 +14,14 @@ constexpr double kWorthSaying = 0.05;  // of score
 std::string too_few_examples(const Assessment& assessment, const Dataset& data) {
   constexpr int kEnough = 25;
   const std::vector<int> counts = data.train.class_counts(data.classes(), data.task());
+  // A classifier can neglect a class that is merely outnumbered.
+  const int enough = assessment.threshold ? kEnough : std::max(kEnough, std::ranges::max(counts) / 5);
   const auto score_of = [&](int id) {
     return assessment.threshold ? assessment.scores.classes[id].ap50 : assessment.reported.classes[id].recall();
   };
   std::vector<int> rare, common;
   for (int id = 0; id < data.classes(); ++id) {
-    if (assessment.scores.classes[id].truths > 0) (counts[id] < kEnough ? rare : common).push_back(id);
+    if (assessment.scores.classes[id].truths > 0) (counts[id] < enough ? rare : common).push_back(id);
   }
   double usual = 0, lost = 0;
   for (const int id : common) usual += score_of(id) / static_cast<double>(common.size());
@@ -75,21 +77,23 @@ static std::string main_finding(const Assessment& assessment, const Dataset& dat
                                             std::max(3L, std::lround(run.seconds / 20)), shell_word(folder + "-next"))
                                 : formatted("  dusknet train {}{} --out {}", shell_word(run.own_cfg),
                                             sets + run.training_flags, shell_word(folder + "-next"));
-  const std::string scores =
-      formatted("{} is {:.2f} on training photos and {:.2f} on others", assessment.threshold ? "map50" : "top1",
-                assessment.training_score, assessment.score);
+  const std::string scores = formatted("{} is {:.2f} on training photos and {:.2f} on others", assessment.metric,
+                                       assessment.training_score, assessment.score);
   const double unlearnt = 1 - assessment.training_score, gap = assessment.training_score - assessment.score;
 
   std::string unfinished = formatted("It is still learning: after {:.1f} epochs, {}. Train longer:\n{} --weights {}",
                                      run.epochs, scores, train, shell_word(folder));
-  if (run.epochs < kFewEpochs && unlearnt > kWorthSaying) return unfinished;
+  const bool can_learn_more = run.kept == nullptr;  // a frozen body gains nothing from more steps
+  if (can_learn_more && run.epochs < kFewEpochs && unlearnt > kWorthSaying) return unfinished;
 
   std::string verdict = too_few_examples(assessment, data);
   if (const std::string small = small_objects_missed(assessment); !small.empty())
     return verdict + small +
            formatted("{}{} --size {}x{}", train, run.start, round_up(run.size.width * 3 / 2, 32),
                      round_up(run.size.height * 3 / 2, 32));
-  if (verdict.empty() && unlearnt > std::max(gap, 2 * kWorthSaying)) return unfinished;
+  if (!verdict.empty() && !assessment.threshold && !run.own_cfg.empty() && assessment.metric == std::string("top1"))
+    verdict += "With balance_classes=1 in the cfg's [net], training would count every class alike.\n";
+  if (can_learn_more && verdict.empty() && unlearnt > std::max(gap, 2 * kWorthSaying)) return unfinished;
   if (verdict.empty() && gap > 2 * kWorthSaying)
     verdict = formatted("It fits its training photos far better than others: {}. Label more photos.\n", scores);
 
@@ -101,7 +105,7 @@ static std::string main_finding(const Assessment& assessment, const Dataset& dat
     return formatted(
         "{}More time should tighten its boxes, since it has seen each photo only {:.0f} times. Train longer:\n{}{}",
         verdict, std::ceil(views), train, run.start);
-  if (!verdict.empty() && assessment.threshold)
+  if (!verdict.empty() && (assessment.threshold || !can_learn_more))
     return verdict + formatted("  dusknet predict {} MORE-PHOTOS --save-labels proposed", shell_word(folder));
   if (!verdict.empty()) return verdict + train + run.start;
   return formatted(
