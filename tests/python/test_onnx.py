@@ -51,7 +51,7 @@ LAYERS = [
     "[attention] heads=2 key_channels=3 interleaved=1 scale=2 [tokens] side=5",
     "[empty] [tokens] side=3 [cells] from=0",
     "[deconv] filters=6 groups=2 size=3 stride=2 pad=1 output_padding=1 batch_normalize=1",
-    "[empty] [upsample] mode=bilinear stride=3 [conv] filters=2 stride=5 [upsample] mode=bilinear align_corners=1 from=0",
+    "[empty] [upsample] mode=bilinear [conv] filters=2 stride=5 [upsample] mode=bilinear align_corners=1 from=0",
     "[upsample] stride=-2 [crop] crop_width=3 crop_height=2",
 ]
 
