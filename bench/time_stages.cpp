@@ -50,7 +50,8 @@ std::string time_stages(const char* cfg, const char* weights, const char* path) 
   Predictor predictor(engine.parameters);
   predictor.run(std::array{predictor.prepare(bitmap, false)});
   std::string candidates;
-  for (const auto& [class_id, score, box] : predictor.answer(0, {.threshold = kThreshold, .nms_threshold = 1}).objects)
+  for (const auto& [class_id, score, box] :
+       predictor.answer(0, {{.threshold = kThreshold, .nms_threshold = 1}}).objects)
     candidates += formatted("{}[{}, {}, {}, {}, {}, {}]", candidates.empty() ? "" : ",", class_id, score,
                             edges(box).left, edges(box).top, box.width, box.height);
 
@@ -58,7 +59,7 @@ std::string time_stages(const char* cfg, const char* weights, const char* path) 
   const Image image = Image::load(path);
   return formatted(R"({{"resize": {}, "boxes": {}, "augment": {}, "detect": {}, "candidates": [{}]}})",
                    median_ms([&](int) { predictor.prepare(bitmap, false); }),
-                   median_ms([&](int) { predictor.answer(0, {.threshold = kThreshold}); }),
+                   median_ms([&](int) { predictor.answer(0, {{.threshold = kThreshold}}); }),
                    augmentation_ms(bitmap, engine.blueprint), median_ms([&](int) { model.detect(image); }), candidates);
 }
 

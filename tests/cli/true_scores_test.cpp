@@ -120,7 +120,7 @@ TEST_CASE("test/ chooses nothing, and a continued run keeps the earlier one's ho
   CHECK(scores_of(folder, "run data")["images"] == 8);
   for (int i = 0; i < 40; ++i)
     folder.write(formatted("data/train/{}/new{}.png", i % 2 == 0 ? "dark" : "light", i), noise(12, 12, 3, 100 + i));
-  CHECK_HAS(folder.run("train data --weights run --steps 2 --out more").err, "the starting weights have a top1 of");
+  CHECK_HAS(folder.run("train data --weights run --steps 2 --out more").err, "the starting weights' top1 is");
   const json held = json::parse(folder.read("more/photos.json"))["valid"],
              before = json::parse(folder.read("run/photos.json"))["valid"];
   for (const json& photo : before) CHECK(std::ranges::count(held, photo) == 1);

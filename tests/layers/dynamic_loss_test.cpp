@@ -20,7 +20,7 @@ TEST_CASE("the dynamic loss's gradients match finite differences, in every kind 
     const char* head;
     int channels, box_channels;
   };
-  for (const auto& [head, channels, box_channels] :
+  for (const Kind& kind :
        {Kind{"[yolo] classes=2 anchors=2,2 scale_x_y=4 loss=dynamic", 7, 4},
         {"[anchor_free] classes=2", 7, 4},
         {"[activation] activation=logistic [yolo] classes=2 anchors=2,2 new_coords=1 scale_x_y=2 loss=dynamic", 7, 4},
@@ -28,10 +28,10 @@ TEST_CASE("the dynamic loss's gradients match finite differences, in every kind 
         {"[anchor_free] classes=2 objectness=0 bins=1", 6, 4}}) {
     // The scores' targets are held constant, so the boxes are checked without the scores.
     for (const bool boxes : {true, false}) {
-      INFO(std::string(head), boxes ? ", boxes" : ", scores");
-      TestNetwork net(
-          {{2, channels, 3, 4},
-           head + std::string(boxes ? " obj_normalizer=0 cls_normalizer=0" : " obj_normalizer=.5 cls_normalizer=3")});
+      INFO(std::string(kind.head), boxes ? ", boxes" : ", scores");
+      TestNetwork net({{2, kind.channels, 3, 4},
+                       kind.head + std::string(boxes ? " obj_normalizer=0 cls_normalizer=0"
+                                                     : " obj_normalizer=.5 cls_normalizer=3")});
       const Values x = net.random_input(), dx = net.learn(x, targets);
       const auto loss_with = [&](size_t i, float change) {
         Values moved = x;
@@ -42,7 +42,7 @@ TEST_CASE("the dynamic loss's gradients match finite differences, in every kind 
       };
       int moving = 0;
       for (size_t i = 0; i < x.size(); ++i) {
-        if (std::cmp_less(i / 12 % channels, box_channels) != boxes) continue;
+        if (std::cmp_less(i / 12 % kind.channels, kind.box_channels) != boxes) continue;
         moving += dx[i] != 0 ? 1 : 0;
         CHECK(std::abs(dx[i] - (loss_with(i, 0.002F) - loss_with(i, -0.002F)) / 0.004) < 0.015);
       }
@@ -54,19 +54,24 @@ TEST_CASE("the dynamic loss's gradients match finite differences, in every kind 
 // For each truth, whether some slot is taught its class. Each has a class of its own.
 std::vector<bool> are_trained(std::vector<Box> boxes, int side, int seed) {
   const int classes = static_cast<int>(boxes.size());
-  std::string heads = kTwoHeads;
-  for (size_t at = 0; (at = heads.find("classes=2", at)) != std::string::npos; at += 9)
-    heads.replace(at, 9, formatted("classes={} ", classes));
-  TestNetwork net({{1, kFirstClass + classes, side, side}, heads});
+  // As kTwoHeads, but each head has its own half of the channels, so that one's gradient cannot cancel the other's.
+  const std::string heads = formatted(
+      "[empty] [route] layers=0 groups=2 group_id=0 [yolo] classes={0} anchors=2,2 scale_x_y=4 loss=dynamic "
+      "[route] layers=0 groups=2 group_id=1 [local_avgpool] size=2 stride=2 "
+      "[yolo] classes={0} anchors=4,4 scale_x_y=4 loss=dynamic",
+      classes);
+  const int entries = kFirstClass + classes;
+  TestNetwork net({{1, 2 * entries, side, side}, heads});
   Targets targets{.first_truth = {0, classes}};
   for (const Box& box : boxes) targets.truths.push_back({static_cast<int>(targets.truths.size()), box});
   const Values dx = net.learn(random_values(net.input.count(), seed), targets);
-  std::vector<bool> trained;
-  for (int id = 0; id < classes; ++id) {
-    const std::span own =
-        std::span(dx).subspan(static_cast<size_t>(kFirstClass + id) * side * side, static_cast<size_t>(side) * side);
-    trained.push_back(std::ranges::min(own) < 0);
-  }
+  const auto is_raised = [&](size_t channel) {
+    const size_t cells = static_cast<size_t>(side) * side;
+    return std::ranges::min(std::span(dx).subspan(channel * cells, cells)) < 0;
+  };
+  std::vector<bool> trained(classes);
+  for (int id = 0; id < classes; ++id)
+    trained[id] = is_raised(kFirstClass + id) || is_raised(entries + kFirstClass + id);
   return trained;
 }
 

@@ -30,7 +30,7 @@ void add_kept_network(const Folder& folder, const std::string& net_keys, const s
 
 constexpr const char* kTwoClasses = "[avgpool] [connected] output=2 activation=linear [softmax]";
 
-Json scores_of(const Folder& folder, const std::string& words) {
+Json evaluated(const Folder& folder, const std::string& words) {
   return Json::parse(folder.output("eval " + words + " --json"));
 }
 
@@ -58,7 +58,7 @@ TEST_CASE("a run on kept views learns, resumes exactly, and scores as eval does"
   folder.add_classifier();
   add_kept_network(folder, "", kTwoClasses);
   CHECK_HAS(folder.run("train net.cfg data --out whole").err, "best weights: top1 1.000");
-  CHECK(scores_of(folder, "whole data")["top1"] == 1);
+  CHECK(evaluated(folder, "whole data")["top1"] == 1);
   folder.output("train net.cfg data --out parts --steps 70");
   folder.output("train data --out parts --resume");
   CHECK(folder.read("parts/last.weights") == folder.read("whole/last.weights"));
@@ -85,7 +85,9 @@ TEST_CASE("cross-validation scores each photo by a model that has not seen it") 
   };
   CHECK(cross_validated("sense") > 0.8);
   CHECK(cross_validated("lots") < 0.7);
-  CHECK(scores_of(folder, "runs/sense sense --split train")["images"] == 40);
+  CHECK(folder.run("train net.cfg lots --holdout 0 --weights runs/lots --out again").err.find("cross-validated") ==
+        std::string::npos);
+  CHECK(evaluated(folder, "runs/sense sense --split train")["images"] == 40);
 }
 
 TEST_CASE("a rare class leads the headline, is learnt when classes are balanced, and has a threshold that works") {
@@ -99,7 +101,7 @@ TEST_CASE("a rare class leads the headline, is learnt when classes are balanced,
   add_kept_network(folder, "balance_classes=1", kTwoClasses);
   const std::string said = folder.run("train net.cfg data --out run --keep-near-copies").err;
   CHECK_HAS(said, "best weights: mean_recall");
-  CHECK(scores_of(folder, "run data --keep-near-copies")["mean_recall"] > 0.75);
+  CHECK(evaluated(folder, "run data --keep-near-copies")["mean_recall"] > 0.75);
   const std::string advice = said.substr(said.find("--thresh"));
   const std::vector<std::string_view> words = split(advice, " ,");
   const auto named_bad = [&](const std::string& photos, std::string_view threshold) {
@@ -107,9 +109,16 @@ TEST_CASE("a rare class leads the headline, is learnt when classes are balanced,
         folder.output(formatted("predict run data/valid/{} --json --top 1 --thresh {}", photos, threshold)));
     return std::ranges::count_if(frames, [](const Json& frame) { return frame["objects"][0]["name"] == "bad"; });
   };
-  CHECK_HAS(advice, formatted("finds {} of the 4 of 'bad', with {} false alarms", named_bad("bad", words[1]),
-                              named_bad("good", words[1])));
-  CHECK_HAS(folder.output("eval run data --keep-near-copies --thresh 0"), "4 of the 4 of 'bad', with 76 false alarms");
+  CHECK_HAS(advice, formatted("finds {} of the 4 of 'bad', and gives a false alarm for {} of",
+                              named_bad("bad", words[1]), named_bad("good", words[1])));
+  CHECK_HAS(folder.output("eval run data --keep-near-copies --thresh 0"),
+            "4 of the 4 of 'bad', and gives a false alarm for 76");
+  folder.output("export run run.onnx");
+  CHECK_HAS(folder.run("predict run.onnx data/valid/bad --thresh .5").err, "'bad' comes first");
+  CHECK(Model::load(folder / "run")
+            .evaluate(folder / "data", {.threshold = 0.0F, .keep_near_copies = true})
+            .classes[1]
+            .recall == 0);
   CHECK((named_bad("good", "0") == 76 && named_bad("bad", "1") == 0));
 }
 
@@ -169,10 +178,10 @@ TEST_CASE("boxes teach a count and a class, but no mask") {
 }
 
 TEST_CASE("masks and numbers go round the labelling loop, with the polygons that they came from") {
-  for (const auto& [task, end, metric] :
-       {std::tuple("masks", "[conv] filters=3 activation=linear [cost]", "object_iou"),
-        {"numbers", "[avgpool] [connected] output=2 activation=linear [cost]", "skill"}}) {
-    INFO(std::string(task));
+  for (const auto& kind : {std::tuple("masks", "[conv] filters=3 activation=linear [cost]", "object_iou"),
+                           {"numbers", "[avgpool] [connected] output=2 activation=linear [cost]", "skill"}}) {
+    INFO(std::string(std::get<0>(kind)));
+    const auto& [task, end, metric] = kind;
     const Folder folder;
     folder.add_detector();
     for (int i = 0; i < 40; ++i) {
@@ -181,14 +190,14 @@ TEST_CASE("masks and numbers go round the labelling loop, with the polygons that
       folder.write(formatted("data/{}/labels/{}.txt", i < 32 ? "train" : "valid", i),
                    formatted("{0} {1} {2} {3} {2} {3} {4} {1} {4}\n", i % 2, left, top, left + 0.4, top + 0.4));
     }
+    if (task == std::string("numbers")) std::filesystem::remove(folder / "data/colours.names");
     folder.write("new/a.png", noise(40, 40, 3, 99));
     add_kept_network(folder, "", end);
     folder.output(formatted("train net.cfg data --task {} --out run", task));
-    CHECK(scores_of(folder, "run data --mistakes mistakes")[metric] > 0.7);
+    CHECK(evaluated(folder, "run data --mistakes mistakes")[metric] > 0.7);
     CHECK(std::ranges::count(folder.read("mistakes/mistakes.csv"), '\n') == 9);
     folder.output("predict run new --save-labels proposed");
-    CHECK_HAS(folder.run(formatted("train data proposed --task {} --weights run --steps 20 --out next", task)).err,
-              "33 training, 8 validation");
+    CHECK_HAS(folder.run("train data proposed --weights run --steps 20 --out next").err, "33 training, 8 validation");
     CHECK(folder.has("next/report.html"));
   }
 }

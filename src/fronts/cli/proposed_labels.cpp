@@ -81,15 +81,22 @@ void ProposedLabels::add(const ImageResults& results, std::string stem, const Bi
   if (task_ == TaskKind::regress) {
     std::vector<std::string> cells(names_.size());
     for (const Detection& number : results.objects) cells[number.class_id] = formatted("{:.6g}", number.score);
-    rows_ += csv_text(picture.substr(folder_.size() + 1));
-    for (const std::string& cell : cells) rows_ += ',' + cell;
+    std::string row;
+    for (const std::string& cell : cells) row += (has_numbers_for_names() ? ' ' : ',') + cell;
+    if (has_numbers_for_names()) return write_new(formatted("{}/{}.txt", inner, stem), row.substr(1) + '\n');
+    rows_ += csv_text(picture.substr(folder_.size() + 1)) + row;
     rows_ += '\n';
   }
 }
 
+// Such a heading would be read as a row, so each photo's numbers go in a text file beside it.
+bool ProposedLabels::has_numbers_for_names() const {
+  return std::ranges::any_of(names_, [](const std::string& name) { return parse_number(name).has_value(); });
+}
+
 // From the folder, which may hold an earlier call's photos too. CVAT knows the file by this name.
 void ProposedLabels::finish() const {
-  if (task_ == TaskKind::regress) {
+  if (task_ == TaskKind::regress && !has_numbers_for_names()) {
     std::string heading = "image";
     for (const std::string& name : names_) heading += ',' + csv_text(name);
     write_new(folder_ + "/labels.csv", heading + '\n' + rows_);

@@ -15,6 +15,8 @@ class ProposedLabels {
   void finish() const;
 
  private:
+  bool has_numbers_for_names() const;
+
   std::string folder_;
   std::vector<std::string> names_;
   TaskKind task_;

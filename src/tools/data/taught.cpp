@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "engine/core/text.h"
 #include "tools/data/dataset.h"
 
 namespace dusknet {
@@ -41,7 +42,8 @@ bool count_its_objects(Example& example, Dataset& data) {
 // The mask's classes are one higher, since 0 is the background.
 bool number_its_outlines(Example& example, Dataset& /*data*/) {
   std::vector<Outline>& outlines = example.outlines ? *example.outlines : example.outlines.emplace();
-  std::ranges::stable_partition(outlines, [](const Outline& outline) { return outline.class_id == kIgnoredPixel; });
+  std::stable_partition(outlines.begin(), outlines.end(),
+                        [](const Outline& outline) { return outline.class_id == kIgnoredPixel; });
   std::set<int> shown{0};
   for (Outline& outline : outlines) {
     if (outline.class_id != kIgnoredPixel) shown.insert(++outline.class_id);
@@ -77,6 +79,10 @@ void teach_from_objects(Dataset& data, TaskKind task) {
                      "has boxes but no polygons, so it cannot teach masks; export polygons or mask pictures");
   }
   if (task == TaskKind::segment) data.names.insert(data.names.begin(), "background");
+  // A table of these counts needs a heading that cannot be taken for a row.
+  for (std::string& name : data.names) {
+    if (task == TaskKind::regress && parse_number(name)) name = "count_" + name;
+  }
   data.category_ids.clear();
 }
 

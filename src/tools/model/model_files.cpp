@@ -97,7 +97,7 @@ ModelFiles imported(const std::string& word, const ImportOptions& options, const
           .has_tensors = true,
           .names = tidied_names(model.names),
           .names_source = path,
-          .run = {.threshold = model.threshold, .photo_size = model.photo_size}};
+          .run = {.threshold = model.threshold, .photo_size = model.photo_size, .sought_class = model.sought_class}};
 }
 
 }  // namespace
@@ -157,6 +157,7 @@ ModelFiles find_model(const std::string& path, const std::string& weights, const
     const RunRecord record = RunRecord::read(model.run_folder);
     model.task = record.task;
     model.run.photo_size = record.photo_size;
+    model.run.sought_class = record.sought_class;
   }
   model.take_names(options);
   model.layers = options.layers;

@@ -72,6 +72,7 @@ void OpenModel::export_onnx(const std::string& path, Shape input, ExportOptions 
   if (named) options.names = names;
   options.threshold = threshold();
   options.photo_size = run.photo_size;
+  options.sought_class = run.sought_class;
   dusknet::export_onnx(engine.parameters, input, options, path);
 }
 

@@ -50,6 +50,7 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
       {"interpolation", std::array{"darknet", "linear", "smooth"}[static_cast<size_t>(preparation.interpolation)]},
       {"cfg", nlohmann::json::parse(json(cfg.text())).get<std::string>()}};  // as UTF-8, which the format asks for
   if (!options.names.empty()) metadata["names"] = json(options.names);
+  if (options.sought_class == 0) metadata["sought_class"] = "0";
   if (!blueprint.is_detector()) return metadata;
   metadata["threshold"] = formatted("{}", options.threshold);
   if (options.photo_size.width > 0) {

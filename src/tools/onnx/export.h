@@ -10,7 +10,8 @@ struct ExportOptions {
   int batch = 0;     // 0 leaves it free
   std::vector<std::string> names = {};
   float threshold = 0.25F;
-  Size photo_size = {};  // as in RunRecord
+  Size photo_size = {};  // these two are as in RunRecord
+  int sought_class = 1;
 };
 
 // Refuses a network that is past the format's limit, before any weights are read.

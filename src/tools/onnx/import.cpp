@@ -393,6 +393,7 @@ ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const I
     const auto side = [&](const char* key) {
       return static_cast<int>(clamped<double>(parse_number(entry(file, key)).value_or(0), 0, kMaxSide));
     };
+    model.sought_class = entry(file, "sought_class") == "0" ? 0 : 1;
     model.photo_size = {.width = side("photo_width"), .height = side("photo_height")};
     if (entry(file, "graph_checksum") == file.graph_checksum && file.metadata.contains("cfg") &&
         options.normalization.empty() && options.outputs.empty()) {

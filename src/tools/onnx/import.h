@@ -13,7 +13,8 @@ struct ImportedModel {
   std::vector<std::string> names = {};
   std::optional<float> threshold = {};
   std::string assumed = {};  // what the file does not say, for the user to hear
-  Size photo_size = {};      // as in RunRecord
+  Size photo_size = {};      // these two are as in RunRecord
+  int sought_class = 1;
 };
 
 // What the user says of a file. The first three are as in Options.

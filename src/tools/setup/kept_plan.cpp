@@ -88,8 +88,8 @@ KeptChoices choose_kept(const Blueprint& network, const Dataset& data, const Run
   constexpr int kMostCrossValidated = 250, kLeastCrossValidated = 6, kSideStep = 28, kMostViews = 16,
                 kEnoughViews = 2000, kLeastSteps = 300;
   constexpr double kMostZoom = 3, kUsualSeconds = 600, kUsualSpeed = 2e11;
-  // Loading, saving and the report; drawing a view; and a training step against predicting its samples.
-  constexpr double kOperationsAround = 1e12, kOperationsToDraw = 6e8, kStepsCost = 6;
+  // Loading and saving, in predictions; drawing a view; and a training step against predicting its samples.
+  constexpr double kPredictionsAround = 60, kOperationsToDraw = 6e8, kStepsCost = 6;
   const HeadFigures figures = figures_of(data.task());
   const int photos = data.train.size();
   const bool has_no_validation = data.valid.size() == 0 && (data.held_out == 0 || data.holdout_is_usual);
@@ -105,7 +105,7 @@ KeptChoices choose_kept(const Blueprint& network, const Dataset& data, const Run
   // A run of so many steps makes the same choices on any machine.
   const double budget =
       (steps > 0 ? kUsualSpeed : speed) * (request.minutes > 0 ? 60 * request.minutes : kUsualSeconds) -
-      kOperationsAround;
+      kPredictionsAround * work_for(network, {.width = 224, .height = 224}).body;
 
   const PhotoShapes shapes(data.train);
   const Size given = continues && request.options.width == 0

@@ -316,7 +316,7 @@ std::optional<RunPlan> choose_network(const RunRequest& request, StartFinder& fi
     const Blueprint network =
         start.model ? read_blueprint(*start.model) : builtin_network(builtin, data.task(), /*kept=*/true);
     const KeptChoices choices = choose_kept(network, data, request, /*continues=*/start.model.has_value(), ranks);
-    if (must_keep || choices.fits) return keep_outputs(network, choices, std::move(start), std::move(data), request);
+    return keep_outputs(network, choices, std::move(start), std::move(data), request);
   }
   return fine_tune(builtin, std::move(start), std::move(data), request, ranks);
 }

@@ -73,6 +73,8 @@ RunRequest resolved(RunRequest request) {
     request.out = formatted("runs/{}",
                             chosen || request.network ? dataset_name(request.data) : Path(request.cfg).stem().string());
   if (request.resume) follow_record(request);
+  if (chosen && request.task.empty() && is_folder(request.weights))
+    request.task = RunRecord::read(request.weights).request.task;
   return request;
 }
 

@@ -26,9 +26,9 @@ void continue_as_darknet(Trainer& trainer, RunWriter& writer, const std::string&
 
 // Scores best.weights once more, for the report and the suggested threshold. False if it was told to stop.
 bool write_report(Engine& engine, const Dataset& data, const FinishedRun& run, Trainer& trainer, RunWriter& writer,
-                  const RunRequest& request, Communicator& ranks) {
+                  const RunRequest& request, bool may_cross_validate) {
   std::optional<Review> review = Review{.headline = "There is no validation set, so there are no scores."};
-  const bool cross_validates = data.valid.size() == 0 && ranks.size == 1 && trainer.config.folds > 0 &&
+  const bool cross_validates = data.valid.size() == 0 && may_cross_validate && trainer.config.folds > 0 &&
                                !folds_of(data, trainer.config.folds).empty();
   if (cross_validates) {
     const std::optional<Scores> scores = trainer.cross_validate(request.should_stop);
@@ -164,7 +164,12 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
     request.on_note(
         formatted("photos with [{}] were not mirrored, since that was not shown to be safe", first_few(unmirrored)));
   if (starting_score == trainer.state.best_score) {
-    request.on_note("no step scored better than the starting weights");
+    constexpr double kSuspectScore = 0.98;
+    request.on_note(formatted("no step scored better than the starting weights{}",
+                              starting_score > kSuspectScore
+                                  ? "; if the validation photos' labels are that model's own proposals, the score "
+                                    "means nothing until they are corrected"
+                                  : ""));
   } else if (starting_score) {
     request.on_note(formatted("on the same photos, {} rose from {:.4f} at the start to {:.4f}", trainer.metric().name,
                               *starting_score, trainer.state.best_score));
@@ -184,7 +189,9 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
       .start = start,
       .kept = trainer.kept_outputs(),
       .share_shown = std::min(1.0, 1.0 * trainer.config.sample.pixels() / engine.blueprint.input().pixels())};
-  if (!ranks.is_root() || write_report(engine, plan->data, run, trainer, writer, request, ranks))
+  // A body that an earlier run has trained may know these very photos.
+  const bool may_cross_validate = ranks.size == 1 && plan->photos.earlier.empty();
+  if (!ranks.is_root() || write_report(engine, plan->data, run, trainer, writer, request, may_cross_validate))
     outcome.report = writer.path("report.html");
   return outcome;
 }

@@ -50,9 +50,10 @@ double share_variance(int right, int all) {
 
 std::string threshold_text(const Scores& scores, const Names& names) {
   if (!scores.threshold) return "";
-  const auto [id, score, truths, found, others, false_alarms] = *scores.threshold;
-  return formatted("\nWith --thresh {:g}, it finds {} of the {} of '{}', with {} false alarms among the {} others.",
-                   score, found, truths, names[id], false_alarms, others);
+  const auto [id, score, truths, found, others, false_alarms, is_given] = *scores.threshold;
+  return formatted(
+      "\nWith --thresh {:g}, it finds {} of the {} of '{}', and gives a false alarm for {} of the {} others.", score,
+      found, truths, names[id], false_alarms, others);
 }
 
 struct ClassMeter final : Meter {
@@ -174,6 +175,11 @@ class Classifying final : public Task {
       json["classes"].push_back(
           {{"class_id", id}, {"name", names[id]}, {"images", of.images}, {"accuracy", six_places(of.accuracy())}});
     }
+    if (const std::optional<ClassThreshold>& at = all.threshold)
+      json["threshold"] = {{"class_id", at->class_id},
+                           {"score", six_places(at->score)},
+                           {"found", at->found},
+                           {"false_alarms", at->false_alarms}};
     return json;
   }
 
@@ -189,6 +195,12 @@ class Classifying final : public Task {
       to.truths = truths;
       to.precision = right / std::max(right + mistaken_for[to.class_id], 1.0);
       to.recall = right / std::max(1.0 * truths, 1.0);
+      if (const std::optional<ClassThreshold>& at = all.threshold; at && at->is_given) {
+        const bool is_sought = to.class_id == at->class_id;
+        const double hits = is_sought ? at->found : at->others - at->false_alarms;
+        to.precision = hits / std::max(hits + (is_sought ? at->false_alarms : at->truths - at->found), 1.0);
+        to.recall = hits / truths;
+      }
     }
   }
 };
@@ -208,7 +220,8 @@ std::optional<ClassThreshold> class_threshold(const Scores& scores, int sought, 
   ClassThreshold best{.class_id = sought,
                       .score = given.value_or(1),
                       .truths = counts.classes[sought].images,
-                      .others = counts.classes[1 - sought].images},
+                      .others = counts.classes[1 - sought].images,
+                      .is_given = given.has_value()},
       at = best;
   for (size_t i = 0; i < seen.size() && seen[i].first > given.value_or(-1); ++i) {
     ++(seen[i].second == sought ? at.found : at.false_alarms);

@@ -65,7 +65,7 @@ struct MaskMeter final : Meter {
                                  static_cast<double>(overlaps.size()),
                              2);
     }
-    all.margin = 2 * std::sqrt(variance);
+    all.margin = std::max(2 * std::sqrt(variance), 0.5 / all.images);  // a few images show little of their own spread
     return all;
   }
 
@@ -165,9 +165,10 @@ class Segmenting final : public Task {
   std::string headline(const Scores& scores, const Names& names) const override {
     std::string text = formatted("object_iou {:.3f} +/- {:.2f}, mean_iou {:.3f} with the background",
                                  mean_iou(scores, 1), scores.margin, mean_iou(scores, 0));
-    const auto objects = std::ranges::subrange(scores.rows.lower_bound(1), scores.rows.end());
-    if (std::ranges::distance(objects) < 2) return text;
-    const auto worst = std::ranges::min_element(objects, {}, [](const auto& row) { return row.second[0]; });
+    const auto first_object = scores.rows.lower_bound(1);
+    if (std::distance(first_object, scores.rows.end()) < 2) return text;
+    const auto worst =
+        std::ranges::min_element(first_object, scores.rows.end(), {}, [](const auto& row) { return row.second[0]; });
     return text + formatted("; the worst class is '{}', at {:.3f}", names[worst->first], worst->second[0]);
   }
 

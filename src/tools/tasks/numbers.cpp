@@ -40,7 +40,7 @@ struct NumberMeter final : Meter {
     all.value = varied > 0 ? std::max(1 - shares / varied, 0.0) : 0;
     double squares = 0;
     for (const double miss : all.misses) squares += std::pow((miss - shares) / std::max(varied, 1.0), 2);
-    all.margin = 2 * std::sqrt(squares) / images;
+    all.margin = std::max(2 * std::sqrt(squares), 0.5) / images;  // a few images show little of their own spread
     return all;
   }
 

@@ -55,6 +55,7 @@ struct ClassThreshold {
   int class_id;
   float score;
   int truths, found, others, false_alarms;
+  bool is_given = false;  // and not suggested
 };
 
 struct Scores {

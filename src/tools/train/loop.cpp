@@ -100,7 +100,7 @@ void TrainingLoop::consider_start(Parameters& parameters) {
   if (data_.valid.size() == 0) return;
   const std::optional<double> score = trainer_.score(parameters, rules, request_.should_stop);
   if (!score) return;
-  request_.on_note(formatted("the starting weights have a {} of {:.4f}", trainer_.metric().name, *score));
+  request_.on_note(formatted("the starting weights' {} is {:.4f}", trainer_.metric().name, *score));
   keep_if_best(parameters, *score);
 }
 

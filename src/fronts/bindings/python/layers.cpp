@@ -185,6 +185,7 @@ void bind_layers(nb::module_& module) {
     check_gradients(*own, inputs);
   };
   module.def("check_gradients", check, "layer"_a, "inputs"_a, "targets"_a = nb::none(),
+             nb::sig("def check_gradients(layer: object, *inputs: object, targets: object | None = None) -> None"),
              "Compares a Layer's or a Loss's gradients with finite differences at these inputs, and raises an Error "
              "that names the first value that is wrong.");
 }

@@ -46,7 +46,7 @@ void bind_spec(nb::module_& module) {
           [](NetworkSpec* self, const nb::kwargs& keys) {
             new (self) NetworkSpec{.net = {"net", cfg_keys(keys)}};
           },
-          "keys"_a, "With no layers, and these keys in [net].")
+          "keys"_a, nb::sig("def __init__(self, **keys: object) -> None"), "With no layers, and these keys in [net].")
       .def_static(
           "parse", [](std::string_view cfg) { return NetworkSpec::parse(cfg, "<cfg in memory>", warn_in_python); },
           "cfg_text"_a)
@@ -58,13 +58,16 @@ void bind_spec(nb::module_& module) {
             return self.add({.name = section, .keys = cfg_keys(keys), .inputs = reads});
           },
           "section"_a, "inputs"_a = std::vector<int>(), "keys"_a,
+          nb::sig("def add(self, section: str, inputs: collections.abc.Sequence[int] = [], **keys: object) -> int"),
           "Appends a layer, and returns its number. By default it reads the layer before it.")
       .def(
           "set",
           [](NetworkSpec& self, size_t layer, const nb::kwargs& keys) { self.layers.at(layer).set(cfg_keys(keys)); },
-          "layer"_a, "keys"_a, "Changes a layer's keys, or adds them.")
+          "layer"_a, "keys"_a, nb::sig("def set(self, layer: int, **keys: object) -> None"),
+          "Changes a layer's keys, or adds them.")
       .def(
-          "set_net", [](NetworkSpec& self, const nb::kwargs& keys) { self.net.set(cfg_keys(keys)); }, "keys"_a)
+          "set_net", [](NetworkSpec& self, const nb::kwargs& keys) { self.net.set(cfg_keys(keys)); }, "keys"_a,
+          nb::sig("def set_net(self, **keys: object) -> None"))
       .def(
           "keep_first",
           [](NetworkSpec& self, size_t layers) { self.layers.resize(std::min(layers, self.layers.size())); },

@@ -26,8 +26,12 @@ int run_import(CLI::App& app, int argc, char** argv) {
   std::string lines;
   for (const std::string& name : opened.names) lines += name + '\n';
   if (opened.named) write_file(out + "/classes.names", lines);
-  if (opened.run.threshold)
-    write_file(out + "/run.json", RunRecord{.request = {.holdout = 0}, .threshold = opened.run.threshold}.text());
+  const RunRecord record{.request = {.holdout = 0},
+                         .threshold = opened.run.threshold,
+                         .task = blueprint.task(),
+                         .photo_size = opened.run.photo_size,
+                         .sought_class = opened.run.sought_class};
+  if (record.threshold || record.sought_class == 0) write_file(out + "/run.json", record.text());
   note(formatted("wrote {}: {} layers, {} classes, for inputs of {}", out, blueprint.size(), blueprint.classes(),
                  to_string(blueprint.input())));
   return 0;

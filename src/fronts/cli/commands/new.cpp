@@ -33,7 +33,8 @@ int run_new(CLI::App& app, int argc, char** argv) {
   note(
       formatted("wrote {0}: {1} classes, {2} steps of {3} images\nnext: dusknet train {0} {4} [--weights PRETRAINED "
                 "--weights-cfg {5}]",
-                out, data.classes(), config.schedule.max_batches, config.batch, path, model.path));
+                out, data.classes(), config.schedule.max_batches, config.batch,
+                request.task.empty() ? path : formatted("{} --task {}", path, request.task), model.path));
   return 0;
 }
 

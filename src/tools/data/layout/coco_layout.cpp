@@ -88,7 +88,7 @@ std::map<SplitName, PhotoIndex::Asker> coco_files(const Search& search) {
     const auto [first, is_new] = files.try_emplace(file == search.only_file && !search.request.is_one_of_several
                                                        ? SplitName::train
                                                        : split.value_or(SplitName::train),
-                                                   file, split);
+                                                   PhotoIndex::Asker{file, split});
     if (!is_new)
       fail(ErrorKind::data, {search.path},
            "has both {} and {}, and either could be meant; in place of the folder, name the file of each split that "

@@ -165,6 +165,7 @@ std::optional<DataLayout> negatives_layout(const Search& search) {
   if (!request.may_be_negatives || request.task.value_or(TaskKind::detect) != TaskKind::detect ||
       !is_folder(search.path) || search.photos.empty() || request.choices.unlabelled_are_background == false)
     return std::nullopt;
+  if (request.choices.task && !search.lack.empty()) return std::nullopt;  // it has a table that could not be read
   refuse_stray_labels(search);
   const bool is_one_folder = search.photos.front()->folder == search.photos.back()->folder;
   const bool is_named = NameParts(made_absolute(Path(search.path) / "").parent_path().filename()).negatives;

@@ -9,13 +9,11 @@
 namespace dusknet {
 namespace {
 
-using Role = NameParts::Role;
-
 std::string full_path(const Path& folder) { return made_absolute(Path(".") / folder / "").lexically_normal(); }
 
 void step_into(ListedFolder& folder, const NameParts& name) {
   if (!name.without_role.empty()) folder.place += name.without_role + '/';
-  if (name.role == Role::labels || name.role == Role::masks) ++folder.label_depth;
+  if (name.role == NameParts::Role::labels || name.role == NameParts::Role::masks) ++folder.label_depth;
 }
 
 // A folder that is not reached by walking down from the root.
@@ -44,8 +42,8 @@ std::vector<ListedFolder> inner_folders(const ListedFolder& outer, const std::ve
                           (name.other_words.empty() || (splits[name.other_words].size() > 1 && !splits.contains("")));
     if (is_split) folder.split = name.split;
     const bool in_set =
-        outer.split || outer.photo_set != &outer || NameParts(lower_name(outer.path)).role == Role::photos;
-    if (is_split || name.role == Role::photos || !in_set) folder.photo_set = nullptr;
+        outer.split || outer.photo_set != &outer || NameParts(lower_name(outer.path)).role == NameParts::Role::photos;
+    if (is_split || name.role == NameParts::Role::photos || !in_set) folder.photo_set = nullptr;
   }
   return inner;
 }
@@ -56,7 +54,7 @@ bool is_second_name(const Path& folder, const std::vector<Path>& neighbours) {
     return !std::filesystem::is_symlink(other) && same_file(other, folder);
   };
   const NameParts name(folder.filename());
-  return name.role != Role::none && name.without_role.empty() && std::filesystem::is_symlink(folder) &&
+  return name.role != NameParts::Role::none && name.without_role.empty() && std::filesystem::is_symlink(folder) &&
          std::ranges::any_of(neighbours, [&](const Path& other) {
            return NameParts(other.filename()).role == name.role && is_original(other);
          });
@@ -141,12 +139,13 @@ Listing::Contents& Listing::list_with_labels(const Path& folder) {
   if (std::exchange(contents.has_its_labels, true)) return contents;
   Path above = Path(full_path(folder)).parent_path(), below;
   for (int level = 0; level == 0 || above.has_relative_path(); ++level) {
-    const bool is_photos = NameParts(above.filename()).role == Role::photos;
+    const bool is_photos = NameParts(above.filename()).role == NameParts::Role::photos;
     for (const Path& parent : {above, above.parent_path()}) {
       if (parent == above ? level > 0 : level > 0 && !is_photos) continue;
       const auto [known, is_new] = label_folders_.try_emplace(parent);
       for (const Path& entry : is_new ? folder_entries(parent) : std::vector<Path>()) {
-        if (NameParts(entry.filename()).role > Role::photos && is_folder(entry)) known->second.push_back(entry);
+        if (NameParts(entry.filename()).role > NameParts::Role::photos && is_folder(entry))
+          known->second.push_back(entry);
       }
       for (const Path& labels : known->second) {
         list(folder_at(labels));

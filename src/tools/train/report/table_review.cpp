@@ -79,6 +79,9 @@ std::optional<Review> review_of_table(Engine& engine, const Dataset& data, const
   const char* metric = predictor.task().metric().name;
   std::string advice = "To do better, raise max_batches, or give the network more layers or a larger size.";
   if (run.own_cfg.empty()) advice = "What is left may be in the labels:\n" + look_at_labels(run);
+  constexpr double kUnlearnt = 0.5;
+  if (run.own_cfg.empty() && on_training < kUnlearnt)
+    advice = "It has not yet learnt its own photos; give it more --minutes.";
   if (on_training > scores.value + kWideGap) advice = label_more(run);
   return Review{.headline = predictor.task().headline(scores, data.names),
                 .verdict = formatted("After {:.1f} epochs, {} is {:.2f} on training photos and {:.2f} on others. {}",

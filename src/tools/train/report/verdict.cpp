@@ -105,7 +105,7 @@ static std::string main_finding(const Assessment& assessment, const Dataset& dat
     return formatted(
         "{}More time should tighten its boxes, since it has seen each photo only {:.0f} times. Train longer:\n{}{}",
         verdict, std::ceil(views), train, run.start);
-  if (!verdict.empty() && (assessment.threshold || !can_learn_more))
+  if (!verdict.empty() && (assessment.threshold || run.own_cfg.empty()))
     return verdict + formatted("  dusknet predict {} MORE-PHOTOS --save-labels proposed", shell_word(folder));
   if (!verdict.empty()) return verdict + train + run.start;
   return formatted(
