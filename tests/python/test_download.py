@@ -98,7 +98,8 @@ def test_without_yolox_the_real_backbone_stands_in_and_learns(build, folder, tmp
         done = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True)
         assert "starts from detect-small instead" in done.stderr
         assert "yolox-nano" in (tmp_path / "first/run.json").read_text()
-        assert dusknet.train(folder / "data", out=tmp_path / "run", steps=150, size=(64, 64)).score > 0.4
+        dusknet.train(folder / "data", out=tmp_path / "run", steps=150, size=(64, 64))
+    assert dusknet.Model.load(tmp_path / "run").evaluate(folder / "data").map50 > 0.4
     model = dusknet.Model.load(tmp_path / "run")
     assert (
         model.names[model.detect(folder / "data/valid/33.ppm", threshold=model.suggested_threshold)[0].class_id] == "1"

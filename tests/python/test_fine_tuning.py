@@ -84,7 +84,9 @@ def test_only_the_classes_that_a_mirror_leaves_alone_are_mirrored(train, tmp_pat
         (split / f"{number}.ppm").write_bytes(b"P6 96 96 255\n" + pixels.tobytes())
         (split / f"{number}.txt").write_text(f"{number % 3} {(x + 16) / 96} {(y + 16) / 96} {1 / 3} {1 / 3}\n")
     (tmp_path / "data/classes.txt").write_text("\n".join(shapes))
-    assert "but not those with [left, right]" in train("data", "--steps", "700", "--size", "96", "--out", "run")
+    assert "photos with [left, right] were not mirrored" in train(
+        "data", "--steps", "700", "--size", "96", "--out", "run"
+    )
     assert dusknet.Model.load(tmp_path / "run").evaluate(tmp_path / "data").map50 > 0.95
 
 

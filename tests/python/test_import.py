@@ -231,7 +231,15 @@ def test_an_export_describes_itself_and_comes_back(cfg, build, tmp_path):
     found = predict(tmp_path / "edited.onnx")
     example = Path(__file__).parents[2] / "examples/onnx_runtime.py"
     theirs = [json.loads(line) for line in run(sys.executable, example, path, photo).splitlines()]
-    for again, other, own in zip(found[:5], theirs[:5], expected[:5], strict=True):
+    for again, own in zip(found[:5], expected[:5], strict=True):
+        other = theirs[0]
+        if pixels := own.get("pixels"):  # boxes whose scores are nearly equal may come in either order
+            distances = [
+                abs(np.clip(one["box"][:2], 0, None) - [pixels["left"], pixels["top"]]).sum() for one in theirs
+            ]
+            other = theirs[
+                np.argmin(np.add(distances, [1e3 * abs(one["confidence"] - own["confidence"]) for one in theirs]))
+            ]
         assert again["name"] == other["name"] == own["name"]
         assert again["confidence"] == pytest.approx(own["confidence"], abs=1e-4)
         assert other["confidence"] == pytest.approx(own["confidence"], abs=3e-3)

@@ -54,6 +54,7 @@ def test_ctrl_c_inside_a_layer_saves_the_run(folder, tmp_path):
                 os.kill(os.getpid(), signal.SIGINT)
             return super().backward(dy, x, scale)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job begins by ignoring it
     with pytest.raises(KeyboardInterrupt):
         dusknet.train(with_layer(folder / "net.cfg"), folder / "data", out=tmp_path, layers={"scale": Interrupted})
     assert int.from_bytes((tmp_path / "last.weights").read_bytes()[12:20], "little") == 5 * 8
