@@ -50,10 +50,9 @@ std::string time_stages(const char* cfg, const char* weights, const char* path) 
   Predictor predictor(engine.parameters);
   predictor.run(std::array{predictor.prepare(bitmap, false)});
   std::string candidates;
-  for (const auto& [class_id, score, box] :
-       predictor.answer(0, {{.threshold = kThreshold, .nms_threshold = 1}}).objects)
-    candidates += formatted("{}[{}, {}, {}, {}, {}, {}]", candidates.empty() ? "" : ",", class_id, score,
-                            edges(box).left, edges(box).top, box.width, box.height);
+  for (const Detection& found : predictor.answer(0, {{.threshold = kThreshold, .nms_threshold = 1}}).objects)
+    candidates += formatted("{}[{}, {}, {}, {}, {}, {}]", candidates.empty() ? "" : ",", found.class_id, found.score,
+                            edges(found.box).left, edges(found.box).top, found.box.width, found.box.height);
 
   const Model model = Model::load(cfg, weights, {.threads = 1});
   const Image image = Image::load(path);

@@ -28,7 +28,8 @@ else:
 move = np.array([[1, 0, corner[0]], [0, 1, corner[1]]], np.float32)
 pixels = cv2.warpAffine(resized, move, (width, height), borderValue=[float(meta["letter_box_fill"])] * 3)
 
-*boxes, scores = (output[0] for output in session.run(None, {"images": pixels.transpose(2, 0, 1)[None] / 255}))
+outputs = session.run(None, {"images": pixels.transpose(2, 0, 1)[None] / 255})
+*boxes, scores = (output[0] for output in outputs[:2])  # any others are for outlines
 names = json.loads(meta["names"]) if "names" in meta else range(scores.shape[-1])
 if not boxes:
     print(json.dumps({"name": str(names[scores.argmax()]), "confidence": float(scores.max())}))

@@ -106,6 +106,30 @@ DUSKNET_API dusknet_status dusknet_classify(const dusknet_model* model, const du
                                             dusknet_object** objects, size_t* count);
 DUSKNET_API void dusknet_objects_free(dusknet_object* objects);
 
+typedef struct dusknet_outlines dusknet_outlines;
+
+/* As dusknet_detect, with each object's outline, from a model that has them. */
+DUSKNET_API int dusknet_model_has_outlines(const dusknet_model* model);
+DUSKNET_API dusknet_status dusknet_outline(const dusknet_model* model, const dusknet_image* image, float threshold,
+                                           float nms_threshold, int fit, dusknet_outlines** outlines);
+DUSKNET_API size_t dusknet_outlines_count(const dusknet_outlines* outlines);
+
+/* An object is whatever is inside any of its polygons. A polygon is x, y, x, y... in the image's pixels. */
+typedef struct dusknet_polygon {
+  const float* xy;
+  size_t points;
+} dusknet_polygon;
+typedef struct dusknet_outlined {
+  dusknet_object object;
+  int64_t area; /* in pixels */
+  const dusknet_polygon* polygons;
+  size_t polygon_count;
+} dusknet_outlined;
+
+/* It lasts until the outlines are freed. Null if there is no such index. */
+DUSKNET_API const dusknet_outlined* dusknet_outlines_get(const dusknet_outlines* outlines, size_t index);
+DUSKNET_API void dusknet_outlines_free(dusknet_outlines* outlines);
+
 /* These fill the caller's array of `count` items: a number for each of dusknet_model_classes(); or a class for each of
  * the image's pixels, row after row. */
 DUSKNET_API dusknet_status dusknet_regress(const dusknet_model* model, const dusknet_image* image, float* numbers,

@@ -10,11 +10,6 @@
 
 namespace dusknet {
 
-/// In fractions of the picture.
-struct Point {
-  float x = 0, y = 0;
-};
-
 struct Segment {
   Point from, to;
 };

@@ -39,6 +39,7 @@ struct ClassEvaluation {
   double ap50 = 0, ap50_95 = 0;            ///< A detector's.
   double iou = 0;                          ///< A segmenter's, whose precision and recall count pixels.
   double mean_error = 0, guess_error = 0;  ///< A regressor's; and that of always guessing the mean.
+  double mask_ap50 = 0, mask_ap50_95 = 0;  ///< Of outlines, where the model and the data both have them.
 };
 
 /// Shares are from 0 to 1. Those of other tasks are 0.
@@ -48,11 +49,12 @@ struct Evaluation {
   double top1 = 0, top5 = 0;
   std::vector<ClassEvaluation> classes;
   double mean_iou = 0;
-  double skill = 0;           ///< The share of the guess's error that a regressor removes.
-  int background_images = 0;  ///< A detector's images that show none of its classes.
-  int false_alarms = 0;       ///< The boxes above the threshold in those images.
-  double mean_recall = 0;     ///< A classifier's accuracy with every class counted alike.
-  double object_iou = 0;      ///< A segmenter's mean IoU without class 0, the background.
+  double skill = 0;                          ///< The share of the guess's error that a regressor removes.
+  int background_images = 0;                 ///< A detector's images that show none of its classes.
+  int false_alarms = 0;                      ///< The boxes above the threshold in those images.
+  double mean_recall = 0;                    ///< A classifier's accuracy with every class counted alike.
+  double object_iou = 0;                     ///< A segmenter's mean IoU without class 0, the background.
+  double mask_map50 = 0, mask_map50_95 = 0;  ///< Of outlines, where the model and the data both have them.
 };
 
 struct CheckOptions {

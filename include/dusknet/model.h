@@ -46,6 +46,8 @@ class DUSKNET_API Model {
 
   TaskKind task() const noexcept;
   bool is_detector() const noexcept;
+  /// Whether it is a detector that gives outlines too.
+  bool has_outlines() const noexcept;
   /// A regressor's are its numbers.
   int classes() const noexcept;
   int width() const noexcept;
@@ -66,6 +68,10 @@ class DUSKNET_API Model {
   /// For a detector. Results come best first.
   std::vector<Detection> detect(const Image& image, const DetectOptions& options = {}) const;
   std::vector<std::vector<Detection>> detect(std::span<const Image> images, const DetectOptions& options = {}) const;
+  /// The same objects with their outlines, from a model that has them.
+  std::vector<OutlinedObject> outline(const Image& image, const DetectOptions& options = {}) const;
+  std::vector<std::vector<OutlinedObject>> outline(std::span<const Image> images,
+                                                   const DetectOptions& options = {}) const;
   /// For a classifier: the `top` best classes, best first.
   std::vector<Classification> classify(const Image& image, int top = 5) const;
   std::vector<std::vector<Classification>> classify(std::span<const Image> images, int top = 5) const;
@@ -78,8 +84,9 @@ class DUSKNET_API Model {
   /// detect() for the next frame of a video, by the rules of `dusknet predict --track`. Give the frame's own time.
   std::vector<TrackedObject> track(Tracker& tracker, const Image& frame, const DetectOptions& options = {},
                                    Tracker::Time time = std::nullopt) const;
-  /// A copy of the image with labelled boxes, at its own size; and with a counter's totals.
+  /// A copy of the image with labelled boxes or filled outlines, at its own size; and with a counter's totals.
   Image draw(const Image& image, std::span<const Detection> objects) const;
+  Image draw(const Image& image, std::span<const OutlinedObject> objects) const;
   Image draw(const Image& image, std::span<const TrackedObject> objects, const Counter* counter = nullptr) const;
   /// The same with a segmenter's classes tinted.
   Image draw_mask(const Image& image, const Mask& mask) const;

@@ -42,6 +42,35 @@ struct Detection {
   Box box;
 };
 
+/// In fractions of the picture.
+struct Point {
+  float x = 0, y = 0;
+};
+
+/// The pixels [left, right) of one row of an image.
+struct PixelRun {
+  int row = 0;
+  int left = 0;
+  int right = 0;
+};
+
+/// The part of a picture that one object covers: whatever is inside any of its polygons. A hole is joined to the
+/// polygon around it by a cut of no width.
+struct Outline {
+  std::vector<std::vector<Point>> polygons;
+
+  /// The polygons in the pixels of an image of that size, whose top left corner is 0, 0.
+  DUSKNET_API std::vector<std::vector<Point>> in_pixels(int image_width, int image_height) const;
+  /// Its pixels in an image of that size, in reading order. A pixel counts if its centre is inside.
+  DUSKNET_API std::vector<PixelRun> runs(int image_width, int image_height) const;
+  /// How many they are.
+  DUSKNET_API std::int64_t area(int image_width, int image_height) const;
+};
+
+struct OutlinedObject : Detection {
+  Outline outline = {};
+};
+
 struct Classification {
   int class_id = 0;
   float score = 0;

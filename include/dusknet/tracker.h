@@ -20,7 +20,8 @@ struct TrackerOptions {
 };
 
 struct TrackedObject : Detection {
-  int track = 0;  ///< From 1.
+  int track = 0;         ///< From 1.
+  Outline outline = {};  ///< Empty unless the model has outlines.
 };
 
 /// Follows objects from frame to frame, in the manner of ByteTrack (Zhang and others, 2022). Model::track
@@ -43,6 +44,9 @@ class DUSKNET_API Tracker {
   /// `usual_threshold` stands for one that the options lack.
   std::vector<TrackedObject> follow(std::span<const Detection> detections, Time time = std::nullopt,
                                     float usual_threshold = 0.25F);
+  /// The same for objects that have outlines, which they keep.
+  std::vector<TrackedObject> follow_outlined(std::span<const OutlinedObject> objects, Time time = std::nullopt,
+                                             float usual_threshold = 0.25F);
 
  private:
   // A Kalman filter for one coordinate and its speed.

@@ -14,8 +14,8 @@ namespace {
 TEST_CASE("each kind of mistake is told from the others, and a second guess is none") {
   const auto at = [](float x) { return Box{x, 0.5F, 0.1F, 0.1F}; };
   const Split split{.examples = {{.truths = {{0, at(0.1F)}, {0, at(0.3F)}, {0, at(0.5F)}, {0, at(0.7F)}}}}};
-  const std::vector<Detection> objects{{0, 0.9F, at(0.1F)}, {1, 0.8F, at(0.3F)}, {0, 0.7F, at(0.55F)},
-                                       {0, 0.6F, at(0.9F)}, {1, 0.5F, at(0.1F)}, {0, 0.1F, at(0.7F)}};
+  const std::vector<OutlinedObject> objects{{{0, 0.9F, at(0.1F)}}, {{1, 0.8F, at(0.3F)}}, {{0, 0.7F, at(0.55F)}},
+                                            {{0, 0.6F, at(0.9F)}}, {{1, 0.5F, at(0.1F)}}, {{0, 0.1F, at(0.7F)}}};
   std::vector<Mistake> mistakes = mistakes_in(split, 0, objects, 0.25F);
   rank(mistakes);
   std::string kinds;

@@ -138,13 +138,13 @@ TEST_CASE("--resume notices a changed label") {
 
 TEST_CASE("a perfect model scores 1 on 400 objects, and a useless one suggests no threshold") {
   std::vector<Label> truths;
-  std::vector<Detection> right, guessed;
+  std::vector<OutlinedObject> right, guessed;
   for (int i = 0; i < 400; ++i) {
     const Cell at = Shape{1, 1, 20, 20}.cell(i);
     const Box box{(static_cast<float>(at.x) + 0.5F) / 20, (static_cast<float>(at.y) + 0.5F) / 20, 0.04F, 0.04F};
     truths.push_back({0, box});
-    right.push_back({0, 0.9F, box});
-    guessed.push_back({i % 50 == 0 ? 0 : 1, 0.02F - static_cast<float>(i) * 1e-5F, box});
+    right.push_back({{0, 0.9F, box}});
+    guessed.push_back({{i % 50 == 0 ? 0 : 1, 0.02F - static_cast<float>(i) * 1e-5F, box}});
   }
   DetectionMeter perfect(2, {}), useless(2, {});
   perfect.add(right, truths);

@@ -225,6 +225,14 @@ TEST_CASE("the losses and their gradients on the GPU") {
   }
 }
 
+TEST_CASE("the loss on outlines on the GPU") {
+  TestNetwork found(outlines_case(), gpu), expected(outlines_case(), portable_backend);
+  const Values x = found.random_input();
+  Loss a, b;
+  CHECK(difference(found.learn(x, outlines_targets(), &a), expected.learn(x, outlines_targets(), &b)) < 1e-4);
+  CHECK(a.total() == doctest::Approx(b.total()).epsilon(1e-4));
+}
+
 TEST_CASE("the loss on masks, and the heads that only predict, on the GPU") {
   for (const auto& [channels, layers] :
        {std::pair(3, "[cost]"), {1, "[activation] activation=logistic [cost]"}, {3, "[softmax] spatial=1"}}) {
@@ -262,10 +270,21 @@ TEST_CASE("a resized network on the GPU equals a fresh one, and older graphs out
 TEST_CASE("a short training follows the CPU's, repeats exactly, and resumes on the other device") {
   const Folder folder;
   bool averaged = false;
+  std::string layer = "layers.0.weights";
   SUBCASE("Adam") { folder.add_detector("adam=1 eps=.01"); }
   SUBCASE("the modern recipe") {
     folder.add_modern_detector("eps=.01 whiten_gradients=1");
     averaged = true;
+  }
+  SUBCASE("outlines") { folder.add_outliner("eps=.01"); }
+  SUBCASE("kept outputs") {
+    folder.add_classifier();
+    folder.write(
+        "net.cfg",
+        cfg_text(
+            "[net] width=8 height=8 channels=3 batch=4 max_batches=9 learning_rate=.1 kept_views=2 "
+            "[conv] filters=4 size=3 [empty] stopbackward=1 [conv] filters=2 activation=linear [avgpool] [softmax]"));
+    layer = "layers.2.weights";
   }
   SUBCASE("numbers") { folder.add_regressor("adam=1 eps=.01"); }
   SUBCASE("masks") { folder.add_segmenter("adam=1 eps=.01"); }
@@ -273,9 +292,9 @@ TEST_CASE("a short training follows the CPU's, repeats exactly, and resumes on t
     train(folder / "net.cfg", folder / "data", {.out = folder / out, .resume = resume, .steps = steps},
           {.device = device, .precision = "float32"});
     auto tensors = read_safetensors(folder / out + "/last.ckpt").tensors;
-    Values both = tensors["layers.0.weights"].values;
-    std::ranges::copy(tensors["layers.0.weights.average"].values, std::back_inserter(both));
-    CHECK((both.size() > tensors["layers.0.weights"].values.size()) == averaged);
+    Values both = tensors[layer].values;
+    std::ranges::copy(tensors[layer + ".average"].values, std::back_inserter(both));
+    CHECK((both.size() > tensors[layer].values.size()) == averaged);
     return both;
   };
   const Values on_gpu = run("a", "cuda", 4);

@@ -75,8 +75,9 @@ TEST_CASE("boxes follow their objects through every augmentation") {
     const View canvas = dense_view(blueprint.input(), pixels.data());
     int boxes = 0;
     for (int i = 0; i < 32; ++i) {
-      for (const auto& [class_id, box] :
+      for (const Label& truth :
            augment_for_detector(data.train, i, blueprint.training().augmentation, seeded(i), canvas)) {
+        const auto& [class_id, box] = truth;
         if (box.width < 0.12 || box.height < 0.12) continue;
         ++boxes;
         for (const float side : {-0.3F, 0.3F}) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <numeric>
 
 #include "engine/network/engine.h"
 #include "engine/network/weights_file.h"
@@ -26,6 +27,7 @@
 #include "tools/vision/bitmap.h"
 #include "tools/vision/codecs.h"
 #include "tools/vision/mask.h"
+#include "tools/vision/run_lengths.h"
 
 namespace dusknet {
 namespace {
@@ -88,7 +90,8 @@ void fuzz_data(std::string_view text) {
 void fuzz_labels(std::string_view text) {
   Example example;
   Findings findings;
-  read_labels(as_file(text), {.classes = 3, .pose = text.size() % 2 == 0}, example, findings);
+  read_labels(as_file(text), {.classes = 3, .pose = text.size() % 2 == 0, .keeps_outlines = true}, example, findings);
+  for (const Outline& outline : example.outlines) outline.runs(9, 7);
 }
 
 // Through the whole reader. The images that the seed names are the file itself.
@@ -96,6 +99,18 @@ void fuzz_coco(std::string_view text) {
   [[maybe_unused]] static const int linked = symlink(as_file(text).c_str(), "set/fuzz.json");
   as_file(text);
   read_dataset("set/fuzz.json", {});
+}
+
+// The last length is made to fill the picture, which chance would hardly do.
+void fuzz_run_lengths(std::string_view text) {
+  constexpr Size kSize{13, 11};
+  RunLengths lengths = uncompressed(text);
+  lengths.push_back(std::int64_t{kSize.width} * kSize.height -
+                    std::accumulate(lengths.begin(), lengths.end(), std::int64_t{0}));
+  std::int64_t inside = 0;
+  for (size_t i = 1; i < lengths.size(); i += 2) inside += lengths[i];
+  if (const auto outline = outline_in(lengths, kSize); outline && outline->area(kSize.width, kSize.height) != inside)
+    std::abort();
 }
 
 void fuzz_table(std::string_view text) {
@@ -133,6 +148,7 @@ const std::map<std::string, void (*)(std::string_view)> kTargets{
     {"voc", [](std::string_view text) { read_voc_file(as_file(text)); }},
     {"labelme", [](std::string_view text) { read_labelme_file(as_file(text)); }},
     {"coco", fuzz_coco},
+    {"lengths", fuzz_run_lengths},
     {"onnx", fuzz_onnx},
     {"table", fuzz_table},
     {"labelmap",

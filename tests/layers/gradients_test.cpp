@@ -37,8 +37,8 @@ TEST_CASE("a loss in the middle of a network also passes on the gradient of what
 }
 
 TEST_CASE("the cases name every kind of layer") {
-  std::set<std::string> kinds{"cost", "yolo", "region", "gaussian_yolo",
-                              "anchor_free"};  // in losses_test.cpp; the last two have no backward
+  std::set<std::string> kinds{"cost",          "yolo",        "region",
+                              "gaussian_yolo", "anchor_free", "outlines"};  // the losses have tests of their own
   for (const Case& tested : layer_cases()) {
     const TestNetwork net(tested, portable_backend, 1);
     for (int i = 0; i <= net.last(); ++i) kinds.insert(net.blueprint.layer(i).kind);

@@ -127,13 +127,24 @@ TEST_CASE("each cfg key changes the result") {
   detector.add_detector();
   classifier.add_classifier();
   // These have tests of their own: they make a cfg valid, have one value, are reported only, or belong to the recipe.
-  std::set<std::string> tried{
-      "classes",       "coords",       "scale_wh",      "show_details",   "noloss",        "optimizer",
-      "clip_norm",     "ema_decay",    "cosine_hold",   "mosaic_until",   "min_visible",   "loss",
-      "pytorch_names", "input_mean",   "input_std",     "yolo_point",     "interpolation", "objectness",
-      "bins",          "window_width", "window_height", "task",           "spatial",       "whiten_gradients",
-      "made_for",      "nms_overlap",  "nms_merge",     "multi_label",    "whole_every",   "flip_when_safe",
-      "pytorch_scale", "kept_views",   "folds",         "balance_classes"};
+  std::set<std::string> tried{"classes",       "coords",
+                              "scale_wh",      "show_details",
+                              "noloss",        "optimizer",
+                              "clip_norm",     "ema_decay",
+                              "cosine_hold",   "mosaic_until",
+                              "min_visible",   "loss",
+                              "pytorch_names", "input_mean",
+                              "input_std",     "yolo_point",
+                              "interpolation", "objectness",
+                              "bins",          "window_width",
+                              "window_height", "task",
+                              "spatial",       "whiten_gradients",
+                              "made_for",      "nms_overlap",
+                              "nms_merge",     "multi_label",
+                              "whole_every",   "flip_when_safe",
+                              "pytorch_scale", "kept_views",
+                              "folds",         "balance_classes",
+                              "shape"};
   int number = 0;
   for (const auto& [section, cfg, keys] : key_trials()) {
     const std::vector<double> plain = outcome(detector, classifier, cfg, "");

@@ -64,7 +64,7 @@ def test_a_selection_in_the_graph_becomes_ours(name, options, keys, ultralytics,
         assert errors.min() < 0.05 and slots[errors.argmin(), 4 + int(class_id)] == pytest.approx(score, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["yolo11n-seg", "yolo11n-pose"])
+@pytest.mark.parametrize("name", ["yolo11n-obb", "yolo11n-pose"])
 def test_outputs_that_we_would_drop_are_refused(name, ultralytics):
     with pytest.raises(dusknet.Error, match="dusknet imports"):
         dusknet.Model.load(ultralytics(name, nms=True))

@@ -37,7 +37,7 @@ TEST_CASE("a checkpoint names each kind of layer as the release did") {
     folder.output("train net.cfg data --out " + name);
     recorded.check(name, read_safetensors(folder / name + "/last.ckpt").metadata["network"]);
   }
-  kinds.insert({"gaussian_yolo", "anchor_free", "attention", "cells", "deconvolutional", "layernorm",
+  kinds.insert({"gaussian_yolo", "anchor_free", "attention", "cells", "deconvolutional", "layernorm", "outlines",
                 "tokens"});  // no release trains these
   CHECK(kinds.size() == layer_kinds().size());
 }

@@ -15,6 +15,7 @@
 #include "engine/core/text.h"
 #include "support/rig.h"
 #include "tools/formats/files.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 
@@ -115,6 +116,36 @@ void Folder::add_segmenter(const std::string& net_keys) const {
     }
     write(formatted("data/images/{}.png", i), image);
     write(formatted("data/masks/{}.png", i), mask);
+  }
+}
+
+void Folder::add_outliner(const std::string& net_keys) const {
+  const std::string block = "size=3 pad=1 batch_normalize=1 activation=leaky ";
+  write("net.cfg",
+        cfg_text(formatted(
+            "[net] {0} width=32 height=32 channels=3 batch=8 max_batches=300 burn_in=20 learning_rate=.01 "
+            "optimizer=adamw policy=cosine "
+            "[conv] filters=8 stride=2 {1}[conv] filters=16 stride=2 {1}[conv] filters=16 stride=2 {1}[conv] "
+            "filters=16 {1}"
+            "[conv] filters=7 activation=linear [yolo] classes=2 anchors=16,16 scale_x_y=4 loss=dynamic jitter=.1 "
+            "[route] layers=3 [conv] filters=13 activation=linear [route] layers=0 [conv] filters=4 activation=linear "
+            "[outlines] from=7 shape=3",
+            net_keys, block)));
+  write("data/classes.txt", "triangle\ndiamond\n");
+  for (int i = 0; i < 40; ++i) {
+    Random random = seeded(i);
+    const float x = random.uniform(0, 0.45F), y = random.uniform(0, 0.45F), side = 0.55F;
+    const Polygon corners =
+        i % 2 == 0 ? Polygon{{x, y}, {x + side, y}, {x, y + side}}
+                   : Polygon{{x + side / 2, y}, {x + side, y + side / 2}, {x + side / 2, y + side}, {x, y + side / 2}};
+    Bitmap photo = noise(60, 48, 3, i, 0, 60);
+    for (const PixelRun& run : Outline{{corners}}.runs(60, 48)) {
+      for (int column = run.left; column < run.right; ++column) photo.bytes[3 * (run.row * 60 + column) + i % 2] = 255;
+    }
+    std::string line = std::to_string(i % 2);
+    for (const Point& corner : corners) line += formatted(" {} {}", corner.x, corner.y);
+    write(formatted("data/{}/images/{}.png", i < 32 ? "train" : "valid", i), photo);
+    write(formatted("data/{}/labels/{}.txt", i < 32 ? "train" : "valid", i), line + '\n');
   }
 }
 

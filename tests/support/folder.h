@@ -42,6 +42,9 @@ class Folder {
   // add_detector(), with AdamW, clipping, averaging, a cosine, mosaics and the matched loss.
   void add_modern_detector(const std::string& net_keys = "") const;
 
+  // net.cfg, and data/ with images/ and labels/ of a red triangle or a green diamond on noise, as polygons.
+  void add_outliner(const std::string& net_keys = "") const;
+
   // Runs the command here. `words` are split at spaces, and a '~' stands for a space within one.
   Finished run(const std::string& words, const std::string& input = "") const { return wait(start(words, input)); }
   // `prepare` runs in the new process.

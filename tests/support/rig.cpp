@@ -1,6 +1,7 @@
 #include "support/rig.h"
 
 #include "engine/core/text.h"
+#include "support/folder.h"
 
 namespace dusknet {
 
@@ -142,6 +143,30 @@ Case random_convolution(Random& random, int turn) {
                            "batch_normalize={} activation=swish",
                            kind == 1 ? groups : groups * (1 + random.below(40)), groups, size, 1 + random.below(3),
                            1 + random.below(3), size % 2 == 1 ? 1 + random.below(2) : 1, random.below(2))};
+}
+
+Case outlines_case(const std::string& keys) {
+  const std::string head =
+      "[yolo] classes=1 anchors=2,2 scale_x_y=4 loss=dynamic iou_normalizer=0 obj_normalizer=0 cls_normalizer=0 ";
+  return {{2, 24, 4, 6},
+          "[empty] [route] layers=0 groups=4 group_id=0 " + head + "[route] layers=1 [local_avgpool] size=2 stride=2 " +
+              head +
+              "[route] layers=0 groups=4 group_id=1 [local_avgpool] size=2 stride=2 "
+              "[route] layers=0 groups=12 group_id=6 [upsample] [outlines] from=6,7 shape=2 " +
+              keys};
+}
+
+Targets outlines_targets() {
+  return {.truths = {{0, {0.5F, 0.5F, 0.7F, 0.9F}},
+                     {0, {0.2F, 0.3F, 0.3F, 0.35F}},
+                     {0, {0.8F, 0.3F, 0.3F, 0.4F}},
+                     {0, {0.4F, 0.6F, 0.5F, 0.5F}}},
+          .first_truth = {0, 3, 4},
+          .points = {{7, 8, {0.12F, 0.03F}, {0.12F, 0.13F}, 0},
+                     {4, 3, {0.05F, 0.1F}, {0.1F, 0.15F}, 56},
+                     {},
+                     {5, 5, {0.1F, 0.3F}, {0.13F, 0.14F}, 68}},
+          .inside = noise(93, 1, 1, 4, 0, 2).bytes};
 }
 
 std::vector<Case> view_cases() {

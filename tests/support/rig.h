@@ -25,6 +25,11 @@ struct Case {
 // Every layer that is not a loss, with each of its options.
 std::vector<Case> layer_cases();
 
+// Two heads with outlines, and targets for them. The heads read the first 6 channels, and their own losses
+// weigh nothing.
+Case outlines_case(const std::string& keys = "");
+Targets outlines_targets();
+
 // Layers on views of wider tensors, with gradients that add.
 std::vector<Case> view_cases();
 Shape random_shape(Random& random, int most_channels);

@@ -126,7 +126,9 @@ TEST_CASE("a polygon fills the pixels whose centres it holds") {
   for (int seed = 0; seed < 20; ++seed) {
     const Values polygon = random_values(size_t{2} * (3 + seed % 5), seed, -0.2F, 1.2F);
     Mask mask{.width = 23, .height = 17, .classes = std::vector<std::uint8_t>(size_t{23} * 17)};
-    fill_polygon(mask, polygon, 1);
+    Outline outline{.polygons = {{}}};
+    for (size_t i = 0; i < polygon.size(); i += 2) outline.polygons[0].push_back({polygon[i], polygon[i + 1]});
+    fill_outline(mask, outline, 1);
     for (int pixel = 0; pixel < 23 * 17; ++pixel) {
       const int row = pixel / 23;
       const double x = (pixel % 23 + 0.5) / 23, y = (row + 0.5) / 17;
@@ -150,7 +152,7 @@ TEST_CASE("YOLO's, COCO's and LabelMe's polygons teach the same mask") {
   folder.write("coco/instances_train.json", R"({"images": [{"id": 1, "file_name": "a.png", "width": 40, "height": 20}],
     "categories": [{"id": 1, "name": "leaf"}], "annotations": [
     {"image_id": 1, "category_id": 1, "bbox": [0, 0, 20, 20], "segmentation": [[0, 0, 20, 0, 0, 20]]},
-    {"image_id": 1, "category_id": 1, "bbox": [30, 0, 10, 10], "iscrowd": 1, "segmentation": {"counts": [1, 2, 3, 4, 5, 6], "size": [20, 40]}}]})");
+    {"image_id": 1, "category_id": 1, "bbox": [30, 0, 10, 10], "iscrowd": 1}]})");
   folder.write("labelme/a.json", R"({"imageWidth": 40, "imageHeight": 20, "shapes": [
     {"label": "leaf", "shape_type": "polygon", "points": [[0, 0], [20, 0], [0, 20]]},
     {"label": "leaf", "shape_type": "line", "points": [[30, 0], [40, 10]]}]})");

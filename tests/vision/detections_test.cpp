@@ -9,13 +9,12 @@ namespace {
 TEST_CASE("each kind of suppression equals its plain definition") {
   Random random = seeded(1);
   std::vector<SlotDetection> found(6000);
-  const Values slots(found.size());
   for (size_t i = 0; i < found.size(); ++i) {
     found[i] = {
         {random.below(3),
          1 - static_cast<float>(i) / 10000,
          {random.uniform(0, 1), random.uniform(0, 1), random.uniform(0.01F, 0.4F), random.uniform(0.01F, 0.4F)}},
-        &slots[i]};
+        i};
   }
   for (const NmsKind kind : {NmsKind::plain, NmsKind::greedy, NmsKind::diou}) {
     std::vector<SlotDetection> expected;
@@ -45,7 +44,7 @@ TEST_CASE("a slot decodes to a box, with a score for each class above the thresh
                .x = dense_view({1, 7, 1, 2}, raw.data())},
               0, 0.25F, found);
   REQUIRE(found.size() == 1);
-  CHECK(found[0].slot == &raw[7]);
+  CHECK(found[0].slot == 1);
   const auto [class_id, score, box] = Detection(found[0]);
   CHECK(class_id == 0);
   CHECK(difference({score, box.x, box.y, box.width, box.height}, {0.5F, 0.75F, 0.8F, 0.5F, 0.5F}) < 1e-4);
@@ -54,7 +53,7 @@ TEST_CASE("a slot decodes to a box, with a score for each class above the thresh
 TEST_CASE("mean average precision, by COCO's method and by Darknet's") {
   const Box a{0.2F, 0.2F, 0.2F, 0.2F}, b{0.7F, 0.7F, 0.2F, 0.2F};
   DetectionMeter meter(2, {});
-  meter.add({{0, 0.9F, a}, {0, 0.8F, a}, {0, 0.7F, b}}, {{0, a}, {0, b}});  // a hit, its repeat, a hit
+  meter.add({{{0, 0.9F, a}}, {{0, 0.8F, a}}, {{0, 0.7F, b}}}, {{0, a}, {0, b}});  // a hit, its repeat, a hit
   const DetectionScores scores = meter.scores();
   CHECK(scores.map50 == doctest::Approx((51 + 50 * 2.0 / 3) / 101));
   CHECK(scores.map50_95 == doctest::Approx(scores.map50));
@@ -66,7 +65,7 @@ TEST_CASE("a box on a crowd or a difficult object is neither a hit nor a miss") 
   const Box truth{0.2F, 0.2F, 0.2F, 0.2F}, many{0.7F, 0.7F, 0.5F, 0.5F}, one_of_them{0.7F, 0.7F, 0.1F, 0.1F};
   const auto score = [&](const Box& found, const IgnoredBox& ignored) {
     DetectionMeter meter(2, {});
-    meter.add({{0, 0.9F, found}, {0, 0.8F, truth}}, {{0, truth}}, {ignored});
+    meter.add({{{0, 0.9F, found}}, {{0, 0.8F, truth}}}, {{0, truth}}, {ignored});
     CHECK(meter.scores().classes[0].ap_darknet == doctest::Approx(meter.scores().map50_95));
     return doctest::Approx(meter.scores().map50);
   };

@@ -9,6 +9,7 @@
 #include "tools/vision/assignment.h"
 #include "tools/vision/detections.h"
 #include "tools/vision/lettering.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -207,13 +208,17 @@ TEST_CASE("tiles cover the picture, and their sightings become one box for each 
       const Box own =
           clipped({(1000 * truth.x - static_cast<float>(tile.left)) / 200,
                    (650 * truth.y - static_cast<float>(tile.top)) / 200, 5 * truth.width, 3.25F * truth.height});
-      if (own.width > 0.05F && own.height > 0.05F) results.back().objects.push_back({0, 0.5F + area(own), own});
+      if (own.width > 0.05F && own.height > 0.05F)
+        results.back().objects.push_back({{0, 0.5F + area(own), own}, outline_of(own)});
     }
   }
-  const std::vector<Detection> joined = join_tiles(results, kPicture, 0.45F);
+  const std::vector<OutlinedObject> joined = join_tiles(results, kPicture, 0.45F);
   CHECK(joined.size() == truths.size());
   for (const Box& truth : truths)
-    CHECK(std::ranges::any_of(joined, [&](const Detection& found) { return iou(found.box, truth) > 0.95F; }));
+    CHECK(std::ranges::any_of(joined, [&](const OutlinedObject& found) {
+      return iou(found.box, truth) > 0.95F && found.outline.polygons.size() == 1 &&
+             iou(found.outline.runs(1000, 650), outline_of(truth).runs(1000, 650)) > 0.9;
+    }));
   CHECK(tiles_of({9000, 6000}, {320, 320}, true).size() < 100);
   CHECK(tiles_of({330, 100}, {320, 320}, true).size() == 1);
   CHECK_FAILS(tiles_of({9000, 6000}, {20, 20}, false), "past the limit");

@@ -20,6 +20,7 @@
 #include "engine/kernels/portable/matched_loss.h"
 #include "engine/kernels/portable/movement.h"
 #include "engine/kernels/portable/normalization.h"
+#include "engine/kernels/portable/outline_loss.h"
 #include "engine/kernels/portable/pooling.h"
 #include "engine/kernels/portable/region_loss.h"
 #include "engine/kernels/portable/resampling.h"
@@ -37,8 +38,8 @@ using Kernel =
                  WindowAverageBackward<float>, Resample, ResampleBackward, LayerNorm, LayerNormBackward, Attend,
                  AttendBackward, Sum, Transpose, Permute, Multiply, MultiplySum, AddStrided, Dropout, Crop, Softmax,
                  SoftmaxBackward, ClassLoss, MaskLoss, ActivateHead, YoloLoss, RegionLoss, ChooseSlots, SettleSlots,
-                 MatchedLoss, ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate, AdamWUpdate, TransposeFilters,
-                 SumSquares, ClipFactor, MovingAverage>;
+                 MatchedLoss, OutlineLoss, PrototypeGradient, ReportOverlap, SumCosts, AddLoss, SgdUpdate, AdamUpdate,
+                 AdamWUpdate, TransposeFilters, SumSquares, ClipFactor, MovingAverage>;
 
 // What a backend keeps of a series of kernels.
 struct Recording {

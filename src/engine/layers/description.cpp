@@ -62,6 +62,7 @@ std::string describe(const Head& head) {
 }
 std::string describe(const IdentityOptions& /*options*/) { return ""; }
 std::string describe(const MaxPoolOptions& options) { return describe(options.window); }
+std::string describe(const OutlineForm& /*options*/) { return ""; }
 std::string describe(const ReorgOptions& options) {
   return formatted("{}{}", options.reverse ? 'x' : '/', options.stride);
 }

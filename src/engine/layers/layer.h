@@ -117,10 +117,12 @@ struct Pass {
   const std::uint8_t* masks;  // or else, if it is not null, a segmenter's: [sample][row][column]
   Squashing squashing;        // of the network's output
   TruthTable truths;          // a detector's
+  OutlineTable outlines;
 
   const LossTargets* host_targets;  // the same targets on the host, for a user's own loss
   LossTally* tally;
-  double loss_weight;  // the reported loss is the mean over the loss layers
+  double loss_weight;          // the reported loss is the mean over the loss layers
+  Assignment assignment = {};  // in a backward pass: the slots that loss=dynamic has given to the truths
 
   void run(const Kernel& kernel) const { backend.run(kernel); }
   void report(const Costs* costs, size_t count) const {

@@ -7,6 +7,7 @@
 #include "engine/kernels/portable/attention.h"
 #include "engine/kernels/portable/convolution.h"
 #include "engine/kernels/portable/head.h"
+#include "engine/kernels/portable/outline_loss.h"
 #include "engine/layers/common/pool_window.h"
 
 namespace dusknet {
@@ -140,7 +141,7 @@ struct UpsampleOptions {
 using LayerOptions =
     std::variant<ActivationOptions, AttentionOptions, AveragePoolOptions, BatchNormOptions, BilinearOptions,
                  CellsOptions, ConvolutionOptions, CropOptions, CustomOptions, DeconvolutionOptions, GateOptions, Head,
-                 IdentityOptions, LayerNormOptions, MaxPoolOptions, PaddingOptions, ReorgOptions, RouteOptions,
-                 ShortcutOptions, SoftmaxOptions, TokensOptions, UpsampleOptions>;
+                 IdentityOptions, LayerNormOptions, MaxPoolOptions, OutlineForm, PaddingOptions, ReorgOptions,
+                 RouteOptions, ShortcutOptions, SoftmaxOptions, TokensOptions, UpsampleOptions>;
 
 }  // namespace dusknet

@@ -30,6 +30,7 @@ constexpr Entry kTable[] = {
     {"layernorm", "", make_layernorm},
     {"local_avgpool", "local_avg", make_local_avgpool},
     {"maxpool", "max", make_maxpool},
+    {"outlines", "", make_outlines},
     {"padding", "", make_padding},
     {"region", "", make_region},
     {"reorg", "", make_reorg},

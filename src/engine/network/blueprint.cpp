@@ -120,6 +120,10 @@ void Blueprint::link_layers() {
                       "from the layer before that",
                       number));
     }
+    if (current.kind == "outlines") {
+      if (outlines_ != nullptr) fail(ErrorKind::cfg, current.place, "a network has one [outlines] for all its heads");
+      outlines_ = &current;
+    }
     if (dynamic_cast<const HeadLayer*>(&current) == nullptr) continue;
     heads_.push_back(number);
     if (head(number).reads_logits_before() && (number == 0 || layer(number - 1).activation() != Activation::logistic))
@@ -249,7 +253,25 @@ std::vector<LayerInfo> Blueprint::infer_each(Shape input, int first_training) co
       fail(ErrorKind::cfg, current.place, "layer {}, [{}]: {}", number, current.kind, error.what());
     }
   }
+  if (outlines_ != nullptr) check_coefficients(infos);
   return infos;
+}
+
+void Blueprint::check_coefficients(const std::vector<LayerInfo>& infos) const {
+  const std::vector<int>& maps = outlines_->inputs;
+  if (maps.size() != heads_.size() + 1 || std::ranges::count(maps, kNetworkInput) > 0)
+    fail(ErrorKind::cfg, outlines_->place, "[outlines] needs one layer in 'from' for each of the {} heads",
+         heads_.size());
+  for (size_t i = 0; i < heads_.size(); ++i) {
+    const Shape grid = infos[heads_[i]].output, given = infos[maps[i + 1]].output;
+    const std::int64_t channels =
+        std::int64_t{head(heads_[i]).slots_per_cell()} * outline_form().values(infos[maps[0]].output.c);
+    if (given.w != grid.w || given.h != grid.h || given.c != channels)
+      fail(ErrorKind::cfg, outlines_->place,
+           "layer {} gives {}, but the coefficients for the head at layer {} must be {}x{}x{}: for each anchor, one "
+           "for each prototype, and the square of shape",
+           maps[i + 1], to_string(given), heads_[i], grid.w, grid.h, channels);
+  }
 }
 
 bool Blueprint::fits(Shape input) const {
@@ -297,6 +319,7 @@ std::vector<int> Blueprint::outputs() const {
 std::vector<int> Blueprint::raw_outputs() const {
   std::vector<int> numbers = outputs();
   for (int& number : numbers) number -= is_detector() ? 1 : 0;
+  if (outlines_ != nullptr) numbers.insert(numbers.end(), outlines_->inputs.begin(), outlines_->inputs.end());
   return numbers;
 }
 

@@ -50,12 +50,15 @@ class Blueprint {
   const std::vector<int>& heads() const { return heads_; }
   const HeadLayer& head(int number) const { return static_cast<const HeadLayer&>(layer(number)); }
   bool is_detector() const { return !heads_.empty(); }
+  // The [outlines] layer, if there is one. It reads the prototypes, and then each head's coefficients.
+  const Layer* outlines() const { return outlines_; }
+  OutlineForm outline_form() const { return std::get<OutlineForm>(outlines_->options()); }
   // The task that the cfg implies. If that is open, the data may ask for another, which is then written in as task=.
   TaskKind task() const { return task_; }
   bool task_is_open() const { return task_is_open_; }
   // The heads, or else the last layer that is not a [cost] or a user's own loss.
   std::vector<int> outputs() const;
-  // The same, but with the heads' inputs in place of the heads.
+  // The same, but with the heads' inputs in place of the heads, and after them those of any [outlines].
   std::vector<int> raw_outputs() const;
   // The shape of the last output, for one image.
   Shape output() const { return output_; }
@@ -87,6 +90,7 @@ class Blueprint {
   void settle_task();
   void settle_training();
   std::vector<LayerInfo> infer_each(Shape input, int first_training) const;
+  void check_coefficients(const std::vector<LayerInfo>& infos) const;
   std::string sizes_that_work(Shape input) const;
 
   NetworkSpec spec_;
@@ -104,6 +108,7 @@ class Blueprint {
   std::vector<std::unique_ptr<Layer>> layers_;
   std::vector<WeightShape> weights_;
   std::vector<int> heads_;
+  const Layer* outlines_ = nullptr;
 };
 
 // Writes the task in, where the cfg leaves it open and would be taken for another.

@@ -92,6 +92,7 @@ Pass Runner::begin_pass() const {
           .masks = mask_pixels_ > 0 ? masks_.data() : nullptr,
           .squashing = blueprint_.squashing(),
           .truths = {truths_.data(), first_truth_.data()},
+          .outlines = outlines_,
           .host_targets = &host_targets_,
           .tally = tally_.data()};
 }
@@ -154,6 +155,12 @@ void Runner::set_targets(const Targets& targets) {
   truth_count_ = targets.truths.size();
   truths_.assign(backend_, targets.truths);
   first_truth_.assign(backend_, targets.first_truth);
+  points_.assign(backend_, targets.points);
+  inside_.assign(backend_, targets.inside);
+  outlines_ = {.points = points_.data(),
+               .inside = inside_.data(),
+               .truths = targets.points.size(),
+               .all_points = targets.inside.size()};
   if (!blueprint_.has_custom_layers()) return;
 
   const Shape output = shape(blueprint_.outputs().back());
@@ -174,7 +181,8 @@ void Runner::backward(const BackwardOptions& options) {
     if (!plan_.layers[number].backward || !layer.is_loss) continue;
     ++losses;
     const size_t given = target_values_ + mask_pixels_ * shape(number).c;
-    if (!layer.is_custom && std::ranges::count(blueprint_.heads(), number) == 0 && shape(number).count() != given) {
+    const bool of_objects = &layer == blueprint_.outlines() || std::ranges::count(blueprint_.heads(), number) > 0;
+    if (!layer.is_custom && !of_objects && shape(number).count() != given) {
       fail(ErrorKind::cfg, layer.place, "[{}] has {} values for each image, but the targets have {}", layer.kind,
            shape(number).per_sample(), given / shape(number).n);
     }
@@ -183,7 +191,7 @@ void Runner::backward(const BackwardOptions& options) {
   if (request_.input_gradient && std::ranges::count(request_.outputs, kNetworkInput) == 0)
     pass.cleared({gradient(kNetworkInput)});
   pass.loss_weight = 1.0 / std::max(losses, 1);
-  if (options.losses) assigner_.run(pass, truth_count_);
+  if (options.losses) pass.assignment = assigner_.run(pass, truth_count_);
   for (int number = blueprint_.size() - 1; number >= 0; --number) {
     const Layer& layer = blueprint_.layer(number);
     if (layer.stop_backward > 1 && context_.step < layer.stop_backward) break;

@@ -11,10 +11,13 @@ namespace dusknet {
 
 // What a training pass should have produced.
 struct Targets {
-  std::vector<float> values;             // a classifier's or a regressor's: [sample][output]
-  std::vector<Label> truths;             // a detector's, image after image
-  std::vector<int> first_truth{0};       // per image, and one more
-  std::vector<std::uint8_t> masks = {};  // a segmenter's, at the size of its output
+  std::vector<float> values;               // a classifier's or a regressor's: [sample][output]
+  std::vector<Label> truths;               // a detector's, image after image
+  std::vector<int> first_truth{0};         // per image, and one more
+  std::vector<std::uint8_t> masks = {};    // a segmenter's, at the size of its output
+  std::vector<OutlinePoints> points = {};  // for outlines: a grid for each truth
+  std::vector<std::uint8_t> inside = {};   // for each of their points
+  std::vector<Outline> outlines = {};      // that those were taken from, to be shown
 };
 
 // Where a pass stands in training.
@@ -97,9 +100,11 @@ class Runner {
   StepContext context_;
   std::optional<std::uint64_t> version_seen_;
   Buffer<float> arena_, gradients_, staging_, targets_;
+  Buffer<OutlinePoints> points_;
   Buffer<Label> truths_;
   Buffer<int> first_truth_;
-  Buffer<std::uint8_t> masks_;
+  Buffer<std::uint8_t> masks_, inside_;
+  OutlineTable outlines_;
   LossTargets host_targets_;
   Buffer<LossTally> tally_;
   SlotAssigner assigner_;

@@ -56,6 +56,7 @@ Model Model::from_memory(std::string_view cfg, std::span<const std::byte> weight
 
 TaskKind Model::task() const noexcept { return state_->engine.blueprint.task(); }
 bool Model::is_detector() const noexcept { return state_->engine.blueprint.is_detector(); }
+bool Model::has_outlines() const noexcept { return state_->engine.blueprint.outlines() != nullptr; }
 int Model::classes() const noexcept { return state_->engine.blueprint.classes(); }
 int Model::width() const noexcept { return width_; }
 int Model::height() const noexcept { return height_; }
@@ -80,17 +81,32 @@ Model Model::resized(int width, int height) const {
   return other;
 }
 
-std::vector<std::vector<Detection>> Model::detect(std::span<const Image> images, const DetectOptions& options) const {
-  require_call(state_->engine.blueprint, TaskKind::detect);
+std::vector<std::vector<OutlinedObject>> Model::State::find_objects(std::span<const Image> images, Size size,
+                                                                    const DetectOptions& options) {
+  require_call(engine.blueprint, TaskKind::detect);
   require_valid(detect_fields(), options);
   for (const int id : options.classes) {
-    if (id < 0 || id >= classes()) fail(ErrorKind::argument, {}, "the model has no class {}", id);
+    if (id < 0 || id >= engine.blueprint.classes()) fail(ErrorKind::argument, {}, "the model has no class {}", id);
   }
-  std::vector<std::vector<Detection>> results;
+  std::vector<std::vector<OutlinedObject>> results;
   PredictOptions how{options};
-  how.threshold = state_->threshold(options.threshold);
-  for (Answer& answer : state_->predict(images, {width_, height_}, how)) results.push_back(std::move(answer.objects));
+  how.threshold = threshold(options.threshold);
+  for (Answer& answer : predict(images, size, how)) results.push_back(std::move(answer.objects));
   return results;
+}
+
+std::vector<std::vector<Detection>> Model::detect(std::span<const Image> images, const DetectOptions& options) const {
+  std::vector<std::vector<Detection>> results;
+  for (const std::vector<OutlinedObject>& objects : state_->find_objects(images, {width_, height_}, options))
+    results.emplace_back(objects.begin(), objects.end());
+  return results;
+}
+
+std::vector<std::vector<OutlinedObject>> Model::outline(std::span<const Image> images,
+                                                        const DetectOptions& options) const {
+  if (!has_outlines())
+    fail(ErrorKind::argument, {state_->engine.blueprint.file()}, "gives no outlines; train a model on polygons");
+  return state_->find_objects(images, {width_, height_}, options);
 }
 
 std::vector<std::vector<Classification>> Model::classify(std::span<const Image> images, int top) const {
@@ -106,6 +122,9 @@ std::vector<std::vector<Classification>> Model::classify(std::span<const Image> 
 
 std::vector<Detection> Model::detect(const Image& image, const DetectOptions& options) const {
   return detect({&image, 1}, options)[0];
+}
+std::vector<OutlinedObject> Model::outline(const Image& image, const DetectOptions& options) const {
+  return outline({&image, 1}, options)[0];
 }
 std::vector<Classification> Model::classify(const Image& image, int top) const { return classify({&image, 1}, top)[0]; }
 
@@ -134,13 +153,17 @@ std::vector<TrackedObject> Model::track(Tracker& tracker, const Image& frame, co
   const float threshold = state_->threshold(options.threshold);
   DetectOptions weaker = options;
   weaker.threshold = std::min(threshold, Tracker::kWeakestScore);
-  return tracker.follow(detect(frame, weaker), time, threshold);
+  return tracker.follow_outlined(state_->find_objects({&frame, 1}, {width_, height_}, weaker)[0], time, threshold);
 }
 
 Image Model::draw(const Image& image, std::span<const Detection> objects) const {
-  std::vector<TrackedObject> untracked;
-  for (const Detection& object : objects) untracked.push_back({object});
-  return draw(image, untracked);
+  std::vector<OutlinedObject> plain;
+  for (const Detection& object : objects) plain.push_back({object});
+  return draw(image, plain);
+}
+
+Image Model::draw(const Image& image, std::span<const OutlinedObject> objects) const {
+  return draw(image, untracked(objects));
 }
 
 Image Model::draw(const Image& image, std::span<const TrackedObject> objects, const Counter* counter) const {

@@ -13,6 +13,8 @@ struct Model::State : OpenModel {
   using OpenModel::OpenModel;
 
   std::vector<Answer> predict(std::span<const Image> images, Size size, const PredictOptions& options);
+  std::vector<std::vector<OutlinedObject>> find_objects(std::span<const Image> images, Size size,
+                                                        const DetectOptions& options);
 
   ObjectPool<Predictor> predictors;
   ObjectPool<Runner> networks;

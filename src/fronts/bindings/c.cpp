@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <memory>
 
 #include "dusknet/dusknet.h"
 
 struct dusknet_image : dusknet::Image {};
 struct dusknet_model : dusknet::Model {
   std::string warnings;
+};
+struct dusknet_outlines {
+  std::vector<dusknet_outlined> objects;
+  std::vector<std::vector<dusknet_polygon>> polygons;  // which those point to
+  std::vector<std::vector<float>> points;              // and these in turn
 };
 struct dusknet_tensors : std::vector<dusknet::Tensor> {};
 
@@ -75,6 +81,12 @@ dusknet_status deliver_model(dusknet_model** model, const dusknet_options& optio
 dusknet_object object(const Classification& found) { return {found.class_id, found.score, 0, 0, 0, 0}; }
 dusknet_object object(const Detection& found) {
   return {found.class_id, found.score, found.box.x, found.box.y, found.box.width, found.box.height};
+}
+
+DetectOptions detect_options(float threshold, float nms_threshold, int fit) {
+  DetectOptions how{.threshold = threshold, .nms_threshold = nms_threshold};
+  if (within(fit, DUSKNET_FIT_LETTERBOX, "fit") != DUSKNET_FIT_AS_CFG) how.letterbox = fit == DUSKNET_FIT_LETTERBOX;
+  return how;
 }
 
 template <class Find>
@@ -173,11 +185,40 @@ void dusknet_model_free(dusknet_model* model) { delete model; }
 dusknet_status dusknet_detect(const dusknet_model* model, const dusknet_image* image, float threshold,
                               float nms_threshold, int fit, dusknet_object** objects, size_t* count) {
   return deliver_objects(objects, count, [&] {
-    DetectOptions how{.threshold = threshold, .nms_threshold = nms_threshold};
-    if (within(fit, DUSKNET_FIT_LETTERBOX, "fit") != DUSKNET_FIT_AS_CFG) how.letterbox = fit == DUSKNET_FIT_LETTERBOX;
-    return given(model)->detect(*given(image), how);
+    return given(model)->detect(*given(image), detect_options(threshold, nms_threshold, fit));
   });
 }
+
+int dusknet_model_has_outlines(const dusknet_model* model) { return model != nullptr && model->has_outlines() ? 1 : 0; }
+
+dusknet_status dusknet_outline(const dusknet_model* model, const dusknet_image* image, float threshold,
+                               float nms_threshold, int fit, dusknet_outlines** outlines) {
+  return deliver(outlines, [&] {
+    auto all = std::make_unique<dusknet_outlines>();
+    for (const OutlinedObject& found :
+         given(model)->outline(*given(image), detect_options(threshold, nms_threshold, fit))) {
+      std::vector<dusknet_polygon>& polygons = all->polygons.emplace_back();
+      for (const std::vector<Point>& polygon : found.outline.in_pixels(image->width(), image->height())) {
+        std::vector<float>& xy = all->points.emplace_back();
+        for (const Point& point : polygon) xy.insert(xy.end(), {point.x, point.y});
+        polygons.push_back({.xy = xy.data(), .points = polygon.size()});
+      }
+      all->objects.push_back({.object = object(found),
+                              .area = found.outline.area(image->width(), image->height()),
+                              .polygons = polygons.data(),
+                              .polygon_count = polygons.size()});
+    }
+    return all.release();
+  });
+}
+
+size_t dusknet_outlines_count(const dusknet_outlines* outlines) {
+  return outlines != nullptr ? outlines->objects.size() : 0;
+}
+const dusknet_outlined* dusknet_outlines_get(const dusknet_outlines* outlines, size_t index) {
+  return index < dusknet_outlines_count(outlines) ? &outlines->objects[index] : nullptr;
+}
+void dusknet_outlines_free(dusknet_outlines* outlines) { delete outlines; }
 
 dusknet_status dusknet_classify(const dusknet_model* model, const dusknet_image* image, int top,
                                 dusknet_object** objects, size_t* count) {

@@ -5,6 +5,7 @@
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "fronts/cli/console.h"
+#include "tools/vision/run_lengths.h"
 
 namespace dusknet {
 namespace {
@@ -47,18 +48,21 @@ CocoResults::CocoResults(const std::string& path, const Dataset& data, const Spl
   file_.write("[");
 }
 
-void CocoResults::add(const Prediction& prediction) {
+void CocoResults::add(const Prediction& prediction, bool with_outlines) {
   const double width = prediction.size.width, height = prediction.size.height;
-  for (const auto& [class_id, score, box] : prediction.objects) {
+  for (const OutlinedObject& object : prediction.objects) {
+    const auto& [class_id, score, box] = static_cast<const Detection&>(object);
     if (category_ids_[class_id] < 0) continue;  // the data has no such class
     const Edges sides = edges(clipped(box));
-    const Json row{
-        {"image_id", image_ids_[prediction.image]},
-        {"category_id", category_ids_[class_id]},
-        {"bbox",
-         {six_places(sides.left * width), six_places(sides.top * height),
-          six_places(std::max(sides.width(), 0.0F) * width), six_places(std::max(sides.height(), 0.0F) * height)}},
-        {"score", six_places(score)}};
+    Json row{{"image_id", image_ids_[prediction.image]},
+             {"category_id", category_ids_[class_id]},
+             {"bbox",
+              {six_places(sides.left * width), six_places(sides.top * height),
+               six_places(std::max(sides.width(), 0.0F) * width), six_places(std::max(sides.height(), 0.0F) * height)}},
+             {"score", six_places(score)}};
+    if (with_outlines)
+      row["segmentation"] = {{"size", {prediction.size.height, prediction.size.width}},
+                             {"counts", compressed(run_lengths_of(object.outline, prediction.size))}};
     file_.write(formatted("{}\n{}", std::exchange(separator_, ","), json_text(row)));
   }
 }

@@ -11,7 +11,7 @@ class CocoResults {
  public:
   CocoResults(const std::string& path, const Dataset& data, const Split& split);
 
-  void add(const Prediction& prediction);
+  void add(const Prediction& prediction, bool with_outlines = false);
   void commit();
 
  private:

@@ -4,11 +4,24 @@
 #include "tools/formats/csv.h"
 #include "tools/formats/json.h"
 #include "tools/vision/drawing.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
 
 PixelBox pixels_of(const Box& box, Size size) { return box.in_pixels(size.width, size.height); }
+
+std::int64_t area_of(const TrackedObject& object, Size size) { return object.outline.area(size.width, size.height); }
+
+Json polygons_json(const Outline& outline, Size size) {
+  const auto rounded = [](double place) { return std::round(100 * place) / 100; };
+  Json polygons = Json::array();
+  for (const Polygon& polygon : outline.in_pixels(size.width, size.height)) {
+    Json& points = polygons.emplace_back(Json::array());
+    for (const Point& point : polygon) points.push_back({rounded(point.x), rounded(point.y)});
+  }
+  return polygons;
+}
 
 std::string as_text(const ImageResults& results) {
   const std::vector<std::string>& names = results.names;
@@ -21,6 +34,7 @@ std::string as_text(const ImageResults& results) {
     const auto [left, top, width, height] = pixels_of(object.box, results.size);
     text += formatted("  {:<{}}  {}", names[object.class_id], widest, results.task.score_text(object.score));
     if (results.boxes) text += formatted("  left {:4}  top {:4}  width {:4}  height {:4}", left, top, width, height);
+    if (results.outlines) text += formatted("  area {:6}", area_of(object, results.size));
     text += object.track == 0 ? "\n" : formatted("  track {}\n", object.track);
   }
   return results.mask_file.empty() ? text : text + formatted("  the mask is {}\n", results.mask_file);
@@ -42,6 +56,10 @@ std::string as_json(const ImageResults& results) {
                                       {"width", six_places(box.width)},
                                       {"height", six_places(box.height)}};
       item["pixels"] = {{"left", left}, {"top", top}, {"width", width}, {"height", height}};
+    }
+    if (results.outlines) {
+      item["area"] = area_of(object, results.size);
+      item["outline"] = polygons_json(object.outline, results.size);
     }
     if (object.track != 0) item["track_id"] = object.track;
     frame["objects"].push_back(std::move(item));
@@ -70,11 +88,12 @@ std::string as_csv(const ImageResults& results) {
   std::string rows;
   for (const TrackedObject& object : results.objects) {
     const auto [left, top, width, height] = pixels_of(object.box, results.size);
-    rows += formatted("{},{},{},{},{},{},{},{}\n", csv_text(results.path), results.frame,
+    rows += formatted("{},{},{},{},{},{},{},{}{}\n", csv_text(results.path), results.frame,
                       results.time ? formatted("{:.6f}", *results.time) : "", object.class_id,
                       csv_text(results.names[object.class_id]), results.task.score_cell(object.score),
                       results.boxes ? formatted("{},{},{},{}", left, top, width, height) : ",,,",
-                      object.track == 0 ? "" : std::to_string(object.track));
+                      object.track == 0 ? "" : std::to_string(object.track),
+                      results.outlines ? formatted(",{}", area_of(object, results.size)) : "");
   }
   return rows;
 }
@@ -86,18 +105,19 @@ ImageResults::ImageResults(std::string file, std::int64_t number, const Predicti
     : path(std::move(file)),
       frame(number),
       size(prediction.size),
+      objects(untracked(prediction.objects)),
       mask(prediction.mask),
       task(predictor.task()),
       boxes(predictor.task().facts().has_boxes),
-      names(class_names) {
-  for (const Detection& object : prediction.objects) objects.push_back({object});
-}
+      outlines(predictor.blueprint().outlines() != nullptr),
+      names(class_names) {}
 
 void ResultWriter::begin() {
   if (std::exchange(begun_, true)) return;
   if (format_ == ResultFormat::json) write_("[");
   if (format_ == ResultFormat::csv)
-    write_(formatted("filename,frame_id,time,class_id,name,{},left,top,width,height,track_id\n", task_.score_key()));
+    write_(formatted("filename,frame_id,time,class_id,name,{},left,top,width,height,track_id{}\n", task_.score_key(),
+                     has_areas_ ? ",area" : ""));
 }
 
 void ResultWriter::add(const ImageResults& results) {

@@ -19,7 +19,7 @@ struct ImageResults {
   Mask mask;
   std::string mask_file;  // that it was written to
   const Task& task;
-  bool boxes;  // only a detector's objects have them
+  bool boxes, outlines;  // whether the model gives them
   const std::vector<std::string>& names;
 };
 
@@ -28,8 +28,11 @@ enum class ResultFormat { text, json, jsonl, csv };
 // Writes results one by one. JSON is Darknet's -out array.
 class ResultWriter {
  public:
-  ResultWriter(ResultFormat format, const Task& task, std::function<void(std::string_view)> write)
-      : format_(format), task_(task), write_(std::move(write)) {}
+  ResultWriter(ResultFormat format, const Predictor& predictor, std::function<void(std::string_view)> write)
+      : format_(format),
+        task_(predictor.task()),
+        has_areas_(predictor.blueprint().outlines() != nullptr),
+        write_(std::move(write)) {}
 
   void add(const ImageResults& results);
   void finish();
@@ -39,6 +42,7 @@ class ResultWriter {
 
   ResultFormat format_;
   const Task& task_;
+  bool has_areas_;
   std::function<void(std::string_view)> write_;
   bool begun_ = false;
 };

@@ -7,6 +7,7 @@
 #include "tools/formats/csv.h"
 #include "tools/formats/files.h"
 #include "tools/formats/json.h"
+#include "tools/vision/outline.h"
 #include "tools/vision/stb.h"
 
 namespace dusknet {
@@ -65,10 +66,16 @@ void ProposedLabels::add(const ImageResults& results, std::string stem, const Bi
       formatted("{}/{}{}", inner, stem, frame != nullptr ? ".jpg" : lower_extension(results.path));
 
   std::string lines;
-  for (const Detection& object : results.objects) {
+  for (const TrackedObject& object : results.objects) {
     const Box box = clipped(object.box);
-    if (box.width > 0 && box.height > 0)
-      lines += formatted("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", object.class_id, box.x, box.y, box.width, box.height);
+    if (!(box.width > 0 && box.height > 0)) continue;
+    // Other tools take no file that mixes boxes with polygons.
+    const Outline outline = object.outline.polygons.empty() ? outline_of(box) : object.outline;
+    lines += std::to_string(object.class_id);
+    if (!results.outlines) lines += formatted(" {:.6f} {:.6f} {:.6f} {:.6f}", box.x, box.y, box.width, box.height);
+    for (const Point& point : results.outlines ? as_one_polygon(outline) : Polygon())
+      lines += formatted(" {:.6f} {:.6f}", point.x, point.y);
+    lines += '\n';
   }
   // A picture that is refused must not be left beside another's labels, nor labels beside another's picture.
   if (task_ == TaskKind::detect) require_free(formatted("{}/labels/{}.txt", folder_, stem), lines);
@@ -118,19 +125,28 @@ void ProposedLabels::finish() const {
         {{"id", image_id}, {"file_name", photo.filename().string()}, {"width", width}, {"height", height}});
     Example example;
     Findings findings;
-    read_labels(labels, {.classes = static_cast<int>(names_.size())}, example, findings);
+    read_labels(labels, {.classes = static_cast<int>(names_.size()), .keeps_outlines = true}, example, findings);
     findings.require_sound(ignore_warning);
-    for (const auto& [class_id, box] : example.truths) {
-      const auto pixels = [](double share, int side) { return std::round(100 * share * side) / 100; };
+    const auto pixels = [](double share, int side) { return std::round(100 * share * side) / 100; };
+    for (size_t i = 0; i < example.truths.size(); ++i) {
+      const auto& [class_id, box] = example.truths[i];
       const std::array bbox{pixels(edges(box).left, width), pixels(edges(box).top, height), pixels(box.width, width),
                             pixels(box.height, height)};
-      coco["annotations"].push_back({{"id", coco["annotations"].size() + 1},
-                                     {"image_id", image_id},
-                                     {"category_id", class_id + 1},
-                                     {"bbox", bbox},
-                                     {"area", std::round(bbox[2] * bbox[3])},
-                                     {"iscrowd", 0},
-                                     {"segmentation", Json::array()}});
+      Json polygons = Json::array();
+      for (const Polygon& polygon : example.outlines[i].polygons) {
+        Json& numbers = polygons.emplace_back(Json::array());
+        for (const Point& point : polygon)
+          numbers.insert(numbers.end(), {pixels(point.x, width), pixels(point.y, height)});
+      }
+      coco["annotations"].push_back(
+          {{"id", coco["annotations"].size() + 1},
+           {"image_id", image_id},
+           {"category_id", class_id + 1},
+           {"bbox", bbox},
+           {"area", polygons.empty() ? std::round(bbox[2] * bbox[3])
+                                     : static_cast<double>(example.outlines[i].area(width, height))},
+           {"iscrowd", 0},
+           {"segmentation", polygons}});
     }
   }
   write_keeping_earlier(folder_ + "/annotations/instances_default.json", json_text(coco) + '\n');

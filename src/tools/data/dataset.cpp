@@ -48,15 +48,13 @@ std::vector<const Example*> Split::pointers() const {
 }
 
 Mask Split::mask(int index) const {
-  if (const Example& example = examples[index]; example.outlines) {
+  if (const Example& example = examples[index]; example.regions) {
     const Size size = example.size.width > 0 ? example.size : image_size(example.path);
     Mask drawn{.width = size.width,
                .height = size.height,
                .classes = std::vector<std::uint8_t>(static_cast<size_t>(size.width) * size.height)};
-    for (const Outline& outline : *example.outlines) {
-      for (const std::vector<float>& polygon : outline.polygons)
-        fill_polygon(drawn, polygon, static_cast<std::uint8_t>(outline.class_id));
-    }
+    for (const Region& region : *example.regions)
+      fill_outline(drawn, region.outline, static_cast<std::uint8_t>(region.class_id));
     return drawn;
   }
   Mask own = load_mask(examples[index].label_file, mask_colours).mask;
@@ -187,7 +185,8 @@ std::string Dataset::summary() const {
       "found {}{}: {} images{}; {}{} {} ({})", title_of(format),
       taught ? formatted(", as {}", kTaughtWords[static_cast<size_t>(*taught)]) : "", images.empty() ? "no" : images,
       held_out > 0 ? formatted(" (it has no validation set, so {:.2g}% are held out)", 100 * held_out) : "",
-      task() == TaskKind::detect ? formatted("{} boxes of ", boxes) : "", classes(), noun, first_few(names));
+      task() == TaskKind::detect ? formatted("{} {} of ", boxes, has_outlines ? "outlined objects" : "boxes") : "",
+      classes(), noun, first_few(names));
 }
 
 }  // namespace dusknet

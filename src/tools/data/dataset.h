@@ -36,10 +36,10 @@ struct Patch {
   std::shared_ptr<const Bitmap> pixels;
 };
 
-// The polygons around an object, each as x, y, x, y... in fractions of the photo.
-struct Outline {
+// A part of a mask.
+struct Region {
   int class_id;  // kIgnoredPixel where nobody knows the pixels' class
-  std::vector<std::vector<float>> polygons;
+  Outline outline;
 };
 
 struct Example {
@@ -52,7 +52,8 @@ struct Example {
   std::string coco_id;          // as JSON
   std::string label_file = {};  // or the mask
   std::vector<float> numbers = {};
-  std::optional<std::vector<Outline>> outlines = {};  // where they are read, they stand for the mask
+  std::vector<Outline> outlines = {};  // if they are read, one for each truth; empty for a truth that is only a box
+  std::optional<std::vector<Region>> regions = {};  // that stand for a mask, with later ones on top
   bool is_negative = false;  // it has no label file, and lies in a folder of photos that show nothing
 
   // These come from decode_all().
@@ -98,17 +99,21 @@ struct DataChoices {
   // Whether photos with no label file show nothing, or are left out. By default they show nothing if they are few.
   std::optional<bool> unlabelled_are_background = {};
   std::optional<TaskKind> task = {};  // to learn from it, where it allows several
+  std::optional<bool> outlines = {};  // whether a detector learns them too
 };
 
 // From a public request, whose fields have been checked.
 template <class Request>
 DataChoices data_choices(const Request& request) {
-  const auto task = std::ranges::find(kTaughtWords, request.task);
-  return {.holdout = request.holdout.value_or(0),
-          .format = request.format,
-          .unlabelled_are_background = request.background,
-          .task = task != kTaughtWords.end() ? std::optional(static_cast<TaskKind>(task - kTaughtWords.begin()))
-                                             : std::nullopt};
+  DataChoices choices{.holdout = request.holdout.value_or(0),
+                      .format = request.format,
+                      .unlabelled_are_background = request.background};
+  if (request.task.empty()) return choices;
+  const bool outlines = request.task == "outlines";
+  choices.task = outlines ? TaskKind::detect
+                          : static_cast<TaskKind>(std::ranges::find(kTaughtWords, request.task) - kTaughtWords.begin());
+  choices.outlines = outlines;
+  return choices;
 }
 
 struct DataRequest {
@@ -119,6 +124,7 @@ struct DataRequest {
   Shape output = {};
   int classes = 0, channels = 3;
   Size needed;
+  std::optional<bool> outlines = {};  // whether the network has them
 
   std::vector<SplitName> splits{SplitName::train, SplitName::valid};  // the first must be there
   DataChoices choices;
@@ -128,6 +134,10 @@ struct DataRequest {
   bool is_one_of_several = false;      // that are joined, so it need not have every split
   bool lenient = false;                // as in Options
   bool may_be_negatives = false;       // a detector's data need have no boxes
+
+  bool keeps_polygons() const {
+    return choices.task == TaskKind::segment || choices.outlines.value_or(outlines.value_or(true));
+  }
 };
 
 // Says that the data has `what`, which needs an output of the shape `needed`, and what the cfg gives in its place.
@@ -173,6 +183,7 @@ struct Dataset : Findings {
   std::vector<std::string> names;          // one per class; numbers if the dataset has none
   std::vector<std::int64_t> category_ids;  // a COCO file's own, for each class
   bool named = false;
+  bool has_outlines = false;      // for a detector to learn, or to be scored on
   double held_out = 0;            // the share of `train` that settle_validation() moves to `valid`
   bool holdout_is_usual = false;  // nobody asked for that share, so it may be less
   bool valid_is_test = false;
@@ -195,6 +206,9 @@ struct Dataset : Findings {
 Dataset read_dataset(const std::string& path, const DataRequest& request);
 // Turns a detector's labels into those of another task: each photo's one class, its counts, or its mask.
 void teach_from_objects(Dataset& data, TaskKind task);
+
+// Decides whether a detector's data has outlines, and drops them if not.
+void settle_outlines(Dataset& data, const DataRequest& request);
 
 // As read_dataset(), with others joined to it by their classes' names. Where some have a validation set, those that
 // have none are all trained on.

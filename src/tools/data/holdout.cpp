@@ -182,11 +182,14 @@ PhotoSet labels_of(const Dataset& data, const Split& split) {
         formatted("{} {}", example.content, data.task() == TaskKind::classify ? data.names[example.class_id] : "");
     for (const std::string& box : boxes) text += box;
     for (const float number : example.numbers) text += formatted(" {:.5g}", number);
-    for (const Outline& outline : example.outlines.value_or(std::vector<Outline>())) {
-      for (const std::vector<float>& polygon : outline.polygons)
-        text += formatted(" {} {}", outline.class_id, checksum(polygon.data(), polygon.size() * sizeof(float)));
-    }
-    if (!example.outlines && !split.mask_classes.empty()) text += read_file(example.label_file, kMaxImageBytes);
+    const auto add_outline = [&](const Outline& outline, int class_id) {
+      for (const std::vector<Point>& polygon : outline.polygons)
+        text += formatted(" {} {}", class_id, checksum(polygon.data(), polygon.size() * sizeof(Point)));
+    };
+    for (const Region& region : example.regions.value_or(std::vector<Region>()))
+      add_outline(region.outline, region.class_id);
+    for (const Outline& outline : example.outlines) add_outline(outline, 0);
+    if (!example.regions && !split.mask_classes.empty()) text += read_file(example.label_file, kMaxImageBytes);
     all.insert(checksum(text.data(), text.size()));
   }
   return all;

@@ -20,7 +20,7 @@ void decode(Split& split, int index, bool with_mask) {
   example.content = checksum(bytes.data(), bytes.size());
   example.cached = std::make_shared<Bitmap>(decode_bitmap(bytes, example.path, split.channels, split.needed));
   example.thumbnail = thumbnail_of(*example.cached);
-  if (with_mask && (example.outlines || !split.mask_classes.empty())) example.cached_mask = split.reduced_mask(index);
+  if (with_mask && (example.regions || !split.mask_classes.empty())) example.cached_mask = split.reduced_mask(index);
 }
 
 }  // namespace

@@ -110,6 +110,7 @@ Dataset read_datasets(const std::string& path, const std::vector<std::string>& m
   if (all[request.splits[0]].size() == 0 && all.held_out == 0 && all.errors.empty())
     all.add_error({path}, "and the rest have no {} set", title_of(request.splits[0]));
   if (!request.may_be_negatives && is_only_negatives(all) && all.errors.empty()) add_no_boxes_error(all, path);
+  settle_outlines(all, request);
   if (request.splits[0] == SplitName::train && all.errors.empty()) review_classes(all);
   return all;
 }

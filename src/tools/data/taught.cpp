@@ -1,4 +1,4 @@
-// What boxes and polygons can teach besides a detector.
+// What boxes and polygons can teach besides boxes.
 
 #include <algorithm>
 #include <set>
@@ -6,6 +6,7 @@
 
 #include "engine/core/text.h"
 #include "tools/data/dataset.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -40,25 +41,80 @@ bool count_its_objects(Example& example, Dataset& data) {
 }
 
 // The mask's classes are one higher, since 0 is the background.
-bool number_its_outlines(Example& example, Dataset& /*data*/) {
-  std::vector<Outline>& outlines = example.outlines ? *example.outlines : example.outlines.emplace();
-  std::stable_partition(outlines.begin(), outlines.end(),
-                        [](const Outline& outline) { return outline.class_id == kIgnoredPixel; });
+bool fill_in_its_mask(Example& example, Dataset& data) {
+  std::vector<Region> unknown, known;
   std::set<int> shown{0};
-  for (Outline& outline : outlines) {
-    if (outline.class_id != kIgnoredPixel) shown.insert(++outline.class_id);
-  }
+  const auto add = [&](const Label& label, const Outline& outline) {
+    if (outline.polygons.empty()) {
+      data.count("an object has no polygon, so its box is neither learnt nor scored", {example.label_file});
+      return unknown.push_back({.class_id = kIgnoredPixel, .outline = outline_of(label.box)});
+    }
+    known.push_back({.class_id = label.class_id + 1, .outline = outline});
+    shown.insert(label.class_id + 1);
+  };
+  for (const IgnoredBox& ignored : example.ignored) add(ignored, ignored.outline);
+  for (size_t i = 0; i < example.truths.size(); ++i) add(example.truths[i], example.outlines[i]);
+  unknown.insert(unknown.end(), known.begin(), known.end());
+  example.regions = std::move(unknown);
   example.truths.clear();
   for (const int id : shown) example.truths.push_back({.class_id = id});
   return true;
 }
 
+struct OutlineCounts {
+  explicit OutlineCounts(const Split& split) {
+    for (const Example& example : split.examples) {
+      objects += example.truths.size();
+      for (const Outline& outline : example.outlines) {
+        outlined += outline.polygons.empty() ? 0 : 1;
+        shaped += is_just_a_box(outline) ? 0 : 1;
+      }
+    }
+  }
+
+  size_t objects = 0, outlined = 0, shaped = 0;  // the last are more than their boxes' corners
+};
+
 }  // namespace
+
+// Sets of boxes often have a few polygons among them, and some tools write each box as a polygon too.
+void settle_outlines(Dataset& data, const DataRequest& request) {
+  constexpr size_t kOneIn = 4;
+  if (data.task() != TaskKind::detect || !request.keeps_polygons()) return;
+  const bool trains = request.splits[0] == SplitName::train && !request.may_be_negatives;
+  const Split& first = data[data.held_out > 0 ? SplitName::train : request.splits[0]];
+  const OutlineCounts counts(first), valid(data.valid);
+  const bool is_asked = request.choices.outlines || request.outlines,
+             can_be_scored = valid.outlined > 0 || valid.objects == 0;
+  data.has_outlines =
+      is_asked ? counts.outlined > 0 : counts.shaped > 0 && kOneIn * counts.shaped >= counts.objects && can_be_scored;
+  if (is_asked && trains && data.errors.empty() && !(data.has_outlines && can_be_scored))
+    data.add_error({data.has_outlines ? data.valid.source : first.source},
+                   "has boxes but no polygons, and outlines need them; export polygons, or {}",
+                   request.outlines ? formatted("take [outlines] out of {}", request.cfg) : "give --task boxes");
+  if (!is_asked && !data.has_outlines && counts.shaped > 0)
+    data.warnings.push_back(located(
+        {first.source},
+        can_be_scored
+            ? formatted(
+                  "only {} of {} objects have polygons, so all are taken as boxes; --task outlines learns from those",
+                  counts.shaped, counts.objects)
+            : "has polygons, but the validation set has none, so all are taken as boxes"));
+  if (data.has_outlines && counts.outlined < counts.objects)
+    data.warnings.push_back(
+        located({first.source}, formatted("{} of {} objects have no polygon, and count only as boxes",
+                                          counts.objects - counts.outlined, counts.objects)));
+  for (const SplitName name : kSplitNames) {
+    for (Example& example : data[name].examples) {
+      if (!data.has_outlines) example.outlines.clear();
+    }
+  }
+}
 
 void teach_from_objects(Dataset& data, TaskKind task) {
   const auto convert = task == TaskKind::classify  ? take_its_class
                        : task == TaskKind::regress ? count_its_objects
-                                                   : number_its_outlines;
+                                                   : fill_in_its_mask;
   data.taught = task;
   if (!data.errors.empty()) return;
   if (task == TaskKind::segment && data.classes() >= kIgnoredPixel)
@@ -71,6 +127,7 @@ void teach_from_objects(Dataset& data, TaskKind task) {
     for (Example& example : std::exchange(split.examples, {})) {
       if (!convert(example, data)) continue;
       example.ignored.clear();
+      example.outlines.clear();
       split.examples.push_back(std::move(example));
     }
     if (task == TaskKind::segment && has_boxes &&

@@ -22,7 +22,8 @@ struct Wave {
   std::optional<BackgroundJob> job;  // last, so that it stops before the others are freed
 };
 
-std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitmap, const PredictOptions& options) {
+std::vector<OutlinedObject> tiled_detections(Predictor& predictor, const Bitmap& bitmap,
+                                             const PredictOptions& options) {
   constexpr size_t kMostInTile = 300;  // joining takes time as the square of a class's boxes
   const Size picture{bitmap.width, bitmap.height},
       given{.width = options.tile_size, .height = options.tile_height > 0 ? options.tile_height : options.tile_size};
@@ -32,7 +33,8 @@ std::vector<Detection> tiled_detections(Predictor& predictor, const Bitmap& bitm
     results.push_back({tile, predictor.answer(0, options).objects});
     if (results.back().objects.size() > kMostInTile) results.back().objects.resize(kMostInTile);
   }
-  std::vector<Detection> objects = join_tiles(results, picture, options.nms_threshold.value_or(Suppression().overlap));
+  std::vector<OutlinedObject> objects =
+      join_tiles(results, picture, options.nms_threshold.value_or(Suppression().overlap));
   std::erase_if(objects, [&](const Detection& object) { return object.score <= options.least_score(); });
   return objects;
 }

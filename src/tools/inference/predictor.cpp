@@ -25,7 +25,7 @@ Predictor::Predictor(Parameters& parameters, KeptOutputs* kept)
       network_(parameters, {.outputs = blueprint_.raw_outputs(),
                             .given = kept != nullptr ? blueprint_.kept_layers() : std::vector<int>()}),
       task_(make_task(blueprint_)),
-      outputs_(blueprint_.outputs().size()) {
+      outputs_(blueprint_.raw_outputs().size()) {
   network_.resize(input_shape_);  // so that a size that does not fit is refused before any image is scaled to it
 }
 

@@ -67,11 +67,14 @@ void adopt_classes(Dataset& data, Split& split, const OpenModel& model, const st
     if (data.task() == TaskKind::classify) example.class_id = numbers[example.class_id];
     for (Label& truth : example.truths) truth.class_id = numbers[truth.class_id];
     for (Label& ignored : example.ignored) ignored.class_id = numbers[ignored.class_id];
-    if (example.outlines) {
-      for (Outline& outline : *example.outlines) {
-        const bool is_known = outline.class_id != kIgnoredPixel && numbers[outline.class_id] != kNoClass;
-        outline.class_id = is_known ? numbers[outline.class_id] : kIgnoredPixel;
+    if (example.regions) {
+      for (Region& region : *example.regions) {
+        const bool is_known = region.class_id != kIgnoredPixel && numbers[region.class_id] != kNoClass;
+        region.class_id = is_known ? numbers[region.class_id] : kIgnoredPixel;
       }
+    }
+    for (size_t i = 0; Outline & outline : std::exchange(example.outlines, {})) {
+      if (!is_unknown(example.truths[i++])) example.outlines.push_back(std::move(outline));
     }
     const std::vector<float> values = std::exchange(example.numbers, {});
     for (size_t id = 0; id < values.size(); ++id) {
@@ -131,6 +134,7 @@ PhotoSet near_copies_in(Dataset& data, const RunPhotos& photos, const ScoreReque
   try {
     wanted.splits = {SplitName::train};
     wanted.needed = {64, 64};
+    wanted.choices.outlines = false;
     if (training.size() < seen.size()) other = read_datasets(request.data, request.more_data, wanted);
     decode_all(other, 0, pool, listener.on_reading);
   } catch (const Error&) {

@@ -101,7 +101,9 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
   const TaskFacts& task = facts_of(blueprint.task());
   std::vector<OnnxValue> boxes, scores;
   std::int64_t slots = 0;
-  for (const int number : blueprint.raw_outputs()) {
+  std::vector<int> ends = blueprint.raw_outputs();
+  if (!options.raw) ends.resize(blueprint.outputs().size());
+  for (const int number : ends) {
     const OnnxValue& value = values[number + 1];
     const Shape shape = shapes[number + 1];
     if (options.raw) {
@@ -121,6 +123,18 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
   if (!boxes.empty()) {
     graph.output(joined(boxes, 1), "boxes", {kAnyBatch, slots, 4});
     graph.output(joined(scores, 1), "scores", {kAnyBatch, slots, blueprint.classes()});
+  }
+  if (blueprint.outlines() != nullptr && !options.raw) {
+    const std::vector<int>& maps = blueprint.outlines()->inputs;
+    const Shape prototypes = shapes[maps[0] + 1];
+    const int length = blueprint.outline_form().values(prototypes.c);
+    std::vector<OnnxValue> coefficients;
+    for (const int map : std::span(maps).subspan(1))
+      coefficients.push_back(values[map + 1]
+                                 .transposed({0, 2, 3, 1})
+                                 .reshaped({kAnyBatch, shapes[map + 1].per_sample() / length, length}));
+    graph.output(joined(coefficients, 1), "coefficients", {kAnyBatch, slots, length});
+    graph.output(values[maps[0] + 1], "prototypes", onnx_sides(prototypes));
   }
   graph.save(path, metadata_of(blueprint, input, options));
 }

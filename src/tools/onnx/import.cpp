@@ -345,10 +345,10 @@ void import_graph(const OnnxFile& file, const ImportOptions& options, ImportedMo
   constexpr int kLeastOpset = 11;
   if (file.opset < kLeastOpset) fail(ErrorKind::weights, {}, "has opset {}, from before {}", file.opset, kLeastOpset);
   const Shape input = input_of(file, options.size);
-  const GraphOutline outline = outline_of(file);
-  ImportedLayers imported = import_layers(file, outline, input);
+  const GraphStructure structure = structure_of(file);
+  ImportedLayers imported = import_layers(file, structure, input);
   NetworkSpec& spec = imported.spec;
-  if (imported.scores == kNetworkInput || outline.selection) imported.scores.reset();
+  if (imported.scores == kNetworkInput || structure.selection) imported.scores.reset();
   const ImportedHeads heads = imported.scores ? ImportedHeads() : import_heads(imported);
   if (!imported.scores && heads.layers.empty()) {
     const auto last =
@@ -363,6 +363,7 @@ void import_graph(const OnnxFile& file, const ImportOptions& options, ImportedMo
          "--crop is for a file that gives a row of outputs, and --outputs for a row or a map; leave them out");
   Family family(file, options, model);
   std::vector<int> ends = heads.layers;
+  if (heads.outlines) ends.push_back(*heads.outlines);
   if (imported.scores)
     ends = {is_row ? family.end_row(imported, *imported.scores) : family.end_map(imported, *imported.scores)};
   simplify(spec, ends);
@@ -378,7 +379,7 @@ void import_graph(const OnnxFile& file, const ImportOptions& options, ImportedMo
   } else if (anchor_free) {
     family.prepare_for_boxes(spec, heads);
   }
-  if (outline.selection) family.select_as(spec, *outline.selection);
+  if (structure.selection) family.select_as(spec, *structure.selection);
   model.spec = routed(std::move(spec));
 }
 
@@ -405,7 +406,8 @@ ImportedModel import_onnx(const OnnxFile& file, const std::string& path, const I
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::weights && error.kind() != ErrorKind::cfg) throw;
     fail(ErrorKind::weights, {path},
-         "{}. dusknet imports networks in float32 or float16: YOLOX, YOLOv5u, YOLOv8, YOLO11 and YOLO26 detectors; "
+         "{}. dusknet imports networks in float32 or float16: YOLOX, YOLOv5u, YOLOv8, YOLO11 and YOLO26 detectors, "
+         "with outlines or without; "
          "classifiers such as ResNet, MobileNet, EfficientNet and ConvNeXt; U-Nets; and its own exports",
          error.what());
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "engine/core/error.h"
 #include "engine/kernels/portable/head.h"
@@ -155,10 +156,50 @@ std::optional<Section> anchored_head(Exit exit, const Outputs& outputs, size_t f
   return std::nullopt;
 }
 
+// Takes the coefficients out of the outputs and the exits, and returns their layers. Ours are a third output, and
+// Ultralytics' are the last rows of its table. Either way, they are some exits' values as they were.
+std::vector<int> take_coefficients(ImportedLayers& imported, size_t count) {
+  OnnxArray& table = imported.outputs.back();
+  const bool is_apart = imported.outputs.size() > 1;
+  if (table.sides.size() != 3 || table.values.empty()) return {};
+  const size_t slots = table.sides[is_apart ? 1 : 2], entries = table.sides[is_apart ? 2 : 1];
+  if (is_apart ? entries != count : entries <= count) return {};
+  std::vector<int> layers;
+  size_t done = 0;  // values
+  for (Exit& exit : std::exchange(imported.exits, {})) {
+    const size_t values = exit.shape.per_sample();
+    bool agrees = exit.shape.c % count == 0 && done + values <= slots * count;
+    for (size_t i = done; i < done + values && agrees; ++i)
+      agrees = exit.raw[i - done] == table.values[is_apart ? i : (entries - count + i % count) * slots + i / count];
+    if (agrees) {
+      layers.push_back(exit.layer);
+      done += values;
+    } else {
+      imported.exits.push_back(std::move(exit));
+    }
+  }
+  // Only the first picture's values are read, so a table needs only a new side.
+  table.sides[1] -= static_cast<std::int64_t>(count);
+  if (is_apart) imported.outputs.pop_back();
+  return done == slots * count ? layers : std::vector<int>();
+}
+
 }  // namespace
 
 ImportedHeads import_heads(ImportedLayers& imported) {
   using enum Outputs::Form;
+  std::optional<int> outlines;
+  if (imported.prototypes) {
+    // Whatever a slot of ours has beyond its coefficients is its shape.
+    const int count = imported.shapes[*imported.prototypes].c;
+    const Integers& sides = imported.outputs.back().sides;
+    const bool has_more = imported.outputs.size() > 1 && sides.size() == 3 && sides[2] > count;
+    const OutlineForm form{.shape_side = has_more ? static_cast<int>(std::sqrt(sides[2] - count)) : 0};
+    std::vector<int> maps = take_coefficients(imported, form.values(count));
+    if (maps.empty()) return {};
+    maps.insert(maps.begin(), *imported.prototypes);
+    outlines = imported.add({.name = "outlines", .keys = {{"shape", form.shape_side}}, .inputs = maps});
+  }
   const Shape input = imported.shapes[kNetworkInput];
   for (const auto& [form, anchored] :
        {std::pair(raw_rows, false), {rows, false}, {columns, false}, {corners, false}, {apart, false}, {apart, true}}) {
@@ -176,7 +217,8 @@ ImportedHeads import_heads(ImportedLayers& imported) {
     }
     if (heads.empty() || heads.size() != levels.size() || static_cast<std::int64_t>(slots) != outputs.slots()) continue;
     ImportedHeads found{.classes = outputs.classes(),
-                        .has_objectness = std::get<Head>(make_lone_layer(heads[0])->options()).has_objectness};
+                        .has_objectness = std::get<Head>(make_lone_layer(heads[0])->options()).has_objectness,
+                        .outlines = outlines};
     for (size_t i = 0; i < heads.size(); ++i) {
       heads[i].inputs = {anchored ? levels[i].layer : imported.add({.name = "route", .inputs = levels[i].parts})};
       found.layers.push_back(imported.add(std::move(heads[i])));

@@ -9,14 +9,14 @@
 
 namespace dusknet {
 
-Importer::Importer(const OnnxFile& file, const GraphOutline& outline, Shape input)
-    : file_(file), outline_(outline), result_(input) {
+Importer::Importer(const OnnxFile& file, const GraphStructure& structure, Shape input)
+    : file_(file), structure_(structure), result_(input) {
   values_[file.inputs.begin()->first] = map_of(kNetworkInput);
   for (const auto& [name, array] : file.constants) stored_weights_ += array.values.size();
 }
 
 ImportedLayers Importer::run() {
-  for (const OnnxNode& node : outline_.nodes) {
+  for (const OnnxNode& node : structure_.nodes) {
     try {
       node_ = &node;
       in_.clear();
@@ -28,10 +28,12 @@ ImportedLayers Importer::run() {
       fail(ErrorKind::weights, {}, "its node '{}', a {}, {}", node.name, node.op, error.what());
     }
   }
+  if (!structure_.prototypes.empty() && value(structure_.prototypes).is_map())
+    result_.prototypes = layer_of(value(structure_.prototypes));
   // A segmenter may have further maps like its first, which only help it to train.
-  GraphValue& first = value(outline_.outputs[0]);
+  GraphValue& first = value(structure_.outputs[0]);
   bool all_alike = first.is_map();
-  for (const std::string& name : outline_.outputs) {
+  for (const std::string& name : structure_.outputs) {
     all_alike = all_alike && value(name).is_map() && value(name).array.sides == first.array.sides;
     result_.outputs.push_back(value(name).array);
   }
@@ -43,7 +45,7 @@ ImportedLayers Importer::run() {
     const int layer = is_whole ? activated_layer(first) : layer_of(first);
     const bool is_map =
         (is_whole || first.array.sides == map_of(layer).array.sides) && shape(first).pixels() > shape(first).n;
-    if (is_map || (outline_.outputs.size() == 1 && shape(first).pixels() == shape(first).n)) result_.scores = layer;
+    if (is_map || (structure_.outputs.size() == 1 && shape(first).pixels() == shape(first).n)) result_.scores = layer;
   }
   return std::move(result_);
 }
@@ -196,8 +198,8 @@ std::optional<int> Importer::layer_of_size(Size size) const {
   return std::nullopt;
 }
 
-ImportedLayers import_layers(const OnnxFile& file, const GraphOutline& outline, Shape input) {
-  return Importer(file, outline, input).run();
+ImportedLayers import_layers(const OnnxFile& file, const GraphStructure& structure, Shape input) {
+  return Importer(file, structure, input).run();
 }
 
 }  // namespace dusknet

@@ -8,8 +8,8 @@
 #include <functional>
 #include "tools/onnx/evaluate.h"
 #include "tools/onnx/model_file.h"
-#include "tools/onnx/outline.h"
 #include "tools/onnx/rewrite.h"
+#include "tools/onnx/structure.h"
 
 namespace dusknet {
 
@@ -34,9 +34,10 @@ struct ImportedLayers {
   std::vector<Exit> exits;         // in the order in which the outputs hold them
   std::vector<OnnxArray> outputs;  // that the exits' values give
   std::optional<int> scores;       // or else the layer that gives the first output, a row or a map
+  std::optional<int> prototypes;   // the layer that gives those of a detector's outlines
 };
 
-ImportedLayers import_layers(const OnnxFile& file, const GraphOutline& outline, Shape input);
+ImportedLayers import_layers(const OnnxFile& file, const GraphStructure& structure, Shape input);
 
 // Finds which of our heads decodes a graph's exits as the rest of that graph does, by comparing their results.
 
@@ -44,9 +45,10 @@ struct ImportedHeads {
   std::vector<int> layers;  // none if no head gives the graph's outputs
   int classes = 0;
   bool has_objectness = true;
+  std::optional<int> outlines = {};
 };
 
-// Adds those heads to the imported layers.
+// Adds those heads to the imported layers, after any [outlines].
 ImportedHeads import_heads(ImportedLayers& imported);
 
 // The operators that read one map through windows: convolutions, products, pooling, padding and resizing.

@@ -43,7 +43,7 @@ GraphValue Importer::rearranged(GraphValue map, const Arrangement& arrangement, 
 
 std::optional<GraphValue> Importer::moved() {
   GraphValue& x = in(0);
-  const bool in_body = outline_.body.contains(node_->outputs[0]);
+  const bool in_body = structure_.body.contains(node_->outputs[0]);
   if (!in_body && (node_->op == "Gather" || (node_->op == "Transpose" && shape(x).pixels() > shape(x).n)))
     return std::nullopt;
   if (!x.arrangement && in_body) activated_layer(x);

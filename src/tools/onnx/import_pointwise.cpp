@@ -59,7 +59,7 @@ GraphValue Importer::softmax() {
                                                         : takes_later_axes    ? 1
                                                                               : -1),
                                  sides.size());
-  if (node_->op != "Softmax" && node_->outputs[0] != outline_.outputs[0]) refuse();
+  if (node_->op != "Softmax" && node_->outputs[0] != structure_.outputs[0]) refuse();
   if (!x.arrangement && sides[axis] == shape(x).per_sample()) return add({.name = "softmax", .inputs = {layer}}, &x);
   if (!has_channels_along(axis, x) || (takes_later_axes && axis + 1 != sides.size())) refuse();
   return add({.name = "softmax", .keys = {{"spatial", 1}}, .inputs = {layer}}, &x);

@@ -42,7 +42,7 @@ struct GraphValue {
 
 class Importer {
  public:
-  Importer(const OnnxFile& file, const GraphOutline& outline, Shape input);
+  Importer(const OnnxFile& file, const GraphStructure& structure, Shape input);
   ImportedLayers run();
 
  private:
@@ -110,7 +110,7 @@ class Importer {
   GraphValue attention_layer(AttentionScores scores, const GraphValue& given);
 
   const OnnxFile& file_;
-  const GraphOutline& outline_;
+  const GraphStructure& structure_;
   ImportedLayers result_;
   std::map<std::string, GraphValue> values_;
   size_t evaluated_ = 0, weights_ = 0, stored_weights_ = 0;

@@ -90,6 +90,7 @@ OnnxValue translate(const GateOptions& options, const OnnxLayer& layer) {
 
 OnnxValue translate(const Head& head, const OnnxLayer& layer) { return head_output(head, layer.x[0], layer.output); }
 
+OnnxValue translate(const OutlineForm& /*options*/, const OnnxLayer& layer) { return layer.x[0]; }
 OnnxValue translate(const IdentityOptions& /*options*/, const OnnxLayer& layer) { return layer.x[0]; }
 
 OnnxValue translate(const LayerNormOptions& options, const OnnxLayer& layer) {

@@ -1,7 +1,8 @@
-#include "tools/onnx/outline.h"
+#include "tools/onnx/structure.h"
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "tools/onnx/evaluate.h"
 
@@ -95,17 +96,17 @@ std::set<std::string> leading_to(const std::vector<OnnxNode>& nodes, std::set<st
 }
 
 // The first tensor after the body through which all that is known of the picture passes. Empty if there is none.
-std::string narrowest_tensor(const OnnxFile& file, const GraphOutline& outline) {
+std::string narrowest_tensor(const OnnxFile& file, const GraphStructure& structure) {
   std::map<std::string, int> reads;
-  for (const std::string& name : outline.outputs) ++reads[name];
+  for (const std::string& name : structure.outputs) ++reads[name];
   size_t body_left = 0;
-  for (const OnnxNode& node : outline.nodes) {
+  for (const OnnxNode& node : structure.nodes) {
     for (const std::string& name : node.inputs) reads[name] += node.op != "Shape" ? 1 : 0;
-    body_left += outline.body.count(node.outputs[0]);
+    body_left += structure.body.count(node.outputs[0]);
   }
   std::set<std::string> alive{file.inputs.begin()->first};
-  for (const OnnxNode& node : outline.nodes) {
-    body_left -= outline.body.count(node.outputs[0]);
+  for (const OnnxNode& node : structure.nodes) {
+    body_left -= structure.body.count(node.outputs[0]);
     if (node.op == "Shape" || std::ranges::none_of(node.inputs, [&](const auto& name) { return alive.contains(name); }))
       continue;
     for (const std::string& name : node.inputs) {
@@ -149,28 +150,38 @@ std::string scores_behind(const OnnxFile& file, const Makers& makers, const std:
 
 }  // namespace
 
-GraphOutline outline_of(const OnnxFile& file) {
+GraphStructure structure_of(const OnnxFile& file) {
   const Makers makers = makers_of(file.nodes);
-  GraphOutline outline{.outputs = file.outputs};
-  outline.outputs[0] = scores_behind(file, makers, file.outputs[0]);
-  for (const OnnxNode& node : file.nodes) outline.nodes.push_back(as_normalization(file, makers, node).value_or(node));
-  outline.nodes = needed_nodes(outline.nodes, outline.outputs);
-  for (const OnnxNode& node : outline.nodes) {
-    if (is_learnt(file, node)) outline.body.insert(node.outputs[0]);
+  GraphStructure structure{.outputs = file.outputs};
+  structure.outputs[0] = scores_behind(file, makers, file.outputs[0]);
+  for (const OnnxNode& node : file.nodes)
+    structure.nodes.push_back(as_normalization(file, makers, node).value_or(node));
+  structure.nodes = needed_nodes(structure.nodes, structure.outputs);
+  for (const OnnxNode& node : structure.nodes) {
+    if (is_learnt(file, node)) structure.body.insert(node.outputs[0]);
   }
-  outline.body = leading_to(outline.nodes, outline.body);
+  structure.body = leading_to(structure.nodes, structure.body);
   // Decoding boxes begins with a reshape. With none, what follows the last weights is still the network.
   const auto decodes = [&](const OnnxNode& node) {
-    return node.op == "Reshape" && !outline.body.contains(node.outputs[0]);
+    return node.op == "Reshape" && !structure.body.contains(node.outputs[0]);
   };
-  if (std::ranges::none_of(outline.nodes, decodes))
-    outline.body = leading_to(outline.nodes, {outline.outputs.begin(), outline.outputs.end()});
-  outline.selection = selection_in(file, outline.nodes);
-  if (const std::string table = outline.selection ? narrowest_tensor(file, outline) : ""; !table.empty()) {
-    outline.outputs = {table};
-    outline.nodes = needed_nodes(outline.nodes, outline.outputs);
+  if (std::ranges::none_of(structure.nodes, decodes))
+    structure.body = leading_to(structure.nodes, {structure.outputs.begin(), structure.outputs.end()});
+  const std::set<std::string> to_last = leading_to(structure.nodes, {structure.outputs.back()});
+  const auto decodes_last = [&](const OnnxNode& node) { return decodes(node) && to_last.contains(node.outputs[0]); };
+  if (structure.outputs.size() > 1 && std::ranges::any_of(structure.nodes, decodes) &&
+      std::ranges::none_of(structure.nodes, decodes_last)) {
+    structure.prototypes = structure.outputs.back();
+    structure.outputs.pop_back();
   }
-  return outline;
+  const std::vector<OnnxNode> all = std::exchange(structure.nodes, needed_nodes(structure.nodes, structure.outputs));
+  structure.selection = selection_in(file, structure.nodes);
+  if (const std::string table = structure.selection ? narrowest_tensor(file, structure) : ""; !table.empty())
+    structure.outputs = {table};
+  std::vector<std::string> wanted = structure.outputs;
+  if (!structure.prototypes.empty()) wanted.push_back(structure.prototypes);
+  structure.nodes = needed_nodes(all, wanted);
+  return structure;
 }
 
 }  // namespace dusknet

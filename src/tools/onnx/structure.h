@@ -22,13 +22,14 @@ struct Selection {
   bool across_classes = false;  // a box hides those of other classes too
 };
 
-struct GraphOutline {
+struct GraphStructure {
   std::vector<OnnxNode> nodes;  // that the outputs need, each after those that it reads
   std::set<std::string> body;   // by their first outputs
   std::vector<std::string> outputs;
   std::optional<Selection> selection = {};
+  std::string prototypes = {};  // a detector's last output, if that is a map which is not decoded; not among `outputs`
 };
 
-GraphOutline outline_of(const OnnxFile& file);
+GraphStructure structure_of(const OnnxFile& file);
 
 }  // namespace dusknet

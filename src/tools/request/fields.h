@@ -11,8 +11,8 @@ namespace dusknet {
 
 inline constexpr std::array<std::string_view, 7> kFormatWords{"yolo",    "voc", "coco", "labelme",
                                                               "folders", "csv", "txt"};
-inline constexpr std::array<std::string_view, 4> kTaughtWords{"classes", "boxes", "numbers",
-                                                              "masks"};  // as in TaskKind
+// In the order of TaskKind. Outlines are a detector's too.
+inline constexpr std::array<std::string_view, 5> kTaughtWords{"classes", "boxes", "numbers", "masks", "outlines"};
 inline constexpr std::array<std::string_view, 3> kSplitWords{"train", "valid", "test"};
 inline constexpr std::array<std::string_view, 5> kNormalizations{"imagenet", "unit", "signed", "rgb255", "bgr255"};
 
@@ -118,7 +118,7 @@ Fields<R> data_fields() {
             .record = "annotations"}},
           {&R::task,
            {.name = "task",
-            .help = "What to learn, where the data allows several: polygons teach masks, and boxes a count",
+            .help = "What to learn, where the data allows several: polygons teach outlines or masks, and boxes a count",
             .words = kTaughtWords,
             .record = "taught"}},
           {&R::background,

@@ -165,6 +165,12 @@ std::vector<int> add_trainable_heads(NetworkSpec& spec, const Blueprint& sized) 
     spec.add(output_convolution(outputs));
     added.push_back(spec.add(own));
   }
+  // The coefficients go in the heads' new order.
+  for (Section& layer : spec.layers) {
+    const std::vector<int> maps = layer.inputs;
+    for (size_t i = 0; i < heads.size() && layer.name == "outlines"; ++i)
+      layer.inputs[1 + i] = maps[1 + (std::ranges::find(sized.heads(), heads[i]) - sized.heads().begin())];
+  }
   return added;
 }
 
@@ -173,7 +179,8 @@ std::vector<int> add_trainable_heads(NetworkSpec& spec, const Blueprint& sized) 
 bool is_for_inference(const Blueprint& blueprint) {
   for (int layer = 0; layer < blueprint.size(); ++layer) {
     if (blueprint.weights(layer).normalized || blueprint.layer(layer).is_custom || blueprint.owner(layer) != layer ||
-        blueprint.layer(layer).inputs.size() > (blueprint.layer(layer).kind == "route" ? SIZE_MAX : 2))
+        (blueprint.layer(layer).inputs.size() > 2 && blueprint.layer(layer).kind != "route" &&
+         blueprint.layer(layer).kind != "outlines"))
       return false;
   }
   return blueprint.training().schedule.max_batches == 0 || has_anchor_free_heads(blueprint);
@@ -214,6 +221,9 @@ ModelFiles made_trainable(const ModelFiles& files, const Blueprint& sized, const
     restore_batch_norm(spec.layers[normalized[i]], statistics[i]);
     // A few windows have statistics of their own, which would upset all that the network knows.
     if (sized.is_detector()) spec.layers[normalized[i]].set({{"fixed_statistics", 1}});
+  }
+  for (int layer = 0; layer < sized.size() && data.has_outlines; ++layer) {
+    if (spec.layers[layer].name == "outlines") ends.push_back(layer);
   }
   simplify(spec, ends);
 

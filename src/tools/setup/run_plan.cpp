@@ -55,6 +55,9 @@ std::optional<RunPlan> use_network(const RunRequest& request, StartFinder& find)
   check_trainable(blueprint, request.options.on_warning);
   // Darknet's spellings train only detectors and classifiers.
   if (request.darknet) blueprint = with_task(std::move(blueprint), TaskKind::classify);
+  if (blueprint.outlines() != nullptr && request.task == "boxes")
+    fail(ErrorKind::argument, {blueprint.file()},
+         "learns outlines too; leave out --task, or take [outlines] out of it");
   Dataset data = read_labels_for(request, request_for(blueprint));
 
   blueprint = with_task(std::move(blueprint), data.task());
@@ -101,7 +104,7 @@ void require_suitable(const Blueprint& inherited, const RunRequest& request) {
 // Whether the request names a classifier, for data that has masks or numbers.
 bool lends_its_body(const RunRequest& request) {
   if (builtin_model(request.model).task != TaskKind::classify) return false;
-  if (!request.task.empty()) return request.task != "boxes";
+  if (!request.task.empty()) return data_choices(request).task != TaskKind::detect;
   try {
     return has_dense_targets(task_of(find_layouts(request.data, {.choices = data_choices(request)})[0].format));
   } catch (const Error&) {
@@ -116,9 +119,11 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
     require_suitable(inherited, request);
     wanted = request_for(inherited);
     wanted.task_is_open = false;
+    if (inherited.training().kept_views == 0 && takes_our_loss(inherited)) wanted.outlines.reset();  // the data decides
   } else if (!request.model.empty() && !lends_its_body(request)) {
     wanted = request_for(Blueprint(builtin_model(request.model).spec()));
     wanted.needed = {};
+    wanted.outlines.reset();
   }
   wanted.classes = 0;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tools/tasks/heads.h"
 #include "tools/tasks/recipe.h"
 
 namespace dusknet {
@@ -112,15 +113,12 @@ class BoxRecipe final : public Recipe {
     // Whitening helps the detectors that train on windows. Small networks that start from nothing do worse with it.
     if (windows) cfg.net.set({{"whiten_gradients", 1}, {"whole_every", steps_between_whole_photos(network, data)}});
 
-    const bool takes_our_loss = std::ranges::all_of(network.heads(), [&](int head) {
-      return head > 0 && !network.head(head).is_region() && network.layer(head - 1).kind == "convolutional";
-    });
     for (const int head : network.heads()) {
       const HeadLayer& layer = network.head(head);
       Section& section = cfg.layers[head];
       // A window is filled at any zoom, where a whole photo that is shrunk leaves a border with nothing to learn from.
       section.set({{"jitter", windows ? 0.2 : 0.1}, {"resize", windows ? 1.6 : 1.33}, {"random", 0}});
-      if (!takes_our_loss) continue;
+      if (!takes_our_loss(network)) continue;
       section.set({{"iou_normalizer", 4},
                    {"obj_normalizer", 1},
                    {"cls_normalizer", 2},
@@ -154,10 +152,18 @@ class BoxRecipe final : public Recipe {
       cfg.layers[layers[i]].set(
           {{network.layer(layers[i]).kind == "connected" ? "output" : "filters", head.channels_for(data.classes())}});
     }
+    if (data.has_outlines && network.outlines() == nullptr) add_outlines(cfg, network);
+    if (!data.has_outlines && network.outlines() != nullptr) remove_outlines(cfg, network);
   }
 };
 
 }  // namespace
+
+bool takes_our_loss(const Blueprint& detector) {
+  return std::ranges::all_of(detector.heads(), [&](int head) {
+    return head > 0 && !detector.head(head).is_region() && detector.layer(head - 1).kind == "convolutional";
+  });
+}
 
 Anchors fit_anchors(const Split& split, const Blueprint& blueprint) {
   const HeadLayer& head = blueprint.head(blueprint.heads().back());

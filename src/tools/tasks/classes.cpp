@@ -102,15 +102,15 @@ class Classifying final : public Task {
 
   Answer answer_in(const Targets& sample) const override {
     const auto most = std::ranges::max_element(sample.values);
-    return {.objects = {{.class_id = static_cast<int>(most - sample.values.begin()), .score = *most}}};
+    return {.objects = {{{.class_id = static_cast<int>(most - sample.values.begin()), .score = *most}}}};
   }
 
   Answer read(const NetworkOutput& output, const PredictOptions& options) const override {
     const View& scores = output.layers[0];
-    std::vector<Detection> ranked;
+    std::vector<OutlinedObject> ranked;
     for (int id = 0; id < scores.per_sample(); ++id) {
       if (options.keeps(id))
-        ranked.push_back({.class_id = id, .score = finite(scores[scores.flat_cell(output.sample, id)])});
+        ranked.push_back({{.class_id = id, .score = finite(scores[scores.flat_cell(output.sample, id)])}});
     }
     if (const std::optional<float> least = options.class_threshold;
         least && ranked.size() == 2 && scores.per_sample() == 2) {

@@ -1,4 +1,5 @@
 #include "tools/tasks/heads.h"
+#include "engine/core/text.h"
 
 #include <algorithm>
 
@@ -47,6 +48,47 @@ NetworkSpec with_frozen_body(const Blueprint& classifier) {
 }
 
 }  // namespace
+
+// The prototypes have twice the finest head's cells along a side. That head's features say what is there, and an early
+// layer of the body says where the edges are.
+void add_outlines(NetworkSpec& spec, const Blueprint& detector) {
+  constexpr int kPrototypes = 8, kFilters = 16;
+  constexpr OutlineForm kForm{.shape_side = 7};
+  const std::vector<LayerInfo> infos = detector.infer_shapes(detector.input());
+  const std::vector<int>& heads = detector.heads();
+  const auto features_of = [&](int head) { return detector.layer(head - 1).inputs[0]; };
+  // These layers start from nothing, so they learn faster than the rest. Those of 3x3 are depthwise.
+  const auto add = [&](int input, int filters, int size, const char* activation) {
+    NetworkSpec::Section layer = convolution(input, filters, size, activation);
+    if (size > 1) layer.set({{"groups", filters}});
+    layer.set({{"learning_rate", 2}});
+    return spec.add(layer);
+  };
+  std::vector<int> maps(1);  // the prototypes come first
+  for (const int head : heads)
+    maps.push_back(
+        add(features_of(head), kForm.values(kPrototypes) * detector.head(head).slots_per_cell(), 1, "linear"));
+
+  const int finest = std::ranges::max(heads, {}, [&](int head) { return infos[head].output.w; });
+  int early = finest;
+  while (early >= 0 && infos[early].output.w != 2 * infos[finest].output.w) --early;
+  int last = add(features_of(finest), kFilters, 1, "swish");
+  last = add(add(last, kFilters, 3, "swish"), kFilters, 1, "linear");
+  last = spec.add({.name = "upsample", .keys = {{"mode", "bilinear"}}, .inputs = {last}});
+  if (early >= 0)
+    last = spec.add(
+        {.name = "shortcut", .keys = {{"activation", "swish"}}, .inputs = {add(early, kFilters, 1, "linear"), last}});
+  maps[0] = add(add(last, kFilters, 3, "swish"), kPrototypes, 1, "swish");
+  spec.add({.name = "outlines", .keys = {{"shape", kForm.shape_side}}, .inputs = maps});
+}
+
+// Layers that stand before a head cannot go. Nothing reads them, so they never run.
+void remove_outlines(NetworkSpec& spec, const Blueprint& detector) {
+  spec.layers.resize(detector.heads().back() + 1);
+  for (NetworkSpec::Section& layer : spec.layers) {
+    if (lowered(layer.name) == "outlines") layer = {.name = "empty", .inputs = {layer.inputs[0]}};
+  }
+}
 
 NetworkSpec with_head_for(const Blueprint& classifier, TaskKind task, bool kept) {
   if (task == TaskKind::classify) return kept ? with_frozen_body(classifier) : classifier.spec();

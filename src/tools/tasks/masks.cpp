@@ -83,7 +83,7 @@ Answer answer_of(Mask mask) {
   for (int id = 0; id < kIgnoredPixel; ++id) {
     if (pixels[id] > 0)
       answer.objects.push_back(
-          {.class_id = id, .score = static_cast<float>(pixels[id]) / static_cast<float>(mask.classes.size())});
+          {{.class_id = id, .score = static_cast<float>(pixels[id]) / static_cast<float>(mask.classes.size())}});
   }
   std::ranges::stable_sort(answer.objects, std::greater(), &Detection::score);
   answer.mask = std::move(mask);

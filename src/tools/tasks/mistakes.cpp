@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tools/vision/matching.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 constexpr float kMatches = 0.5F, kTouches = 0.1F;  // as IoUs
 
 // The model's best score for the truth's own class, about where it is.
-float belief_in(const Label& truth, const std::vector<Detection>& objects) {
+float belief_in(const Label& truth, const std::vector<OutlinedObject>& objects) {
   for (const Detection& object : objects) {
     if (object.class_id == truth.class_id && iou(object.box, truth.box) > kMatches) return object.score;
   }
@@ -19,7 +20,7 @@ float belief_in(const Label& truth, const std::vector<Detection>& objects) {
 
 }  // namespace
 
-std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vector<Detection>& objects,
+std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vector<OutlinedObject>& objects,
                                  std::optional<float> threshold) {
   using enum Mistake::Kind;
   const Example& own = split.examples[example];
@@ -28,21 +29,31 @@ std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vec
     return {{.kind = wrong_class,
              .example = example,
              .confidence = objects[0].score,
-             .truth = Label{.class_id = own.class_id, .box = kWholePicture},
+             .truth = OutlinedLabel{{.class_id = own.class_id, .box = kWholePicture}},
              .found = objects[0]}};
   }
   Matcher matcher(own.truths.size());
-  const auto take = [&](const Detection& object, float least, bool any_class) -> std::optional<Label> {
+  const auto truth_at = [&](int i) {
+    return OutlinedLabel{own.truths[i], own.outlines.empty() ? Outline() : own.outlines[i]};
+  };
+  const auto take = [&](const Detection& object, float least, bool any_class) -> std::optional<OutlinedLabel> {
     const std::optional<Overlap> match = matcher.take(
         overlaps(object.box, own.truths, any_class ? std::nullopt : std::optional(object.class_id)), above(least));
-    return match ? std::optional(own.truths[match->truth]) : std::nullopt;
+    return match ? std::optional(truth_at(match->truth)) : std::nullopt;
   };
   std::vector<Mistake> mistakes;
-  std::vector<Detection> unmatched;
-  for (const Detection& object : objects) {
+  std::vector<OutlinedObject> unmatched;
+  for (const OutlinedObject& object : objects) {
     if (object.score <= *threshold) break;
-    if (take(object, kMatches, false)) continue;
-    if (const std::optional<Label> truth = take(object, kMatches, true)) {
+    if (const std::optional<OutlinedLabel> truth = take(object, kMatches, false)) {
+      const auto [width, height] = own.size;
+      if (!truth->outline.polygons.empty() &&
+          iou(truth->outline.runs(width, height), object.outline.runs(width, height)) < kMatches)
+        mistakes.push_back(
+            {.kind = badly_outlined, .example = example, .confidence = object.score, .truth = truth, .found = object});
+      continue;
+    }
+    if (const std::optional<OutlinedLabel> truth = take(object, kMatches, true)) {
       mistakes.push_back({.kind = wrong_class,
                           .example = example,
                           .confidence = object.score - belief_in(*truth, objects),
@@ -52,10 +63,10 @@ std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vec
       unmatched.push_back(object);
     }
   }
-  for (const Detection& object : unmatched) {
+  for (const OutlinedObject& object : unmatched) {
     const auto is_on = [&](const Label& truth) { return iou(object.box, truth.box) > kMatches; };
     if (std::ranges::any_of(own.truths, is_on)) continue;  // a second guess at an object that is accounted for
-    const std::optional<Label> truth = take(object, kTouches, false);
+    const std::optional<OutlinedLabel> truth = take(object, kTouches, false);
     mistakes.push_back({.kind = truth ? badly_placed : invented,
                         .example = example,
                         .confidence = object.score,
@@ -64,7 +75,7 @@ std::vector<Mistake> mistakes_in(const Split& split, int example, const std::vec
   }
   for (int i = 0; i < std::ssize(own.truths); ++i) {
     if (matcher.is_taken(i)) continue;
-    const Label& truth = own.truths[i];
+    const OutlinedLabel truth = truth_at(i);
     mistakes.push_back({.kind = missed,
                         .example = example,
                         .confidence = std::max(*threshold - belief_in(truth, objects), 0.0F),

@@ -97,7 +97,7 @@ class Regressing final : public Task {
     for (int id = 0; const auto& [centre, spread] : scales_) {
       const double number = sample.values[id] * spread + centre;  // in which a 0 comes back as a rounding error
       answer.objects.push_back(
-          {.class_id = id++, .score = std::abs(number) < 1e-6 * spread ? 0 : static_cast<float>(number)});
+          {{.class_id = id++, .score = std::abs(number) < 1e-6 * spread ? 0 : static_cast<float>(number)}});
     }
     return answer;
   }
@@ -127,7 +127,7 @@ class Regressing final : public Task {
     const View& values = output.layers[0];
     Answer answer;
     for (int id = 0; id < values.per_sample(); ++id)
-      answer.objects.push_back({.class_id = id, .score = finite(values[values.flat_cell(output.sample, id)])});
+      answer.objects.push_back({{.class_id = id, .score = finite(values[values.flat_cell(output.sample, id)])}});
     return answer;
   }
 

@@ -46,6 +46,8 @@ class Recipe {
 const Recipe& plain_recipe();
 const Recipe& box_recipe();
 
+// Whether the recipe can give its heads loss=dynamic, which outlines need.
+bool takes_our_loss(const Blueprint& detector);
 // Fits as many anchors as the last head has, in its unit: pixels, or cells for [region].
 Anchors fit_anchors(const Split& split, const Blueprint& blueprint);
 

@@ -94,7 +94,8 @@ DataRequest request_for(const Blueprint& blueprint) {
           .output = blueprint.output(),
           .classes = blueprint.classes(),
           .channels = blueprint.input().c,
-          .needed = {blueprint.input().w, blueprint.input().h}};
+          .needed = {blueprint.input().w, blueprint.input().h},
+          .outlines = blueprint.outlines() != nullptr};
 }
 
 }  // namespace dusknet

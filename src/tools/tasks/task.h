@@ -27,10 +27,10 @@ struct PredictOptions : DetectOptions {
   bool keeps(int class_id) const { return classes.empty() || std::ranges::count(classes, class_id) > 0; }
 };
 
-// What a picture shows. Only a detector's objects have boxes. A regressor's are its numbers, in order, and a
-// segmenter's are the classes in its mask, with their shares of it; each of those has its value as its score.
+// What a picture shows. Only a detector's objects have boxes or outlines. A regressor's are its numbers, in order, and
+// a segmenter's are the classes in its mask, with their shares of it; each of those has its value as its score.
 struct Answer {
-  std::vector<Detection> objects = {};  // best first
+  std::vector<OutlinedObject> objects = {};  // best first
   Mask mask = {};
 };
 
@@ -62,6 +62,7 @@ struct Scores {
   double value = 0;  // of the task's metric
   int images = 0;
   std::optional<DetectionScores> detector = {};
+  std::optional<DetectionScores> outlines = {};  // where the model and the data both have them
   ClassScores classifier = {};
   // The other tasks': a table with a row for each class that was scored, and how far off each image was.
   std::vector<std::string> columns = {};

@@ -41,11 +41,18 @@ void join_targets(std::span<const Targets> samples, Targets& targets) {
   targets.values.clear();
   targets.masks.clear();
   targets.truths.clear();
+  targets.points.clear();
+  targets.inside.clear();
   targets.first_truth.resize(1);
   for (const Targets& own : samples) {
     targets.values.insert(targets.values.end(), own.values.begin(), own.values.end());
     targets.masks.insert(targets.masks.end(), own.masks.begin(), own.masks.end());
     targets.truths.insert(targets.truths.end(), own.truths.begin(), own.truths.end());
+    for (OutlinePoints points : own.points) {
+      points.start += targets.inside.size();
+      targets.points.push_back(points);
+    }
+    targets.inside.insert(targets.inside.end(), own.inside.begin(), own.inside.end());
     targets.first_truth.push_back(static_cast<int>(targets.truths.size()));
   }
 }

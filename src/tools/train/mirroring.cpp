@@ -27,7 +27,7 @@ std::vector<int> photos_to_try(const Split& split, int classes) {
 }
 
 // The class of the best object on that truth's box. Another class that labels the same box is no mistake.
-int class_found(const Label& truth, const std::vector<Label>& truths, const std::vector<Detection>& objects) {
+int class_found(const Label& truth, const std::vector<Label>& truths, const std::vector<OutlinedObject>& objects) {
   constexpr float kLeastOverlap = 0.4F;
   for (const Detection& object : objects) {
     const auto is_also_right = [&](const Label& other) {

@@ -134,7 +134,8 @@ void decode_head(const Head& head, int image, float threshold, std::vector<SlotD
       if (!((head.has_objectness ? raw[head.objectness_entry()]
                                  : *std::max_element(raw + head.first_class(), raw + head.entries())) > least))
         continue;
-      const Slot slot = head.slot(static_cast<size_t>(pixel) * head.slots_per_cell + anchor);
+      const size_t number = static_cast<size_t>(pixel) * head.slots_per_cell + anchor;
+      const Slot slot = head.slot(number);
       const float objectness = head.objectness(slot), normalizer = head.normalizer(slot);
       const Box box = head.box(slot);
       const bool inside_out = box.width < 0 || box.height < 0;  // as sides that are plain distances can be
@@ -143,14 +144,14 @@ void decode_head(const Head& head, int image, float threshold, std::vector<SlotD
         const auto best = static_cast<int>(std::max_element(raw + head.first_class(), raw + head.entries()) - raw) -
                           head.first_class();
         if (const float score = objectness * head.probability(slot, best); score > threshold)
-          found.push_back({{.class_id = best, .score = score, .box = box}, raw});
+          found.push_back({{.class_id = best, .score = score, .box = box}, number});
         continue;
       }
       const float least_class = head.region ? -INFINITY : raw_bound(head, threshold / objectness);
       for (int c = 0; c < head.classes; ++c) {
         if (slot.raw[head.first_class() + c] < least_class) continue;
         const float score = objectness * head.probability(slot, c, normalizer);
-        if (score > threshold) found.push_back({{.class_id = c, .score = score, .box = box}, raw});
+        if (score > threshold) found.push_back({{.class_id = c, .score = score, .box = box}, number});
       }
     }
   }
@@ -201,10 +202,10 @@ std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppressio
   return survivors;
 }
 
-std::vector<Detection> suppress_across_classes(const std::vector<Detection>& found, float threshold) {
+std::vector<OutlinedObject> suppress_across_classes(const std::vector<OutlinedObject>& found, float threshold) {
   KeptGrid grid(static_cast<int>(found.size()));
-  std::vector<Detection> survivors;
-  for (const Detection& detection : found) {
+  std::vector<OutlinedObject> survivors;
+  for (const OutlinedObject& detection : found) {
     if (grid.admit(detection.box, {}, threshold)) survivors.push_back(detection);
   }
   return survivors;

@@ -12,7 +12,8 @@ namespace dusknet {
 
 // A detection that remembers its slot, so that what else the slot holds can be read for the boxes that survive NMS.
 struct SlotDetection : Detection {
-  const float* slot = nullptr;  // its raw values, in the head's tensor
+  size_t slot = 0;  // its number in the head
+  size_t head = 0;  // which the caller fills in
 };
 
 // Appends every box and class of one image whose score is above `threshold`. The head's tensor is on the host.
@@ -25,7 +26,7 @@ std::vector<float> decode_slots(const Head& head, std::span<const float> output)
 std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppression suppression, float threshold);
 
 // The same by plain IoU, whatever the classes. `found` is best first.
-std::vector<Detection> suppress_across_classes(const std::vector<Detection>& found, float threshold);
+std::vector<OutlinedObject> suppress_across_classes(const std::vector<OutlinedObject>& found, float threshold);
 
 // Finding small objects in a large picture: where its tiles lie, and how their detections are put together.
 
@@ -38,10 +39,10 @@ std::vector<PixelBox> tiles_of(Size picture, Size tile, bool may_grow);
 
 struct TileResult {
   PixelBox tile;
-  std::vector<Detection> objects;  // in fractions of the tile
+  std::vector<OutlinedObject> objects;  // in fractions of the tile
 };
 
 // One detection for each object, best first, in fractions of the picture.
-std::vector<Detection> join_tiles(const std::vector<TileResult>& results, Size picture, float nms_threshold);
+std::vector<OutlinedObject> join_tiles(const std::vector<TileResult>& results, Size picture, float nms_threshold);
 
 }  // namespace dusknet

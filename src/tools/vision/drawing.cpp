@@ -8,6 +8,7 @@
 #include "engine/core/error.h"
 #include "tools/vision/lettering.h"
 #include "tools/vision/mask.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -31,6 +32,25 @@ float line_width(const Bitmap& canvas) {
 }
 int label_height(const Bitmap& canvas) { return std::max(14, std::max(canvas.width, canvas.height) / 60); }
 float label_width(const Bitmap& text) { return static_cast<float>(text.width) + static_cast<float>(text.height) / 3; }
+
+// A tint, with a solid rim on its inner side, so that the edge is drawn where it is.
+void draw_outline(Bitmap& canvas, const Outline& outline, Rgb colour) {
+  const PixelRuns runs = outline.runs(canvas.width, canvas.height);
+  const PixelBox box = bounds(runs);
+  const ptrdiff_t rim = std::lround(line_width(canvas) * 0.7F), width = box.width + 2 * rim;
+  std::vector<std::uint8_t> inside(width * (box.height + 2 * rim));
+  const auto start = [&](const PixelRun& run) {
+    return &inside[(run.row - box.top + rim) * width + run.left - box.left + rim];
+  };
+  for (const PixelRun& run : runs) std::fill_n(start(run), run.right - run.left, 1);
+  for (const PixelRun& run : runs) {
+    std::uint8_t* pixel = &canvas.bytes[run.row * canvas.row_bytes() + size_t{3} * run.left];
+    for (const std::uint8_t *at = start(run), *end = at + (run.right - run.left); at != end; ++at, pixel += 3) {
+      const int eighths = (at[-rim] & at[rim] & at[-rim * width] & at[rim * width]) != 0 ? 3 : 8;
+      for (int c = 0; c < 3; ++c) pixel[c] = ((8 - eighths) * pixel[c] + eighths * colour[c]) / 8;
+    }
+  }
+}
 
 // Black on `colour`.
 void draw_label(Bitmap& canvas, const Bitmap& text, const Edges& area, Rgb colour) {
@@ -96,6 +116,10 @@ void draw_marks_on(Bitmap& canvas, const std::vector<Mark>& marks) {
                  std::round(sides.bottom * height)};
   };
   for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark) {
+    if (mark->outline != nullptr) {
+      draw_outline(canvas, *mark->outline, class_colour(mark->colour));
+      continue;
+    }
     const auto [left, right, top, bottom] = in_pixels(mark->box);
     for (const Edges& side : {Edges{left, right, top, top + line}, Edges{left, right, bottom - line, bottom},
                               Edges{left, left + line, top, bottom}, Edges{right - line, right, top, bottom}}) {
@@ -147,12 +171,19 @@ void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const 
               .colour = object.track,
               .label = formatted("{} #{}", name, object.track),
               .brief = std::to_string(object.track)};
+    if (!object.outline.polygons.empty()) mark.outline = &object.outline;
     const bool whole_picture = object.box.x == 0 && object.box.width == 0;
     if (whole_picture) mark.box = {.x = 0.5F, .y = 0.5F, .width = 1, .height = 1};
     marks.push_back(mark);
     if (whole_picture) break;  // only a classifier's best class is shown
   }
   draw_marks_on(canvas, marks);
+}
+
+std::vector<TrackedObject> untracked(std::span<const OutlinedObject> objects) {
+  std::vector<TrackedObject> all;
+  for (const OutlinedObject& object : objects) all.push_back({object, 0, object.outline});
+  return all;
 }
 
 std::vector<std::string> count_lines(const Counter& counter, const std::vector<std::string>& names) {

@@ -16,7 +16,8 @@ struct Mark {
   Box box;
   int colour;  // a class or a track
   std::string label;
-  std::string brief = {};  // for where the label has no room
+  std::string brief = {};            // for where the label has no room
+  const Outline* outline = nullptr;  // which is filled, and stands in place of the box
 };
 
 // An 8-bit RGB copy, enlarged if it is too small to read labels on.
@@ -34,6 +35,7 @@ std::string drawn_name(const std::vector<std::string>& names, int class_id);
 constexpr float kLabelled = -1;  // as the score of an object that is a label, and so has none
 // Results, as `predict --draw` shows them. A track of 0 is none, and a classifier's result has an empty box.
 void draw_objects(Bitmap& canvas, std::span<const TrackedObject> objects, const std::vector<std::string>& names);
+std::vector<TrackedObject> untracked(std::span<const OutlinedObject> objects);
 // The counter's lines and zones, and its totals in a corner.
 void draw_counts(Bitmap& canvas, const Counter& counter, const std::vector<std::string>& names);
 // The counter's totals, as in "car left: 3".

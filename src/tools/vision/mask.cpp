@@ -1,8 +1,6 @@
 #include "tools/vision/mask.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 #include "engine/core/error.h"
 #include "engine/core/file.h"
 #include "tools/vision/drawing.h"
@@ -75,25 +73,9 @@ MaskFile load_mask(const std::string& path, const std::vector<Rgb>& colours) {
   return {std::move(mask), palette, is_lossy};
 }
 
-void fill_polygon(Mask& mask, const std::vector<float>& polygon, std::uint8_t class_id) {
-  // The first pixel whose centre is at or after that fraction of a side.
-  const auto pixel = [](float place, int side) {
-    return static_cast<int>(std::ceil(clamped(1.0 * place, 0.0, 1.0) * side - 0.5));
-  };
-  std::map<int, std::vector<int>> crossings;  // for each row
-  for (size_t i = 0; i + 1 < polygon.size(); i += 2) {
-    const size_t next = i + 3 < polygon.size() ? i + 2 : 0;
-    const float x = polygon[i], y = polygon[i + 1], across = polygon[next] - x, down = polygon[next + 1] - y;
-    for (int row = pixel(std::min(y, polygon[next + 1]), mask.height);
-         row < pixel(std::max(y, polygon[next + 1]), mask.height); ++row)
-      crossings[row].push_back(pixel(
-          x + across * ((static_cast<float>(row) + 0.5F) / static_cast<float>(mask.height) - y) / down, mask.width));
-  }
-  for (auto& [row, columns] : crossings) {
-    std::ranges::sort(columns);
-    const auto line = mask.classes.begin() + ptrdiff_t{row} * mask.width;
-    for (size_t i = 0; i + 1 < columns.size(); i += 2) std::fill(line + columns[i], line + columns[i + 1], class_id);
-  }
+void fill_outline(Mask& mask, const Outline& outline, std::uint8_t class_id) {
+  for (const PixelRun& run : outline.runs(mask.width, mask.height))
+    std::fill_n(&mask.classes[static_cast<size_t>(run.row) * mask.width + run.left], run.right - run.left, class_id);
 }
 
 void save_mask(const Mask& mask, int classes, const std::string& path) {

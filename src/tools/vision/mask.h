@@ -22,7 +22,6 @@ MaskFile load_mask(const std::string& path, const std::vector<Rgb>& colours = {}
 // A PNG whose palette's indices are the classes. Class 0 is black, and class 1 is white if there are no more.
 void save_mask(const Mask& mask, int classes, const std::string& path);
 
-// Gives that class to the pixels whose centres are inside the polygon, which is x, y, x, y... in fractions of the mask.
-void fill_polygon(Mask& mask, const std::vector<float>& polygon, std::uint8_t class_id);
+void fill_outline(Mask& mask, const Outline& outline, std::uint8_t class_id);
 
 }  // namespace dusknet

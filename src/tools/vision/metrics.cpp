@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tools/vision/matching.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -45,36 +45,82 @@ float overlap_with_ignored(const Detection& detection, const std::vector<Ignored
   return most;
 }
 
-void DetectionMeter::add(const std::vector<Detection>& detections, const std::vector<Label>& truths,
-                         const std::vector<IgnoredBox>& ignored) {
+template <class Measure>
+void DetectionMeter::add_each(const std::vector<OutlinedObject>& detections, const std::vector<Label>& truths,
+                              bool is_background, const Measure& measure) {
   for (const Label& truth : truths) ++truths_[truth.class_id];
-  const bool is_background = truths.empty() && ignored.empty();
   background_images_ += is_background ? 1 : 0;
   const Matcher all_free(truths.size());
   Matcher darknet = all_free;
   std::vector<Matcher> coco(kCocoLevels, all_free);
-  for (const Detection& detection : detections) {
+  for (const OutlinedObject& detection : detections) {
     Outcome outcome{.score = detection.score, .counts_for_darknet = true, .on_background = is_background};
-    const float excused = overlap_with_ignored(detection, ignored);
+    const Overlaps touched = measure(detection);
 
     // Darknet tries only the truth that a box overlaps most, even if that is taken.
-    const std::optional<Overlap> nearest =
-        all_free.best(overlaps(detection.box, truths, detection.class_id), above(rules_.darknet_iou));
+    const std::optional<Overlap> nearest = all_free.best(touched.darknet, above(rules_.darknet_iou));
     if (nearest && darknet.take({&*nearest, 1}, 0)) {
       outcome.darknet_iou = nearest->iou;
-    } else if (excused > rules_.darknet_iou) {
+    } else if (touched.excused > rules_.darknet_iou) {
       outcome.counts_for_darknet = false;
     }
-    // COCO takes the best free truth, and cuts boxes to the image.
-    const std::vector<Overlap> touched = overlaps(clipped(detection.box), truths, detection.class_id);
+    // COCO takes the best free truth.
     for (int level = 0; level < kCocoLevels; ++level) {
       const float least = 0.5F + 0.05F * static_cast<float>(level);
-      const bool hit = coco[level].take(touched, least).has_value();
-      if (hit || excused < least) outcome.coco_counts |= 1U << level;
+      const bool hit = coco[level].take(touched.coco, least).has_value();
+      if (hit || touched.excused < least) outcome.coco_counts |= 1U << level;
       if (hit) outcome.coco_hits |= 1U << level;
     }
     outcomes_[detection.class_id].push_back(outcome);
   }
+}
+
+void DetectionMeter::add(const std::vector<OutlinedObject>& detections, const std::vector<Label>& truths,
+                         const std::vector<IgnoredBox>& ignored) {
+  add_each(detections, truths, truths.empty() && ignored.empty(), [&](const Detection& detection) {
+    return Overlaps{.darknet = overlaps(detection.box, truths, detection.class_id),
+                    .coco = overlaps(clipped(detection.box), truths, detection.class_id),
+                    .excused = overlap_with_ignored(detection, ignored)};
+  });
+}
+
+void DetectionMeter::add_outlines(const std::vector<OutlinedObject>& detections, const std::vector<Label>& truths,
+                                  const std::vector<Outline>& outlines, const std::vector<IgnoredBox>& ignored,
+                                  Size photo) {
+  std::vector<Label> outlined;
+  std::vector<PixelRuns> true_pixels;
+  std::vector<IgnoredBox> only_boxes;
+  std::vector<std::pair<const IgnoredBox*, PixelRuns>> ignored_pixels;
+  for (size_t i = 0; i < truths.size(); ++i) {
+    if (outlines.empty() || outlines[i].polygons.empty()) {
+      only_boxes.push_back({truths[i], /*crowd=*/false});
+    } else {
+      outlined.push_back(truths[i]);
+      true_pixels.push_back(outlines[i].runs(photo.width, photo.height));
+    }
+  }
+  for (const IgnoredBox& other : ignored) {
+    if (other.outline.polygons.empty()) {
+      only_boxes.push_back(other);
+    } else {
+      ignored_pixels.emplace_back(&other, other.outline.runs(photo.width, photo.height));
+    }
+  }
+  add_each(detections, outlined, truths.empty() && ignored.empty(), [&](const OutlinedObject& detection) {
+    Overlaps touched{.coco = overlaps(detection.box, outlined, detection.class_id),
+                     .excused = overlap_with_ignored(detection, only_boxes)};
+    if (touched.coco.empty() && ignored_pixels.empty()) return touched;
+    const PixelRuns pixels = detection.outline.runs(photo.width, photo.height);
+    for (Overlap& overlap : touched.coco) overlap.iou = static_cast<float>(iou(pixels, true_pixels[overlap.truth]));
+    touched.darknet = touched.coco;
+    for (const auto& [other, its_pixels] : ignored_pixels) {
+      if (other->class_id != detection.class_id || pixels.empty()) continue;
+      const double within =
+          static_cast<double>(shared_pixels(pixels, its_pixels)) / static_cast<double>(pixel_count(pixels));
+      touched.excused = std::max(touched.excused, static_cast<float>(other->crowd ? within : iou(pixels, its_pixels)));
+    }
+    return touched;
+  });
 }
 
 DetectionScores DetectionMeter::scores() const {
@@ -158,7 +204,7 @@ std::string DetectionScores::false_alarms_text() const {
                    background_images, 1.0 * false_alarms / background_images, threshold);
 }
 
-void ClassScores::add(const std::vector<Detection>& ranked, int truth) {
+void ClassScores::add(const std::vector<OutlinedObject>& ranked, int truth) {
   ++images;
   ++classes[truth].images;
   right_in_top += static_cast<int>(std::ranges::count(ranked, truth, &Detection::class_id));

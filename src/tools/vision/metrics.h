@@ -4,13 +4,19 @@
 #include <map>
 #include <vector>
 
-#include "engine/core/box.h"
+#include "engine/core/tensor.h"
+#include "tools/vision/matching.h"
 
 namespace dusknet {
+
+struct OutlinedLabel : Label {
+  Outline outline = {};
+};
 
 // A detection that finds one is neither a hit nor a miss.
 struct IgnoredBox : Label {
   bool crowd;  // it holds many objects, so a box need only lie within it
+  Outline outline = {};
 };
 
 // The most with any of its class.
@@ -51,8 +57,12 @@ class DetectionMeter {
   DetectionMeter(int classes, DetectionRules rules) : rules_(rules), outcomes_(classes), truths_(classes) {}
 
   // One image's detections, best first.
-  void add(const std::vector<Detection>& detections, const std::vector<Label>& truths,
+  void add(const std::vector<OutlinedObject>& detections, const std::vector<Label>& truths,
            const std::vector<IgnoredBox>& ignored = {});
+  // The same, by the pixels of the outlines in a photo of that size. `outlines` has one for each truth, or none at all.
+  // A truth that has only a box is ignored.
+  void add_outlines(const std::vector<OutlinedObject>& detections, const std::vector<Label>& truths,
+                    const std::vector<Outline>& outlines, const std::vector<IgnoredBox>& ignored, Size photo);
   DetectionScores scores() const;
 
  private:
@@ -62,6 +72,16 @@ class DetectionMeter {
     unsigned coco_counts, coco_hits;  // a bit for each IoU from 0.5 to 0.95
   };
 
+  // Of one detection: with the truths of its class, as Darknet and COCO measure them; and the most with any ignored
+  // one.
+  struct Overlaps {
+    std::vector<Overlap> darknet, coco;
+    float excused;
+  };
+
+  template <class Measure>
+  void add_each(const std::vector<OutlinedObject>& detections, const std::vector<Label>& truths, bool is_background,
+                const Measure& measure);
   float best_threshold() const;
 
   DetectionRules rules_;
@@ -82,7 +102,7 @@ struct ClassScores {
   int images = 0, right = 0, right_in_top = 0;
 
   // `ranked` is the best few, best first.
-  void add(const std::vector<Detection>& ranked, int truth);
+  void add(const std::vector<OutlinedObject>& ranked, int truth);
   double top1() const { return right / greater(1.0 * images, 1.0); }
   double top_k() const { return right_in_top / greater(1.0 * images, 1.0); }
 };

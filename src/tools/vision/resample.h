@@ -36,6 +36,12 @@ struct Frame {
             .width = box.width / width,
             .height = box.height / height};
   }
+  Box to_input(const Box& box) const {
+    return {.x = left + box.x * width,
+            .y = top + box.y * height,
+            .width = box.width * width,
+            .height = box.height * height};
+  }
 };
 
 Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to);

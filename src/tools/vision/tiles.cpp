@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/error.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 // Neighbours share at least a third.
 int tiles_along(int side, int tile) { return side <= tile ? 1 : 1 + divide_up(side - tile, 2 * tile / 3); }
 
-struct Sighting : Detection {
+struct Sighting : OutlinedObject {
   Edges view;  // its tile
   bool cut;    // by a seam
 };
@@ -22,6 +23,13 @@ bool agree(const Sighting& a, const Sighting& b, float threshold) {
   return iou(a.box, b.box) > threshold ||
          ((a.cut || b.cut) && std::min({own.width(), own.height(), other.width(), other.height()}) > 0 &&
           iou(own.box(), other.box()) > 0.5F);
+}
+
+// Of two parts of one object.
+Outline united(Outline part, const Outline& other, Size picture) {
+  constexpr float kStrayPixels = 1;
+  part.polygons.insert(part.polygons.end(), other.polygons.begin(), other.polygons.end());
+  return outline_of(part.runs(picture.width, picture.height), picture, kStrayPixels);
 }
 
 }  // namespace
@@ -54,7 +62,7 @@ std::vector<PixelBox> tiles_of(Size picture, Size tile, bool may_grow) {
   return tiles;
 }
 
-std::vector<Detection> join_tiles(const std::vector<TileResult>& results, Size picture, float nms_threshold) {
+std::vector<OutlinedObject> join_tiles(const std::vector<TileResult>& results, Size picture, float nms_threshold) {
   // A box this near a seam, as a share of its tile, may go on beyond it. Such a part is a poor guess at the whole.
   constexpr float kNearSeam = 0.04F, kCutScore = 0.6F;
   constexpr float kLeastToJoin = 0.3F;  // of the better part's score, so that a faint guess does not stretch it
@@ -63,13 +71,21 @@ std::vector<Detection> join_tiles(const std::vector<TileResult>& results, Size p
   for (const auto& [tile, objects] : results) {
     const Edges view{share(tile.left, picture.width), share(tile.left + tile.width, picture.width),
                      share(tile.top, picture.height), share(tile.top + tile.height, picture.height)};
-    for (const auto& [class_id, score, box] : objects) {
+    const auto to_picture = [&](Point point) {
+      return Point{.x = view.left + point.x * view.width(), .y = view.top + point.y * view.height()};
+    };
+    for (const OutlinedObject& object : objects) {
+      const Box& box = object.box;
       const Edges sides = edges(box);
       const bool cut = (view.left > 0 && sides.left < kNearSeam) || (view.right < 1 && sides.right > 1 - kNearSeam) ||
                        (view.top > 0 && sides.top < kNearSeam) || (view.bottom < 1 && sides.bottom > 1 - kNearSeam);
-      const Box placed{view.left + box.x * view.width(), view.top + box.y * view.height(), box.width * view.width(),
-                       box.height * view.height()};
-      sightings.push_back({{class_id, cut ? kCutScore * score : score, placed}, view, cut});
+      const Point centre = to_picture({.x = box.x, .y = box.y});
+      const Detection placed{
+          .class_id = object.class_id,
+          .score = cut ? kCutScore * object.score : object.score,
+          .box = {
+              .x = centre.x, .y = centre.y, .width = box.width * view.width(), .height = box.height * view.height()}};
+      sightings.push_back({{placed, moved(object.outline, to_picture)}, view, cut});
     }
   }
   std::ranges::stable_sort(sightings, {},
@@ -84,11 +100,12 @@ std::vector<Detection> join_tiles(const std::vector<TileResult>& results, Size p
       kept.push_back(sighting);
     } else if (same->cut && sighting.score > kLeastToJoin * same->score) {
       same->box = sighting.cut ? hull(edges(same->box), edges(sighting.box)).box() : sighting.box;
+      same->outline = sighting.cut ? united(same->outline, sighting.outline, picture) : sighting.outline;
       same->view = hull(same->view, sighting.view);
       same->cut = sighting.cut;
     }
   }
-  std::vector<Detection> objects(kept.begin(), kept.end());
+  std::vector<OutlinedObject> objects(kept.begin(), kept.end());
   std::ranges::stable_sort(objects, std::greater(), &Detection::score);
   return objects;
 }

@@ -239,15 +239,22 @@ std::vector<int> Tracker::update(std::span<const Detection> detections, Time tim
 }
 
 std::vector<TrackedObject> Tracker::follow(std::span<const Detection> detections, Time time, float usual_threshold) {
+  std::vector<OutlinedObject> objects;
+  for (const Detection& detection : detections) objects.push_back({detection});
+  return follow_outlined(objects, time, usual_threshold);
+}
+
+std::vector<TrackedObject> Tracker::follow_outlined(std::span<const OutlinedObject> objects, Time time,
+                                                    float usual_threshold) {
   options_.threshold = options_.threshold.value_or(usual_threshold);
-  const std::vector<int> tracks = update(detections, time);
-  std::vector<TrackedObject> objects;
+  const std::vector<int> tracks = update(std::vector<Detection>(objects.begin(), objects.end()), time);
+  std::vector<TrackedObject> followed;
   for (size_t i = 0; i < tracks.size(); ++i) {
     if (tracks[i] == 0) continue;
-    objects.push_back({detections[i], tracks[i]});
-    objects.back().class_id = std::ranges::lower_bound(tracks_, tracks[i], {}, &Track::id)->class_id;
+    followed.push_back({objects[i], tracks[i], objects[i].outline});
+    followed.back().class_id = std::ranges::lower_bound(tracks_, tracks[i], {}, &Track::id)->class_id;
   }
-  return objects;
+  return followed;
 }
 
 }  // namespace dusknet

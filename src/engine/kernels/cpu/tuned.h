@@ -25,6 +25,10 @@ template <>
 inline constexpr size_t kGrain<ChooseSlots> = 16;
 template <>
 inline constexpr size_t kGrain<SumSquares> = 32;
+template <>
+inline constexpr size_t kGrain<OutlineLoss> = 1;
+template <>
+inline constexpr size_t kGrain<PrototypeGradient> = 8;
 
 template <class Body>
 void run_portable(const Body& body, ThreadPool& pool) {

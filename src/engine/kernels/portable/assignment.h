@@ -28,6 +28,7 @@ struct AssignedHead {
 
 struct SlotCandidate {
   SlotOwner* slot = nullptr;
+  int head = 0;
   float overlap = 0, rank = -1;
 };
 
@@ -39,11 +40,11 @@ struct ChosenSlots {
 };
 
 struct Assignment {
-  const AssignedHead* heads;
-  int head_count;
-  TruthTable table;
-  int images;
-  ChosenSlots* chosen;  // for each truth
+  const AssignedHead* heads = nullptr;
+  int head_count = 0;
+  TruthTable table = {};
+  int images = 0;
+  ChosenSlots* chosen = nullptr;  // for each truth
 
   // Calls visit(candidate) for the slots whose cells' centres are within `radius` cells of the truth's, and in
   // `within`.
@@ -70,8 +71,10 @@ struct Assignment {
                       score = head.objectness(slot) * head.probability(slot, truth.class_id);
           // A prediction that is not a number still ranks, so that the loss reports it.
           const float rank = std::sqrt(score) * overlap * overlap * overlap;
-          visit(SlotCandidate{
-              .slot = own->owners + i, .overlap = overlap > 0 ? overlap : 0, .rank = rank > 0 ? rank : 0});
+          visit(SlotCandidate{.slot = own->owners + i,
+                              .head = static_cast<int>(own - heads),
+                              .overlap = overlap > 0 ? overlap : 0,
+                              .rank = rank > 0 ? rank : 0});
         }
       }
     }

@@ -20,8 +20,8 @@ class SlotAssigner {
     if (head_count_ > 0) heads_.assign(backend, bound);
   }
 
-  void run(const Pass& pass, size_t truths) {
-    if (head_count_ == 0) return;
+  Assignment run(const Pass& pass, size_t truths) {
+    if (head_count_ == 0) return {};
     const Assignment all{.heads = heads_.data(),
                          .head_count = head_count_,
                          .table = pass.truths,
@@ -29,6 +29,7 @@ class SlotAssigner {
                          .chosen = chosen_.reserve(pass.backend, truths)};
     if (truths > 0) pass.run(ChooseSlots{.all = all, .truths = truths});
     pass.run(SettleSlots{.all = all});
+    return all;
   }
 
  private:

@@ -69,6 +69,8 @@ struct FoundObject : Detection {
   std::string name;
   PixelBox pixels;
   int track = 0;
+  std::optional<Outline> outline = {};  // from a model that has them
+  int image_width = 0, image_height = 0;
 };
 struct FoundClass : Classification {
   std::string name;
@@ -96,11 +98,6 @@ Image to_image(const Picture& picture, bool bgr);
 std::span<const std::byte> span_of(const nb::bytes& bytes);
 std::vector<TrackedObject> as_tracked(const std::vector<FoundObject>& objects);
 
-void warn_in_python(const std::string& message);
-// From a dict of section names and the classes or functions that make their layers.
-CustomLayers to_custom_layers(const nb::dict& makers);
-
-void bind_layers(nb::module_& module);
 void warn_in_python(const std::string& message);
 // From a dict of section names and the classes or functions that make their layers.
 CustomLayers to_custom_layers(const nb::dict& makers);

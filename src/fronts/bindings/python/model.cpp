@@ -39,8 +39,14 @@ Detections described(const Model& model, const std::vector<Found>& found, const 
   for (const Found& one : found) {
     FoundObject object{one, name_of(model, one.class_id), one.box.in_pixels(image.width(), image.height())};
     if constexpr (requires { one.track; }) object.track = one.track;
+    if constexpr (requires { one.outline; }) {
+      if (model.has_outlines()) object.outline = one.outline;
+    }
+    object.image_width = image.width();
+    object.image_height = image.height();
     objects.append(std::move(object));
   }
+  if (model.has_outlines()) objects.attr("_mask_shape") = nb::make_tuple(image.height(), image.width());
   return objects;
 }
 
@@ -81,6 +87,8 @@ auto detect(const Model& model, const Input& input, const nb::kwargs& given) {
   const DetectCall call(model, Keywords(given));
   const auto images = to_image(input, call.bgr);
   note_scale(model, images, call.options);
+  if (model.has_outlines())
+    return described(model, without_gil([&] { return model.outline(images, call.options); }), images);
   return described(model, without_gil([&] { return model.detect(images, call.options); }), images);
 }
 
@@ -220,6 +228,7 @@ void bind_model(nb::module_& module) {
   type.def_prop_ro("task", task_of,
                    "The name of the method that gives its answers: classify, detect, regress or segment.")
       .def_prop_ro("is_detector", &Model::is_detector)
+      .def_prop_ro("has_outlines", &Model::has_outlines, "Whether detect() gives each object's outline too.")
       .def_prop_ro("classes", &Model::classes)
       .def_prop_ro("width", &Model::width)
       .def_prop_ro("height", &Model::height)
@@ -228,7 +237,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("suggested_threshold", &Model::suggested_threshold, "With the best F1 on a run's validation set.")
       .def("resized", &Model::resized, "width"_a, "height"_a, "The same weights, shared, at another input size.")
       .def("draw", draw, "image"_a, "objects"_a, nb::kw_only(), "counter"_a = nb::none(), "bgr"_a = false,
-           "A copy with labelled boxes, and a counter's totals.")
+           "A copy with labelled boxes or filled outlines, and a counter's totals.")
       .def("classify", classify<Picture>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,
            "The `top` best classes, best first.")
       .def("classify", classify<Pictures>, "image"_a, nb::kw_only(), "top"_a = 5, "bgr"_a = false,

@@ -36,25 +36,76 @@ std::pair<const char*, Member> field(const char* name, Member member) {
   return {name, member};
 }
 
+using Polygons = std::vector<std::vector<std::array<float, 2>>>;
+
+Polygons pairs_of(const std::vector<std::vector<Point>>& polygons) {
+  Polygons pairs;
+  for (const std::vector<Point>& polygon : polygons) {
+    pairs.emplace_back();
+    for (const Point& point : polygon) pairs.back().push_back({point.x, point.y});
+  }
+  return pairs;
+}
+
+std::optional<Outline> outline_from(const std::optional<Polygons>& pairs) {
+  if (!pairs) return std::nullopt;
+  Outline outline;
+  for (const auto& polygon : *pairs) {
+    outline.polygons.emplace_back();
+    for (const auto& [x, y] : polygon) outline.polygons.back().push_back({.x = x, .y = y});
+  }
+  return outline;
+}
+
+void bind_outline(nb::class_<FoundObject, Detection>& type) {
+  const auto outline = [](const FoundObject& self) -> std::optional<Polygons> {
+    if (!self.outline) return std::nullopt;
+    return pairs_of(self.outline->in_pixels(self.image_width, self.image_height));
+  };
+  const auto area = [](const FoundObject& self) -> std::optional<std::int64_t> {
+    if (!self.outline) return std::nullopt;
+    return self.outline->area(self.image_width, self.image_height);
+  };
+  const auto paint = [](const FoundObject& self,
+                        const nb::ndarray<bool, nb::ndim<2>, nb::c_contig, nb::device::cpu>& mask) {
+    const std::vector<int> sides = shape_of(mask);
+    for (const PixelRun& run : self.outline.value_or(Outline()).runs(sides[1], sides[0]))
+      std::fill_n(&mask(run.row, run.left), run.right - run.left, true);
+  };
+  type.def_prop_ro("outline", outline,
+                   "Its polygons, each a list of [x, y] in pixels; None if the model has no outlines.")
+      .def_prop_ro("area", area, "The pixels within its outline; None if the model has no outlines.")
+      .def("paint", paint, "mask"_a.noconvert(), "Sets its outline's pixels in a bool array of (height, width).");
+}
+
 void bind_found(nb::module_& module) {
   const auto plain = [](const auto& self, auto base) { return nb::cast(static_cast<decltype(base)>(self)); };
   const auto shown = [](nb::handle base, const nb::str& more) {
     return nb::str("{}, {})").format(nb::repr(base).attr("removesuffix")(")"), more);
   };
-  nb::class_<FoundObject, Detection>(module, "FoundObject", "A Detection with its class's name, and its box in pixels.")
+  nb::class_<FoundObject, Detection> found_object(module, "FoundObject",
+                                                  "A Detection with its class's name, and its box in pixels.");
+  bind_outline(found_object);
+  found_object
       .def(
           "__init__",
-          [](FoundObject* self, const Detection& found, const std::string& name, PixelBox pixels, int track) {
-            new (self) FoundObject{found, name, pixels, track};
+          [](FoundObject* self, const Detection& found, const std::string& name, PixelBox pixels, int track,
+             const std::optional<Polygons>& polygons, std::array<int, 2> image) {
+            new (self) FoundObject{found, name, pixels, track, outline_from(polygons), image[0], image[1]};
           },
-          "detection"_a, "name"_a, "pixels"_a, "track"_a = 0)
+          "detection"_a, "name"_a, "pixels"_a, "track"_a = 0, "outline_in_fractions"_a = nb::none(),
+          "image_size"_a = std::array{0, 0})
       .def_ro("track", &FoundObject::track, "From 1, or 0 if it is not tracked.")
       .def_prop_ro("name", [](const FoundObject& self) { return text(self.name); })
       .def_ro("pixels", &FoundObject::pixels)
       .def("__reduce__",
            [=](const FoundObject& self) {
-             return nb::make_tuple(nb::type<FoundObject>(), nb::make_tuple(plain(self, Detection()), text(self.name),
-                                                                           PixelBox(self.pixels), int{self.track}));
+             const std::optional<Polygons> polygons =
+                 self.outline ? std::optional(pairs_of(self.outline->polygons)) : std::nullopt;
+             return nb::make_tuple(
+                 nb::type<FoundObject>(),
+                 nb::make_tuple(plain(self, Detection()), text(self.name), PixelBox(self.pixels), int{self.track},
+                                polygons, std::array{self.image_width, self.image_height}));
            })
       .def("__repr__", [=](const FoundObject& self) {
         return shown(plain(self, Detection()),
@@ -108,7 +159,8 @@ void bind_records(nb::module_& module) {
       field("truths", &ClassEvaluation::truths), field("precision", &ClassEvaluation::precision),
       field("recall", &ClassEvaluation::recall), field("ap50", &ClassEvaluation::ap50),
       field("ap50_95", &ClassEvaluation::ap50_95), field("iou", &ClassEvaluation::iou),
-      field("mean_error", &ClassEvaluation::mean_error), field("guess_error", &ClassEvaluation::guess_error));
+      field("mean_error", &ClassEvaluation::mean_error), field("guess_error", &ClassEvaluation::guess_error),
+      field("mask_ap50", &ClassEvaluation::mask_ap50), field("mask_ap50_95", &ClassEvaluation::mask_ap50_95));
   bind_record<Evaluation>(
       module, "Evaluation", "Shares are from 0 to 1. Those of other tasks are 0.", field("images", &Evaluation::images),
       field("map50", &Evaluation::map50), field("map50_95", &Evaluation::map50_95),
@@ -117,7 +169,8 @@ void bind_records(nb::module_& module) {
       field("mean_iou", &Evaluation::mean_iou), field("skill", &Evaluation::skill),
 
       field("background_images", &Evaluation::background_images), field("false_alarms", &Evaluation::false_alarms),
-      field("mean_recall", &Evaluation::mean_recall), field("object_iou", &Evaluation::object_iou));
+      field("mean_recall", &Evaluation::mean_recall), field("object_iou", &Evaluation::object_iou),
+      field("mask_map50", &Evaluation::mask_map50), field("mask_map50_95", &Evaluation::mask_map50_95));
   bind_record<ClassCount>(module, "ClassCount", "Boxes, or a classifier's images.",
                           field("class_id", &ClassCount::class_id), field("name", &ClassCount::name),
                           field("train", &ClassCount::train), field("valid", &ClassCount::valid));

@@ -4,7 +4,8 @@ namespace dusknet::python {
 
 std::vector<TrackedObject> as_tracked(const std::vector<FoundObject>& objects) {
   std::vector<TrackedObject> tracked(objects.size());
-  for (size_t i = 0; i < objects.size(); ++i) tracked[i] = {objects[i], objects[i].track};
+  for (size_t i = 0; i < objects.size(); ++i)
+    tracked[i] = {objects[i], objects[i].track, objects[i].outline.value_or(Outline())};
   return tracked;
 }
 

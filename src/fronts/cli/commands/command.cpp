@@ -86,6 +86,7 @@ Dataset training_labels(const std::string& path, const TrainOptions& request, co
   wanted.splits = {SplitName::train};
   wanted.classes = 0;
   wanted.choices = data_choices(request);
+  if (wanted.choices.outlines && takes_our_loss(blueprint)) wanted.outlines.reset();  // which the new cfg will follow
   Dataset data = read_datasets(path, {}, wanted);
   // A holdout depends on the photos' contents, and letterboxed anchors on their sizes.
   if (data.held_out > 0 || (blueprint.is_detector() && blueprint.letterbox())) {

@@ -76,8 +76,9 @@ void Counting::begin(float threshold) {
 
 void Counting::follow(ImageResults& results) {
   if (!tracker_) return;
-  const std::vector<Detection> seen(results.objects.begin(), results.objects.end());
-  results.objects = tracker_->follow(seen, results.time ? Tracker::Time(*results.time) : std::nullopt);
+  std::vector<OutlinedObject> seen;
+  for (const TrackedObject& object : results.objects) seen.push_back({object, object.outline});
+  results.objects = tracker_->follow_outlined(seen, results.time ? Tracker::Time(*results.time) : std::nullopt);
   frame_ = results.frame;
   if (!counter_) return;
   source_ = results.path;

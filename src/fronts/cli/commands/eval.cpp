@@ -36,7 +36,7 @@ ModelScores score_on_console(OpenModel& model, const ScoreRequest& request, cons
     if (!coco_json.empty()) results.emplace(coco_json, data, data[request.split_name()]);
   };
   listener.on_prediction = [&](const Prediction& prediction, int images) {
-    if (results) results->add(prediction);
+    if (results) results->add(prediction, blueprint.outlines() != nullptr);
     if (!files.mistakes.empty() && facts_of(blueprint.task()).lists_mistakes)
       std::ranges::move(mistakes_in((*scored)[request.split_name()], prediction.image, prediction.objects, threshold),
                         std::back_inserter(mistakes));

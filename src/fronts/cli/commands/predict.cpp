@@ -15,6 +15,7 @@
 #include "fronts/cli/video/writer.h"
 #include "tools/formats/files.h"
 #include "tools/vision/mask.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -25,17 +26,33 @@ std::string output_path(const std::string& folder, const std::string& name) {
   return path.string();
 }
 
-// As FOLDER/CLASS/STEM_N.jpg, where N is the track, or else counts the picture's objects.
+// The pixels of 8-bit RGB, with all around them clear.
+Bitmap cut_out(const Bitmap& picture, const PixelRuns& pixels) {
+  const PixelBox box = bounds(pixels);
+  Bitmap part{.width = box.width, .height = box.height, .channels = 4};
+  part.bytes.resize(part.row_bytes() * part.height);
+  for (const PixelRun& run : pixels) {
+    for (size_t x = run.left; std::cmp_less(x, run.right); ++x) {
+      std::uint8_t* pixel = &part.bytes[(run.row - box.top) * part.row_bytes() + 4 * (x - box.left)];
+      *std::copy_n(&picture.bytes[run.row * picture.row_bytes() + 3 * x], 3, pixel) = 255;
+    }
+  }
+  return part;
+}
+
+// As FOLDER/CLASS/STEM_N.jpg, where N is the track, or else counts the picture's objects. An outline's is a PNG.
 void save_crops(const ImageResults& results, const Bitmap& picture, const std::string& folder,
                 const std::string& stem) {
   for (size_t i = 0; i < results.objects.size(); ++i) {
-    const PixelBox box = results.objects[i].box.in_pixels(picture.width, picture.height);
-    const std::string name = file_name_for(results.names[results.objects[i].class_id]);
+    const TrackedObject& object = results.objects[i];
+    const PixelBox box = object.box.in_pixels(picture.width, picture.height);
+    const PixelRuns pixels = object.outline.runs(picture.width, picture.height);
     if (box.width < 1 || box.height < 1) continue;
-    const std::string path = output_path(
-        folder, formatted("{}/{}_{}.jpg", name, stem, results.objects[i].track > 0 ? results.objects[i].track : i + 1));
+    const std::string path =
+        output_path(folder, formatted("{}/{}_{}.{}", file_name_for(results.names[object.class_id]), stem,
+                                      object.track > 0 ? object.track : i + 1, pixels.empty() ? "jpg" : "png"));
     make_room(path);
-    save_bitmap(cropped(picture, box), path, kCopied);
+    save_bitmap(pixels.empty() ? cropped(picture, box) : cut_out(picture, pixels), path, kCopied);
   }
 }
 
@@ -147,8 +164,7 @@ struct PredictCommand {
     if (jsonl) format = ResultFormat::jsonl;
     if (csv) format = ResultFormat::csv;
     Predictor predictor(engine->parameters);
-    writer =
-        std::make_unique<ResultWriter>(format, predictor.task(), to_player ? [](std::string_view) {} : write_result);
+    writer = std::make_unique<ResultWriter>(format, predictor, to_player ? [](std::string_view) {} : write_result);
     stop_gently_on_signals();
     for (auto first = inputs.begin(); first != inputs.end() && !interrupted();) {
       const auto end = first->video ? first + 1 : std::ranges::find_if(first, inputs.end(), &Input::video);

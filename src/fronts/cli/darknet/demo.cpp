@@ -59,7 +59,7 @@ int darknet_demo(const DarknetDemo& arguments) {
   std::optional<OutputFile> json;
   if (!json_path.empty()) json.emplace(json_path);
   Predictor predictor(engine.parameters);
-  ResultWriter writer(ResultFormat::json, predictor.task(), [&](std::string_view text) {
+  ResultWriter writer(ResultFormat::json, predictor, [&](std::string_view text) {
     if (json) json->write(text);
   });
 

@@ -77,7 +77,7 @@ int darknet_predict(const DarknetPredict& arguments) {
   make_room(arguments.json, ".json");
   std::optional<OutputFile> json;
   if (!arguments.json.empty()) json.emplace(arguments.json);
-  ResultWriter writer(ResultFormat::json, predictor.task(), [&](std::string_view text) {
+  ResultWriter writer(ResultFormat::json, predictor, [&](std::string_view text) {
     if (json) json->write(text);
   });
   int frames = 0, status = 0;

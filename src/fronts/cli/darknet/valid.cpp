@@ -58,7 +58,7 @@ int darknet_valid(const ModelArguments& model, const std::string& data_file, con
   predict_examples(predictor, engine.pool, data.valid, 0, data.valid.size(),
                    {{.threshold = 0.001F, .nms_threshold = 0.6F}}, [&](const Prediction& prediction) {
                      if (coco) coco->add(prediction);
-                     for (const Detection& object : coco ? std::vector<Detection>() : prediction.objects)
+                     for (const Detection& object : coco ? std::vector<OutlinedObject>() : prediction.objects)
                        rows[data.names[object.class_id]] +=
                            voc_row(data.valid.examples[prediction.image].path, object, prediction.size);
                      return bar(prediction.image + 1, data.valid.size());

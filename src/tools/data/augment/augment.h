@@ -21,11 +21,12 @@ std::array<Tile, 4> mosaic_tiles(Shape canvas, Random& random);
 void vary_colour(const View& canvas, Tile tile, const Augmentation& options, Random& random);
 
 // In both, `canvas` is one sample, `first` is its main example, and any others are drawn at random.
-// `target` has a zero for each class.
+// `target` has a zero for each class. A detector's truths are in fractions of the sample; a box is cut to what shows,
+// and its outline is not.
 void augment_for_classifier(const Split& split, int first, const Augmentation& options, Random random,
                             const View& canvas, std::span<float> target);
-std::vector<Label> augment_for_detector(const Split& split, int first, const Augmentation& options, Random random,
-                                        const View& canvas);
+std::vector<OutlinedLabel> augment_for_detector(const Split& split, int first, const Augmentation& options,
+                                                Random random, const View& canvas);
 
 // The photo as prediction shows it, changed only as the options ask. If there is a `mask`, it has the size of the
 // network's output, and gets the photo's own, moved in the same way; what lies outside the photo is ignored.

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "tools/data/augment/augment.h"
+#include "tools/vision/outline.h"
 #include "tools/vision/resample.h"
 
 namespace dusknet {
@@ -82,16 +83,21 @@ class Composer {
     const auto share = [](int pixels, int side) { return static_cast<float>(pixels) / static_cast<float>(side); };
     const Edges bounds{share(tile.left, canvas.w), share(tile.right, canvas.w), share(tile.top, canvas.h),
                        share(tile.bottom, canvas.h)};
-    for (const auto& [class_id, box] : split_.examples[index].truths) {
+    const Example& example = split_.examples[index];
+    const auto in_sample = [&](Point point) { return Point{.x = x.place(point.x), .y = y.place(point.y)}; };
+    for (size_t i = 0; i < example.truths.size(); ++i) {
+      const auto& [class_id, box] = example.truths[i];
       const Box whole{x.place(box.x), y.place(box.y), box.width * x.zoom(), box.height * y.zoom()},
           seen = common(edges(whole), bounds).box();
       if (area(seen) < options_.min_visible * area(whole)) continue;
-      if (seen.width >= share(1, canvas.w) && seen.height >= share(1, canvas.h)) truths_.push_back({class_id, seen});
+      if (seen.width < share(1, canvas.w) || seen.height < share(1, canvas.h)) continue;
+      truths_.push_back({{.class_id = class_id, .box = seen}});
+      if (!example.outlines.empty()) truths_.back().outline = moved(example.outlines[i], in_sample);
     }
   }
 
   // Shuffled, since their order settles which of two truths keeps a slot.
-  std::vector<Label> truths() {
+  std::vector<OutlinedLabel> truths() {
     for (int i = static_cast<int>(truths_.size()); i > 1; --i) std::swap(truths_[i - 1], truths_[random_.below(i)]);
     return std::move(truths_);
   }
@@ -116,13 +122,13 @@ class Composer {
   const Split& split_;
   const Augmentation& options_;
   Random& random_;
-  std::vector<Label> truths_;
+  std::vector<OutlinedLabel> truths_;
 };
 
 }  // namespace
 
-std::vector<Label> augment_for_detector(const Split& split, int first, const Augmentation& options, Random random,
-                                        const View& canvas) {
+std::vector<OutlinedLabel> augment_for_detector(const Split& split, int first, const Augmentation& options,
+                                                Random random, const View& canvas) {
   const Tile whole{0, canvas.w, 0, canvas.h};
   Composer composer(split, options, random);
   const bool mixes = random.coin();

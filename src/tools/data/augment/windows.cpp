@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "tools/vision/outline.h"
 #include "tools/vision/resample.h"
 
 namespace dusknet {
@@ -74,7 +75,7 @@ WindowSampler::Subject WindowSampler::of_any_class(Random& random) const {
 }
 
 void WindowSampler::draw_tile(Subject subject, const Augmentation& options, Random& random, const View& canvas,
-                              Tile tile, std::vector<Label>& truths) const {
+                              Tile tile, std::vector<OutlinedLabel>& truths) const {
   const Example& example = split_.examples[subject.example];
   Box centre{.x = random.uniform(0, 1), .y = random.uniform(0, 1)};
   if (subject.truth >= 0) centre = example.truths[subject.truth].box;
@@ -116,25 +117,25 @@ void WindowSampler::draw_tile(Subject subject, const Augmentation& options, Rand
                          .bottom = static_cast<float>(tile.bottom)};
   const Edges shown = common(own_pixels, edges(on_canvas(part.box())));
   const auto across = static_cast<float>(canvas.w), down = static_cast<float>(canvas.h);
-  for (const auto& [class_id, box] : example.truths) {
-    const Box whole = on_canvas(box), seen = common(edges(whole), shown).box();
+  const auto in_sample = [&](Point point) { return Point{.x = x.at(point.x) / across, .y = y.at(point.y) / down}; };
+  for (size_t i = 0; i < example.truths.size(); ++i) {
+    const Box whole = on_canvas(example.truths[i].box), seen = common(edges(whole), shown).box();
     if (seen.width < 1 || seen.height < 1 ||
         area(seen) < options.min_visible * std::min(area(whole), area(shown.box())))
       continue;
-    truths.push_back(
-        {.class_id = class_id,
-         .box = {
-             .x = seen.x / across, .y = seen.y / down, .width = seen.width / across, .height = seen.height / down}});
+    const Box box{.x = seen.x / across, .y = seen.y / down, .width = seen.width / across, .height = seen.height / down};
+    truths.push_back({{.class_id = example.truths[i].class_id, .box = box}});
+    if (!example.outlines.empty()) truths.back().outline = moved(example.outlines[i], in_sample);
   }
 }
 
-std::vector<Label> WindowSampler::draw(int first, const Augmentation& options, Random random,
-                                       const View& canvas) const {
+std::vector<OutlinedLabel> WindowSampler::draw(int first, const Augmentation& options, Random random,
+                                               const View& canvas) const {
   const auto subject = [&](int example) {
     return by_class_.size() > 1 && random.uniform(0, 1) < kByClass ? of_any_class(random)
                                                                    : any_object_of(example, random);
   };
-  std::vector<Label> truths;
+  std::vector<OutlinedLabel> truths;
   if (options.mosaic && !options.whole_photos && random.uniform(0, 1) < kMosaics) {
     for (const Tile tile : mosaic_tiles(canvas, random))
       draw_tile(subject(std::exchange(first, random.below(split_.size()))), options, random, canvas, tile, truths);

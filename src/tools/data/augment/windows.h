@@ -11,7 +11,7 @@ class WindowSampler {
   explicit WindowSampler(const Split& split);
 
   // As augment_for_detector().
-  std::vector<Label> draw(int first, const Augmentation& options, Random random, const View& canvas) const;
+  std::vector<OutlinedLabel> draw(int first, const Augmentation& options, Random random, const View& canvas) const;
 
  private:
   struct Subject {
@@ -21,7 +21,7 @@ class WindowSampler {
   Subject any_object_of(int example, Random& random) const;
   Subject of_any_class(Random& random) const;
   void draw_tile(Subject subject, const Augmentation& options, Random& random, const View& canvas, Tile tile,
-                 std::vector<Label>& truths) const;
+                 std::vector<OutlinedLabel>& truths) const;
 
   const Split& split_;
   std::vector<std::vector<Subject>> by_class_;  // those that have any

@@ -58,6 +58,12 @@ std::unordered_map<std::string_view, PixelLabels> labels_in(const std::string& p
       findings.count("a box has no image", {path}, formatted(" with its id, {}", annotation.image_id));
       continue;
     }
+    if (const Size mask = annotation.mask_size, stated = image->second.stated;
+        mask.width > 0 && stated.width > 0 && mask != stated)
+      fail(ErrorKind::data, {image->second.source},
+           "has a mask of {}x{} on an image of {}x{}; a mask's size is its image's height and then its width, so "
+           "export it again, or give --task boxes",
+           mask.width, mask.height, stated.width, stated.height);
     const auto [left, top, width, height] = annotation.bbox;
     image->second.objects.push_back({.class_id = class_of.at(annotation.category_id),
                                      .left = left,
@@ -66,7 +72,7 @@ std::unordered_map<std::string_view, PixelLabels> labels_in(const std::string& p
                                      .bottom = top + height,
                                      .degrees = annotation.degrees,
                                      .use = annotation.crowd ? BoxCollector::Use::crowd : BoxCollector::Use::truth,
-                                     .polygons = annotation.polygons});
+                                     .outline = annotation.outline});
   }
   const auto is_fraction = [](const CocoFile::Annotation& annotation) {
     return std::ranges::max(annotation.bbox) <= 1;
@@ -106,7 +112,7 @@ std::optional<DataLayout> coco_layout(Search& search) {
   if (sources.empty()) return std::nullopt;
   std::map<std::string, CocoFile> files;
   for (const auto& [name, source] : sources)
-    files[source.file->path] = read_coco_file(source.file->path, search.request.choices.task == TaskKind::segment);
+    files[source.file->path] = read_coco_file(source.file->path, search.request.keeps_polygons());
 
   DataLayout layout{.origin = sources.begin()->second.file->path};
   std::map<std::int64_t, int> class_of;

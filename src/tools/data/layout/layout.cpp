@@ -343,6 +343,9 @@ std::vector<DataLayout> find_layouts(const std::string& path, const DataRequest&
   if (asked && request.task && asked != request.task && !request.task_is_open)
     fail(ErrorKind::argument, {request.cfg}, "learns {}, not {}; leave out --task",
          kTaughtWords[static_cast<size_t>(*request.task)], kTaughtWords[static_cast<size_t>(*asked)]);
+  if (request.choices.outlines == true && request.outlines == false)
+    fail(ErrorKind::argument, {request.cfg},
+         "has no [outlines]; 'dusknet new' with --task outlines writes a cfg that has");
   std::vector<DataLayout> layouts =
       asked ? rows_that_teach(search, descriptions, *asked) : matching_rows(search, descriptions, request.task);
   if (std::optional<DataLayout> negatives =
@@ -354,7 +357,7 @@ std::vector<DataLayout> find_layouts(const std::string& path, const DataRequest&
   const TaskKind found = task_of(layouts[0].format);
   if (asked && found != asked && found != TaskKind::detect)
     fail(ErrorKind::data, {path}, "has {}, which cannot teach {}; leave out --task", title_of(layouts[0].format),
-         kTaughtWords[static_cast<size_t>(*asked)]);
+         request.choices.outlines == true ? "outlines" : kTaughtWords[static_cast<size_t>(*asked)]);
   if (!asked) require_fit(layouts[0], request);
   for (DataLayout& layout : layouts) account_for_the_rest(layout, search);
   return layouts;

@@ -6,6 +6,7 @@
 
 #include "tools/data/layout/layout.h"
 #include "tools/vision/bitmap.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
@@ -60,28 +61,24 @@ void require_same_picture(const PixelLabels& labels, Size photo) {
 
 }  // namespace
 
-void BoxCollector::add(const Label& label, const Place& place, Use use,
-                       const std::vector<std::vector<float>>& polygons) {
+void BoxCollector::add(const Label& label, const Place& place, Use use, const Outline& outline) {
   constexpr float kRounding = 1e-3F;  // an edge this far outside the image comes from printing few digits
   const Box &box = label.box, inside = clipped(box);
   if (!(inside.width > 0 && inside.height > 0))
     return findings_.count("a box with no area in the image is dropped", place);
-  if (keeps_outlines_) {
-    const auto [left, right, top, bottom] = edges(inside);
-    Outline outline{.class_id = label.class_id, .polygons = polygons};
-    if (polygons.empty()) {
-      findings_.count("an object has no polygon, so its box is neither learnt nor scored", place);
-      outline = {.class_id = kIgnoredPixel, .polygons = {{left, top, right, top, right, bottom, left, bottom}}};
-    }
-    (example_.outlines ? *example_.outlines : example_.outlines.emplace()).push_back(std::move(outline));
+  const Outline kept_outline = keeps_outlines_ ? outline : Outline();
+  std::vector<float> numbers{box.x, box.y, box.width, box.height};
+  for (const Polygon& polygon : kept_outline.polygons) {
+    for (const Point& point : polygon) numbers.insert(numbers.end(), {point.x, point.y});
   }
-  if (!seen_.emplace(label.class_id, box.x, box.y, box.width, box.height, use).second)
+  if (!seen_.emplace(label.class_id, use, std::move(numbers)).second)
     return findings_.count("a repeated box is taken once", place);
   const bool overhangs = std::max(box.width - inside.width, box.height - inside.height) > kRounding;
   if (overhangs) findings_.count("a box over the image's edge is clipped", place);
   const Label kept{label.class_id, overhangs ? inside : box};
-  if (use == Use::truth) return example_.truths.push_back(kept);
-  example_.ignored.push_back({kept, use == Use::crowd});
+  if (use != Use::truth) return example_.ignored.push_back({kept, use == Use::crowd, kept_outline});
+  example_.truths.push_back(kept);
+  if (keeps_outlines_) example_.outlines.push_back(kept_outline);
 }
 
 // Where labels state a phone photo's stored shape, some tools drew the boxes on the stored picture, and others, such as
@@ -117,22 +114,20 @@ void read_pixel_boxes(const Reading& reading) {
     if (swapped && on_upright) std::swap(labels.stated.width, labels.stated.height);
     if (!swapped) require_same_picture(labels, photo.size);
     example.size = photo.size;
-    BoxCollector boxes(example, reading.data, reading.keeps_outlines());
+    BoxCollector boxes(example, reading.data, reading.request.keeps_polygons());
+    const auto upright = [&](const Box& box) {
+      return swapped && on_stored ? turned_upright(box, photo.orientation) : box;
+    };
+    const auto in_fractions = [&](Point point) {
+      const Box place = upright({.x = point.x / static_cast<float>(labels.stated.width),
+                                 .y = point.y / static_cast<float>(labels.stated.height)});
+      return Point{.x = place.x, .y = place.y};
+    };
     for (const PixelObject& object : labels.objects) {
-      const Box box = box_in(object, labels.stated);
-      std::vector<std::vector<float>> polygons = object.polygons;
-      for (std::vector<float>& polygon : polygons) {
-        for (size_t i = 0; i + 1 < polygon.size(); i += 2) {
-          Box point{.x = polygon[i] / static_cast<float>(labels.stated.width),
-                    .y = polygon[i + 1] / static_cast<float>(labels.stated.height)};
-          if (swapped && on_stored) point = turned_upright(point, photo.orientation);
-          polygon[i] = point.x;
-          polygon[i + 1] = point.y;
-        }
-      }
-      boxes.add(
-          {.class_id = object.class_id, .box = swapped && on_stored ? turned_upright(box, photo.orientation) : box},
-          {labels.source, object.line}, object.use, polygons);
+      const bool has_outline = !object.is_box || reading.request.choices.task == TaskKind::segment;
+      boxes.add({.class_id = object.class_id, .box = upright(box_in(object, labels.stated))},
+                {labels.source, object.line}, object.use,
+                has_outline ? moved(object.outline, in_fractions) : Outline());
     }
     return true;
   });

@@ -7,6 +7,7 @@
 #include "engine/core/text.h"
 #include "tools/data/layout/folders.h"
 #include "tools/data/readers/readers.h"
+#include "tools/vision/run_lengths.h"
 
 namespace dusknet {
 namespace {
@@ -26,6 +27,10 @@ class CocoEvents {
   }
   bool number_float(double value, const std::string& /*written*/) { return number(value); }
   bool string(std::string& value) {
+    if (is_in_mask("counts") && depth_ == kItem + 1) {
+      lengths_ = uncompressed(value);
+      return true;
+    }
     return depth_ == kItem ? field(value, true) : number(parse_number(value).value_or(NAN));
   }
   bool binary(nlohmann::json::binary_t& /*value*/) { return true; }
@@ -68,6 +73,10 @@ class CocoEvents {
     return with_polygons_ && depth_ == kItem + 2 && key_ == "segmentation" && inner_key_.empty();
   }
 
+  bool is_in_mask(std::string_view part) const {
+    return with_polygons_ && depth_ > kItem && key_ == "segmentation" && inner_key_ == part;
+  }
+
   bool descend() {
     if (++depth_ > kMaxNesting)
       fail(ErrorKind::data, {path_}, "is past the limit of {} levels of nesting", kMaxNesting);
@@ -75,6 +84,8 @@ class CocoEvents {
       for (auto& [name, value] : fields_) value.text.clear();
       bbox_.clear();
       polygons_.clear();
+      lengths_.clear();
+      mask_sides_.clear();
       degrees_ = 0;
     }
     return true;
@@ -89,6 +100,9 @@ class CocoEvents {
     if (depth_ == kItem) return field(formatted("{}", value), false);
     if (is_in_polygon() && !polygons_.empty() && !std::isnan(value))
       polygons_.back().push_back(static_cast<float>(clamped(value, -1e9, 1e9)));
+    const auto count = static_cast<std::int64_t>(value >= 0 ? std::min(value, 0x1p40) : -1);
+    if (is_in_mask("counts")) lengths_.push_back(count);
+    if (is_in_mask("size")) mask_sides_.push_back(static_cast<int>(std::min<std::int64_t>(count, 1 << 30)));
     if (depth_ == kItem + 1 && key_ == "bbox") bbox_.push_back(value);
     if (depth_ == kItem + 1 && key_ == "attributes" && inner_key_ == "rotation" && std::isfinite(value))
       degrees_ = value;
@@ -126,13 +140,30 @@ class CocoEvents {
     if (list_ != "annotations") return;
     if (bbox_.size() != 4 || !std::isfinite(bbox_[0] + bbox_[1] + bbox_[2] + bbox_[3]))
       fail_for_lack("bbox of four numbers");
-    std::erase_if(polygons_, [](const std::vector<float>& polygon) { return polygon.size() < 6; });
+    const Size mask_size =
+        mask_sides_.size() == 2 && !lengths_.empty() ? Size{.width = mask_sides_[1], .height = mask_sides_[0]} : Size();
     file.annotations.push_back({.image_id = id("image_id"),
                                 .category_id = whole("category_id"),
                                 .bbox = {bbox_[0], bbox_[1], bbox_[2], bbox_[3]},
                                 .crowd = number_or("iscrowd", 0) != 0,
                                 .degrees = degrees_,
-                                .polygons = polygons_});
+                                .outline = outline(mask_size),
+                                .mask_size = mask_size});
+  }
+
+  Outline outline(Size mask_size) {
+    if (!lengths_.empty()) {
+      const std::optional<Outline> traced = outline_in(lengths_, mask_size);
+      if (!traced) fail_for_lack("mask, whose counts add up to its size");
+      return {.polygons = traced->in_pixels(mask_size.width, mask_size.height)};
+    }
+    Outline drawn;
+    for (const std::vector<float>& numbers : polygons_) {
+      Polygon polygon;
+      for (size_t i = 0; i + 1 < numbers.size(); i += 2) polygon.push_back({.x = numbers[i], .y = numbers[i + 1]});
+      if (polygon.size() >= 3) drawn.polygons.push_back(std::move(polygon));
+    }
+    return drawn;
   }
 
   const std::string& path_;
@@ -145,6 +176,8 @@ class CocoEvents {
                                             {"image_id", {}}, {"category_id", {}}, {"iscrowd", {}}};
   std::vector<double> bbox_;
   std::vector<std::vector<float>> polygons_;
+  RunLengths lengths_;
+  std::vector<int> mask_sides_;  // height and width
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What a COCO file says about boxes. It is read as a stream, so polygons take no memory unless they are wanted.
+// What a COCO file says about objects. It is read as a stream, so outlines take no memory unless they are wanted.
 #pragma once
 
 #include "tools/data/dataset.h"
@@ -19,8 +19,9 @@ struct CocoFile {
     std::int64_t category_id;
     std::array<double, 4> bbox;  // left, top, width and height, in pixels
     bool crowd;
-    double degrees;  // CVAT's rotation
-    std::vector<std::vector<float>> polygons;
+    double degrees;   // CVAT's rotation
+    Outline outline;  // in pixels
+    Size mask_size;   // of the picture, if the outline came as run lengths
   };
 
   std::vector<Image> images;

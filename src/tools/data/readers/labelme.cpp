@@ -13,7 +13,7 @@ namespace dusknet {
 namespace {
 
 // Lines enclose nothing.
-std::vector<std::vector<float>> polygons_of(const nlohmann::json& shape) {
+std::vector<std::vector<Point>> polygons_of(const nlohmann::json& shape) {
   constexpr int kCircleCorners = 48;
   auto points = shape.at("points").get<std::vector<std::array<double, 2>>>();
   const std::string kind =
@@ -28,10 +28,9 @@ std::vector<std::vector<float>> polygons_of(const nlohmann::json& shape) {
       points.push_back({x + radius * std::cos(i * turn), y + radius * std::sin(i * turn)});
   }
   if (points.size() < 3 || kind == "linestrip" || kind == "points") return {};
-  std::vector<float> polygon;
-  for (const std::array<double, 2>& point : points) {
-    for (const double place : point) polygon.push_back(static_cast<float>(clamped(place, -1e9, 1e9)));
-  }
+  const auto bounded = [](double place) { return static_cast<float>(clamped(place, -1e9, 1e9)); };
+  std::vector<Point> polygon(points.size());
+  for (size_t i = 0; i < points.size(); ++i) polygon[i] = {.x = bounded(points[i][0]), .y = bounded(points[i][1])};
   return {polygon};
 }
 
@@ -91,7 +90,8 @@ PixelLabels read_labelme_file(const std::string& path) {
       whole.top = std::min(whole.top, part.top);
       whole.right = std::max(whole.right, part.right);
       whole.bottom = std::max(whole.bottom, part.bottom);
-      std::ranges::move(polygons_of(shape), std::back_inserter(whole.polygons));
+      std::ranges::move(polygons_of(shape), std::back_inserter(whole.outline.polygons));
+      whole.is_box |= shape.contains("shape_type") && shape["shape_type"] == "rectangle";
     }
     return labels;
   } catch (const nlohmann::json::exception& error) {

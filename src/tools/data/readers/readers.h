@@ -17,7 +17,6 @@ struct Reading {
   std::vector<SplitName> wanted;
   Dataset& data;
 
-  bool keeps_outlines() const { return request.choices.task == TaskKind::segment; }
   // Class numbers must be below this.
   int class_limit() const;
   // Calls `read` for each wanted example. What it throws becomes an error, and if it returns false the example goes.
@@ -34,15 +33,13 @@ class BoxCollector {
 
   BoxCollector(Example& example, Findings& findings, bool keeps_outlines = false)
       : example_(example), findings_(findings), keeps_outlines_(keeps_outlines) {}
-  // `polygons` are as in Outline.
-  void add(const Label& label, const Place& place, Use use = Use::truth,
-           const std::vector<std::vector<float>>& polygons = {});
+  void add(const Label& label, const Place& place, Use use = Use::truth, const Outline& outline = {});
 
  private:
   Example& example_;
   Findings& findings_;
   bool keeps_outlines_;
-  std::set<std::tuple<int, float, float, float, float, Use>> seen_;
+  std::set<std::tuple<int, Use, std::vector<float>>> seen_;  // with the numbers of the box and of the outline
 };
 
 // An object as the formats that count in pixels give it.
@@ -53,7 +50,8 @@ struct PixelObject {
   double degrees = 0;  // that it is turned by, about its centre
   BoxCollector::Use use = BoxCollector::Use::truth;
   int line = 0;
-  std::vector<std::vector<float>> polygons = {};  // each as x, y, x, y...
+  Outline outline = {};  // in pixels
+  bool is_box = false;   // it was drawn as one, so its outline is not that of an object
 };
 
 // One photo's objects, and the size of the picture that they were drawn on, or zeros if the file does not say.

@@ -66,9 +66,11 @@ void read_labels(const std::string& path, RowRules rules, Example& example, Find
     const Place place{path, line.number};
     try {
       const std::vector<double> numbers = label_numbers(line.text, place);
-      std::vector<std::vector<float>> polygons;
-      if (rules.keeps_outlines && is_polygon(numbers, rules)) polygons.emplace_back(numbers.begin() + 1, numbers.end());
-      boxes.add(parse_row(numbers, rules, place, findings), place, BoxCollector::Use::truth, polygons);
+      const Label label = parse_row(numbers, rules, place, findings);
+      std::vector<Point> polygon;
+      for (size_t i = 1; i < numbers.size() && is_polygon(numbers, rules); i += 2)
+        polygon.push_back({.x = static_cast<float>(numbers[i]), .y = static_cast<float>(numbers[i + 1])});
+      boxes.add(label, place, BoxCollector::Use::truth, polygon.empty() ? Outline() : Outline{.polygons = {polygon}});
     } catch (const Error& error) {
       findings.errors.push_back(error);
     }
@@ -101,7 +103,7 @@ bool have_same_boxes(const std::string& path, const std::string& other_path) {
 void read_yolo_text(const Reading& reading) {
   const RowRules rules{.classes = reading.class_limit(),
                        .pose = reading.layout.pose,
-                       .keeps_outlines = reading.keeps_outlines(),
+                       .keeps_outlines = reading.request.keeps_polygons(),
                        .counter = reading.request.classes > 0 ? "the cfg" : "the dataset"};
   reading.for_each_example([&](Example& example) {
     if (!example.label_file.empty()) read_labels(example.label_file, rules, example, reading.data);

@@ -8,7 +8,7 @@ namespace dusknet {
 namespace {
 
 // Each object, best first, takes the free truth that it overlaps most, whatever its class.
-void count_confusions(const std::vector<Detection>& objects, const std::vector<Label>& truths,
+void count_confusions(const std::vector<OutlinedObject>& objects, const std::vector<Label>& truths,
                       const std::vector<IgnoredBox>& ignored, std::map<std::pair<int, int>, int>& confusions) {
   constexpr float kLeastOverlap = 0.5F;
   const auto count = [&](int truth, int predicted) { ++confusions[{truth, predicted}]; };
@@ -40,7 +40,7 @@ void count_sizes(Assessment& assessment, const Example& example, const std::vect
     ++size_of(truth).found;
   }
   for (const Mistake& mistake : mistakes) {
-    if (mistake.truth) --size_of(*mistake.truth).found;
+    if (mistake.truth && mistake.kind != Mistake::Kind::badly_outlined) --size_of(*mistake.truth).found;
   }
 }
 
@@ -100,16 +100,16 @@ std::optional<Assessment> assess(Engine& engine, KeptOutputs* kept, const Datase
   };
 
   Assessment assessment;
-  std::vector<std::vector<Detection>> results;
+  std::vector<std::vector<OutlinedObject>> results;
   Predictor predictor(engine.parameters, kept);
-  const std::unique_ptr<Meter> of_classes = predictor.task().meter({});
+  const std::unique_ptr<Meter> own_meter = predictor.task().meter({});
   DetectionMeter all(data.classes(), {}), reported(data.classes(), {.score_threshold = 0});
   predict_examples(predictor, engine.pool, split, 0, split.size(), EvaluationOptions().predict,
                    [&](Prediction& prediction) {
                      for (Detection& object : prediction.objects) object.box = detector ? object.box : kWholePicture;
                      const Example& example = split.examples[prediction.image];
                      all.add(prediction.objects, truths_of(example), example.ignored);
-                     if (!detector) of_classes->add(prediction, split, prediction.image);
+                     own_meter->add(prediction, split, prediction.image);
                      constexpr size_t kMostKept = 300;
                      prediction.objects.resize(
                          std::min(prediction.objects.size(), detector ? kMostKept + example.truths.size() : 1));
@@ -123,7 +123,7 @@ std::optional<Assessment> assess(Engine& engine, KeptOutputs* kept, const Datase
 
   for (int index = 0; index < split.size(); ++index) {
     const Example& example = split.examples[index];
-    std::vector<Detection>& objects = results[index];
+    std::vector<OutlinedObject>& objects = results[index];
     std::vector<Mistake> mistakes = mistakes_in(split, index, objects, assessment.threshold);
     if (detector) count_sizes(assessment, example, mistakes, engine.blueprint);
     if (!detector && !mistakes.empty()) mistakes[0].found->box = {};
@@ -133,15 +133,14 @@ std::optional<Assessment> assess(Engine& engine, KeptOutputs* kept, const Datase
     count_confusions(objects, truths_of(example), example.ignored, assessment.confusions);
   }
   assessment.reported = reported.scores();
+  const Scores scores = own_meter->scores();
+  assessment.headline = predictor.task().headline(scores, data.names);
   if (assessment.threshold) {
     assessment.score = assessment.scores.map50;
-    assessment.headline = formatted("map50 {:.3f}, map50_95 {:.3f}, suggested threshold {:.2f}", assessment.score,
-                                    assessment.scores.map50_95, *assessment.threshold);
+    assessment.headline += formatted(", suggested threshold {:.2f}", *assessment.threshold);
   } else {
-    const Scores scores = of_classes->scores();
     assessment.score = scores.value;
     assessment.metric = predictor.task().metric().name;
-    assessment.headline = predictor.task().headline(scores, data.names);
     if (scores.threshold) assessment.sought_class = scores.threshold->class_id;
   }
   rank(assessment.mistakes);

@@ -7,6 +7,7 @@
 #include "tools/formats/csv.h"
 #include "tools/formats/escaping.h"
 #include "tools/vision/drawing.h"
+#include "tools/vision/outline.h"
 #include "tools/vision/resample.h"
 #include "tools/vision/stb.h"
 
@@ -22,8 +23,8 @@ constexpr const char* kStyle =
     ".matrix thead th+th{writing-mode:vertical-rl;transform:rotate(180deg);text-align:left}"
     ".pictures{display:grid;grid-template-columns:repeat(auto-fill,minmax(150px,1fr));gap:12px}"
     "figure{margin:0}figcaption{font-size:13px}figcaption small{display:block;color:#666;overflow-wrap:anywhere}"
-    "figure svg{width:100%;aspect-ratio:1;background:#eee}figure "
-    "rect{fill:none;stroke-width:2;vector-effect:non-scaling-stroke}";
+    "figure svg{width:100%;aspect-ratio:1;background:#eee}"
+    "figure rect,figure polygon{fill:none;stroke-width:2;vector-effect:non-scaling-stroke}";
 
 // A square about both boxes with room to spare, as far as the photo has it.
 PixelBox surroundings(const Mistake& mistake, const Bitmap& photo) {
@@ -67,17 +68,23 @@ std::string figure(const Mistake& mistake, const Split& split, const std::vector
       "href='data:image/jpeg;base64,{4}'/>",
       area.left, area.top, area.width, area.height,
       base64(stb::encode(to_bitmap(dense_view(shape, values.data()), 0), stb::Encoding::jpeg)));
-  const auto draw = [&](const Box& box, const char* style) {
+  const auto draw = [&](const Box& box, const Outline& outline, const char* style) {
+    for (const Polygon& polygon : outline.in_pixels(photo->width, photo->height)) {
+      html += "<polygon points='";
+      for (const Point& point : polygon) html += formatted("{:.1f},{:.1f} ", point.x, point.y);
+      html += formatted("' {}/>", style);
+    }
     const auto [left, top, width, height] = box.in_pixels(photo->width, photo->height);
-    if (boxes) html += formatted("<rect x='{}' y='{}' width='{}' height='{}' {}/>", left, top, width, height, style);
+    if (boxes && outline.polygons.empty())
+      html += formatted("<rect x='{}' y='{}' width='{}' height='{}' {}/>", left, top, width, height, style);
   };
   std::string caption;
   if (mistake.truth) {
-    draw(mistake.truth->box, "stroke='#4f6' stroke-dasharray='6 4'");
+    draw(mistake.truth->box, mistake.truth->outline, "stroke='#4f6' stroke-dasharray='6 4'");
     caption = formatted("labelled {}{}", names[mistake.truth->class_id], mistake.found ? ", " : "");
   }
   if (mistake.found) {
-    draw(mistake.found->box, "stroke='#f6f'");
+    draw(mistake.found->box, mistake.found->outline, "stroke='#f6f'");
     caption += formatted("found {} {:.2f}", names[mistake.found->class_id], mistake.found->score);
   }
   return html + formatted("</svg><figcaption>{}<small>{}</small></figcaption></figure>\n", html_escaped(caption),
@@ -98,7 +105,7 @@ std::string crops_html(const std::vector<Mistake>& mistakes, const Split& split,
                        int most) {
   if (mistakes.empty()) return "<p>No picture has a mistake.</p>\n";
   std::string html = "<p>The most confident come first.";
-  if (has_boxes(mistakes[0])) html += " A label's box is dashed and green, and the model's is solid and magenta.";
+  if (has_boxes(mistakes[0])) html += " A label is dashed and green, and the model's answer is solid and magenta.";
   for (size_t kind = 0; kind < Mistake::kNames.size(); ++kind) {
     std::string figures;
     int count = 0;

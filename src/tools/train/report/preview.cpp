@@ -6,10 +6,8 @@
 
 namespace dusknet {
 Bitmap drawn(const Task& task, const Bitmap& picture, const Answer& answer, const Names& names) {
-  std::vector<TrackedObject> objects;
-  for (const Detection& object : answer.objects) objects.push_back({object});
   Bitmap canvas = make_canvas(picture);
-  task.draw(canvas, objects, answer.mask, names);
+  task.draw(canvas, untracked(answer.objects), answer.mask, names);
   return canvas;
 }
 

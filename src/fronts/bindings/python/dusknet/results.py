@@ -14,12 +14,24 @@ __all__ = ["Detections", "to_json"]
 class Detections(list["FoundObject"]):
     """A list of objects, best first, that also gives them as the arrays that supervision.Detections takes."""
 
+    _mask_shape: tuple[int, int] | None = None
+
     @property
     def xyxy(self) -> np.ndarray:
         """Left, top, right and bottom in the picture's pixels, as float32 of shape (objects, 4)."""
         boxes = [found.pixels for found in self]
         corners = [(box.left, box.top, box.left + box.width, box.top + box.height) for box in boxes]
         return np.array(corners, np.float32).reshape(-1, 4)
+
+    @property
+    def mask(self) -> np.ndarray | None:
+        """Each object's pixels, as bool of shape (objects, height, width); None if the model has no outlines."""
+        if self._mask_shape is None:
+            return None
+        masks = np.zeros((len(self), *self._mask_shape), bool)  # which takes memory only where it is written
+        for found, mask in zip(self, masks, strict=True):
+            found.paint(mask)
+        return masks
 
     @property
     def confidence(self) -> np.ndarray:
