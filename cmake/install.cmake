@@ -8,7 +8,7 @@ if(DUSKNET_COMMAND)
 endif()
 install(DIRECTORY include/dusknet TYPE INCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs cfg TYPE DOC)
+install(DIRECTORY docs cfg examples TYPE DOC)
 
 install(EXPORT dusknet NAMESPACE dusknet:: FILE dusknet-targets.cmake DESTINATION ${package_folder})
 configure_file(cmake/dusknet-config.cmake.in dusknet-config.cmake @ONLY)

@@ -25,6 +25,10 @@ class DUSKNET_API Image {
   /// Copies the pixels. Rows begin `row_stride` bytes apart; 0 means that they have no gaps.
   static Image from_pixels(std::span<const std::uint8_t> pixels, int width, int height, PixelFormat format,
                            std::size_t row_stride = 0);
+  /// The same with no copy, which saves most of the time on a large picture. The pixels must last and stay as they are
+  /// while the Image is used. It holds on to `owner`, if there is one.
+  static Image view_of(std::span<const std::uint8_t> pixels, int width, int height, PixelFormat format,
+                       std::size_t row_stride = 0, const std::shared_ptr<const void>& owner = nullptr);
 
   Image(const Image&) = default;
   Image& operator=(const Image&) = default;

@@ -103,6 +103,8 @@ class DUSKNET_API Model {
 
   /// With a free batch dimension. It ends at decoded boxes and scores or, if `raw`, at the heads' inputs.
   void export_onnx(const std::string& path, bool raw = false) const;
+  /// A detector as `dusknet export --nms` writes it: from a picture's bytes to its final boxes.
+  void export_onnx_with_nms(const std::string& path) const;
 
  private:
   struct State;

@@ -144,7 +144,7 @@ TEST_CASE("each cfg key changes the result") {
                               "whole_every",   "flip_when_safe",
                               "pytorch_scale", "kept_views",
                               "folds",         "balance_classes",
-                              "shape"};
+                              "shape",         "letter_box_trim"};
   int number = 0;
   for (const auto& [section, cfg, keys] : key_trials()) {
     const std::vector<double> plain = outcome(detector, classifier, cfg, "");

@@ -29,7 +29,7 @@ TEST_CASE("the reference has exactly the keys that each section reads") {
     if (kind == "net") {
       read_train_config(keys, 1);
       asked.insert(asked.end(), {"width", "height", "channels", "inputs", "letter_box", "letter_box_fill",
-                                 "letter_box_place", "center_crop", "interpolation", "task"});
+                                 "letter_box_place", "letter_box_trim", "center_crop", "interpolation", "task"});
     } else {
       make_layer({section, keys, 1});
     }

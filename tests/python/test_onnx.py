@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 import openvino
 import pytest
-from conftest import cfg_text, run
+from conftest import cfg_text, run, square
 
 ACTIVATIONS = """linear relu leaky revleaky relie relu6 ramp logistic loggy tanh
     elu selu gelu exact_gelu swish hard_swish hard_sigmoid mish hard_mish hardtan lhtan plse stair"""
@@ -185,3 +185,24 @@ def test_the_conformance_set(cfg, case, build, tmp_path):
         assert error_of(found, np.load(tmp_path / f"{layer}.npy")) <= 1e-3
     for large in (weights, file):
         large.unlink()
+
+
+@pytest.mark.parametrize("head", ["[yolo] classes=2 anchors=12,12 nms_merge=1", "[anchor_free] classes=3 objectness=0"])
+def test_an_export_with_nms_takes_bytes_and_gives_what_detect_does(head, folder, tmp_path):
+    cfg = (folder / "net.cfg").read_text()
+    (tmp_path / "net.cfg").write_text(cfg[: cfg.index("[yolo]")] + head.replace(" ", "\n"))
+    model = dusknet.Model.load(tmp_path / "net.cfg", folder / "run/last.weights", precision="float32")
+    model.export_onnx(tmp_path / "net.onnx", nms=True)
+    onnx.checker.check_model(tmp_path / "net.onnx", full_check=True)
+    session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
+    counts = []
+    for pixels in [*(square(seed)[0][4:36, 4:36] for seed in range(6)), np.zeros((32, 32, 3), np.uint8)]:
+        rows = session.run(["objects"], {"pixels": np.ascontiguousarray(pixels[None])})[0]
+        found = model.detect(pixels)
+        counts.append(len(found))
+        for row, one in zip(rows, found, strict=True):
+            centre, sides = np.array([one.box.x, one.box.y]), np.array([one.box.width, one.box.height])
+            corners = 32 * np.concatenate([centre - sides / 2, centre + sides / 2])
+            assert row == pytest.approx([*corners, one.score, one.class_id], abs=2e-3)
+    assert max(counts) > 0
+    assert len(dusknet.Model.load(tmp_path / "net.onnx").detect(pixels)) == counts[-1]

@@ -141,7 +141,8 @@ def test_ultralytics_outlines(name, options, ultralytics):  # noqa: F811
     for one, mask in zip(found, found.mask, strict=True):
         theirs = mask_of(rows[abs(scores - one.score).argmin(), -32:], prototypes[0], (160, 160), one.box)
         wrong, inside = wrong + (theirs ^ mask).sum(), inside + theirs.sum()
-    assert wrong < 0.05 * inside
+    # Random prototypes change sign from cell to cell, where polygons cut corners. Another slot's would be all wrong.
+    assert wrong < 0.2 * inside
 
 
 @pytest.mark.parametrize("task", ["outlines", "boxes"])

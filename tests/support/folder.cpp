@@ -41,6 +41,7 @@ std::string Folder::write(const std::string& name, std::string_view bytes) const
 }
 
 std::string Folder::write(const std::string& name, const Bitmap& image) const {
+  if (name.ends_with(".png")) return write(name, steady_png(image));
   save_bitmap(image, write(name, ""), kCopied);
   return *this / name;
 }

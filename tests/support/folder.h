@@ -58,6 +58,9 @@ class Folder {
   std::string root_;
 };
 
+// The stored runs know their photos by their bytes, so those must not follow the library's own writer.
+std::string steady_png(const Bitmap& image);
+
 Bitmap noise(int width, int height, int channels, int seed, int low = 0, int high = 256);
 
 }  // namespace dusknet

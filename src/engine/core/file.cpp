@@ -79,10 +79,10 @@ void OutputFile::write(const void* bytes, std::size_t count) {
   if (count > 0 && std::fwrite(bytes, 1, count, file_.get()) != count) fail_to("write", path_);
 }
 
-void OutputFile::commit() {
+void OutputFile::commit(bool waits) {
   if (std::fflush(file_.get()) != 0) fail_to("write", path_);
   if (temporary_.empty()) return;
-  if (!sync_file(file_.get()) || std::fclose(file_.release()) != 0 || !replace_file(temporary_, target_))
+  if ((waits && !sync_file(file_.get())) || std::fclose(file_.release()) != 0 || !replace_file(temporary_, target_))
     fail_to("write", path_);
   temporary_.clear();
 }

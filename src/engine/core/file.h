@@ -54,8 +54,8 @@ class OutputFile {
 
   void write(const void* bytes, std::size_t count);
   void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
-  // Flushes to the disk, then renames.
-  void commit();
+  // Flushes, waits until the disk has it if `waits`, and then renames.
+  void commit(bool waits = true);
 
  private:
   std::string path_, target_, temporary_;

@@ -8,6 +8,7 @@ namespace dusknet {
 
 // Each pixel takes the class that lies under its centre.
 inline Mask resized(const Mask& mask, Size size) {
+  if (size == Size{mask.width, mask.height}) return mask;
   Mask result{.width = size.width, .height = size.height};
   result.classes.reserve(static_cast<size_t>(size.width) * size.height);
   const auto nearest = [](size_t cell, size_t cells, size_t source) { return (2 * cell + 1) * source / (2 * cells); };

@@ -25,6 +25,7 @@ struct Preparation {
   float fill = 0.5F;      // around a letterboxed picture, from 0 to 1
   bool top_left = false;  // where that lies, if not in the middle
   float crop_share = 1;   // of the shorter side, that a centre crop shows
+  int trim = 0;           // if positive, a letterbox's padding is left out in steps of so many pixels
 };
 
 using ClassSet = std::bitset<1024>;  // later classes are in no set

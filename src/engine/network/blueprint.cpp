@@ -74,6 +74,8 @@ void Blueprint::read_net(const Keys& keys, Size size) {
             keys.integer("width", size.width, kPositive)};
   const int flat = keys.integer("inputs", 0, {1});
   letterbox_ = keys.flag("letter_box");
+  trim_ = keys.integer("letter_box_trim", 0, kNotNegative);
+  if (size.width > 0) trim_ = 0;  // a size that is asked for is exact
   preparation_ = {
       .interpolation = keys.choice("interpolation", Interpolation::darknet, {"darknet", "linear", "smooth"}),
       .fill = keys.real("letter_box_fill", 127.5F, {0, 255}) / 255,

@@ -73,6 +73,8 @@ class Blueprint {
   std::vector<int> kept_layers() const;
 
   bool letterbox() const { return letterbox_; }
+  // The steps in which prediction may leave a letterbox's padding out; 0 if it may not.
+  int trim() const { return trim_; }
   // `letterbox` overrides the cfg's letter_box.
   Preparation preparation(std::optional<bool> letterbox = std::nullopt) const;
   const TrainConfig& training() const { return training_; }
@@ -97,6 +99,7 @@ class Blueprint {
   CustomLayers custom_layers_;
   Shape input_;
   bool letterbox_ = false;
+  int trim_ = 0;
   Preparation preparation_;  // but for its fit
   TrainConfig training_;
   std::optional<TaskKind> stated_task_;

@@ -30,6 +30,10 @@ void Runner::resize(Shape input) {
     for (int layer = 0; layer < blueprint_.size(); ++layer) {
       if (plan_.layers[layer].backward) bind(layer, blueprint_.layer(layer).inputs, layer);
     }
+    moves_statistics_ = std::ranges::any_of(plan_.operations, [&](const auto& operation) {
+      const LayerState& state = states_[operation->first];
+      return state.training && state.weights.mean != nullptr && !state.fixed_statistics;
+    });
     SlotAssigner::Heads heads;
     for (const int head : blueprint_.heads()) {
       if (plan_.layers[head].backward && blueprint_.head(head).loss == HeadLoss::dynamic)
@@ -40,6 +44,11 @@ void Runner::resize(Shape input) {
     plan_ = {};  // so that the next resize starts afresh
     throw;
   }
+}
+
+int Runner::last_fused_with(int layer) const {
+  const auto own = std::ranges::find(plan_.operations, layer, &Operation::first);
+  return own != plan_.operations.end() ? (*own)->last : layer;
 }
 
 View Runner::place(int layer, const std::optional<Placement>& placement) const {
@@ -111,7 +120,7 @@ void Runner::run_operations() {
   Pass pass = begin_pass();
   for (const auto& operation : plan_.operations) {
     const int layer = operation->first;
-    if (plan_.layers[layer].training) {
+    if (plan_.layers[layer].training && moves_statistics_) {
       // A plain mean of the batches so far, until there are enough for Darknet's rate of 1 in 100.
       int& batches = parameters_.batches_averaged[blueprint_.owner(layer)];
       batches = std::min(batches + 1, Parameters::kSettled);
@@ -136,15 +145,14 @@ void Runner::forward(const StepContext& context) {
           parameters_.convolution(layer, {.algorithm = exact ? 0 : backend_.training_algorithm()});
     }
   }
-  const bool moves_statistics = request_.training || request_.batch_statistics;
   // A device can replay only its own kernels, and not what a user's layer does on the host.
-  if (moves_statistics || stale || seconds != nullptr || blueprint_.has_custom_layers()) {
+  if (request_.training || request_.batch_statistics || stale || seconds != nullptr || blueprint_.has_custom_layers()) {
     run_operations();
   } else {
     backend_.repeat(recording_, [&] { run_operations(); });
   }
   version_seen_ = parameters_.version();
-  if (moves_statistics) parameters_.mark_trained();
+  if (moves_statistics_) parameters_.mark_trained();
 }
 
 void Runner::set_targets(const Targets& targets) {

@@ -41,6 +41,11 @@ class Runner {
   void resize(Shape input);
   Shape shape(int layer) const { return plan_.tensor(layer).shape; }
 
+  // The last of the layers that run as one with this one, whose time it is given.
+  int last_fused_with(int layer) const;
+  // Whether no sample's results depend on the others in its batch.
+  bool keeps_samples_apart() const { return !moves_statistics_ && !blueprint_.has_custom_layers(); }
+
   size_t tensor_bytes() const { return plan_.floats * sizeof(float); }
 
   void set_input(std::span<const float> channels_last) { set_given(kNetworkInput, channels_last); }
@@ -98,6 +103,7 @@ class Runner {
   Plan plan_;
   std::vector<LayerState> states_;
   StepContext context_;
+  bool moves_statistics_ = false;
   std::optional<std::uint64_t> version_seen_;
   Buffer<float> arena_, gradients_, staging_, targets_;
   Buffer<OutlinePoints> points_;

@@ -1,7 +1,5 @@
 #include "dusknet/image.h"
 
-#include <algorithm>
-
 #include "engine/core/error.h"
 #include "tools/vision/bitmap.h"
 
@@ -18,6 +16,12 @@ Image Image::decode(std::span<const std::byte> file_bytes) {
 
 Image Image::from_pixels(std::span<const std::uint8_t> pixels, int width, int height, PixelFormat format,
                          std::size_t row_stride) {
+  const Image view = view_of(pixels, width, height, format, row_stride);
+  return Image(with_channels(*view.bitmap_, view.bitmap_->channels));
+}
+
+Image Image::view_of(std::span<const std::uint8_t> pixels, int width, int height, PixelFormat format,
+                     std::size_t row_stride, const std::shared_ptr<const void>& owner) {
   if (width < 1 || height < 1 || std::int64_t{width} * height > kMaxImagePixels) {
     fail(ErrorKind::argument, {}, "an image must have 1 to 2^28 pixels, not {}x{}", width, height);
   }
@@ -29,17 +33,19 @@ Image Image::from_pixels(std::span<const std::uint8_t> pixels, int width, int he
     fail(ErrorKind::argument, {}, "{} bytes do not hold {} rows of {} bytes with a stride of {}", pixels.size(), height,
          row, stride);
   }
-  bitmap.bytes.resize(row * height);
-  for (int y = 0; y < height; ++y) std::copy_n(&pixels[y * stride], row, &bitmap.bytes[y * row]);
-  if (format == PixelFormat::bgr || format == PixelFormat::bgra) {
-    for (size_t i = 0; i < bitmap.bytes.size(); i += bitmap.channels) std::swap(bitmap.bytes[i], bitmap.bytes[i + 2]);
-  }
+  bitmap.lent = {.first = {owner, pixels.data()},
+                 .stride = stride,
+                 .blue_first = format == PixelFormat::bgr || format == PixelFormat::bgra};
   return Image(std::move(bitmap));
 }
 
 std::vector<std::uint8_t> Image::rgb() const { return with_8_bits(with_channels(*bitmap_, 3)).bytes; }
 
-void Image::save(const std::string& path) const { save_bitmap(with_8_bits(with_channels(*bitmap_, 3)), path, kCopied); }
+void Image::save(const std::string& path) const {
+  if (bitmap_->channels == 3 && !bitmap_->wide && !bitmap_->lent.blue_first)
+    return save_bitmap(*bitmap_, path, kCopied);
+  save_bitmap(with_8_bits(with_channels(*bitmap_, 3)), path, kCopied);
+}
 
 int Image::width() const noexcept { return bitmap_->width; }
 int Image::height() const noexcept { return bitmap_->height; }

@@ -221,6 +221,10 @@ void Model::export_onnx(const std::string& path, bool raw) const {
   state_->export_onnx(path, {.n = 1, .c = channels(), .h = height_, .w = width_}, {.raw = raw});
 }
 
+void Model::export_onnx_with_nms(const std::string& path) const {
+  state_->export_onnx(path, {.n = 1, .c = channels(), .h = height_, .w = width_}, {.nms = true});
+}
+
 std::vector<std::string> load_names(const std::string& path) { return read_names(path); }
 
 std::vector<std::string> load_data_names(const std::string& data_file) {

@@ -141,8 +141,13 @@ void draw_results(const ImageResults& results, Bitmap& canvas) {
   if (results.counter != nullptr) draw_counts(canvas, *results.counter, results.names);
 }
 
-void save_drawing(const ImageResults& results, const std::string& path) {
-  Bitmap canvas = make_canvas(load_bitmap(results.path, 3));
+Bitmap in_own_colours(const Prediction& prediction, const std::string& file) {
+  return with_8_bits(prediction.picture && prediction.picture->channels == 3 ? *prediction.picture
+                                                                             : load_bitmap(file, 3));
+}
+
+void save_drawing(const ImageResults& results, Bitmap picture, const std::string& path) {
+  Bitmap canvas = make_canvas(std::move(picture));
   draw_results(results, canvas);
   save_bitmap(canvas, path);
 }

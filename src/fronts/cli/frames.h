@@ -49,7 +49,8 @@ class ResultWriter {
 
 // On 8-bit RGB.
 void draw_results(const ImageResults& results, Bitmap& canvas);
-// Reads the image again, in its own colours.
-void save_drawing(const ImageResults& results, const std::string& path);
+// As 8-bit RGB. The file is read again, unless the prediction has kept just that.
+Bitmap in_own_colours(const Prediction& prediction, const std::string& file);
+void save_drawing(const ImageResults& results, Bitmap picture, const std::string& path);
 
 }  // namespace dusknet

@@ -7,8 +7,8 @@
 #include "tools/formats/csv.h"
 #include "tools/formats/files.h"
 #include "tools/formats/json.h"
+#include "tools/vision/encoding.h"
 #include "tools/vision/outline.h"
-#include "tools/vision/stb.h"
 
 namespace dusknet {
 namespace {
@@ -21,7 +21,7 @@ void require_free(const std::string& path, const std::string& bytes) {
 
 void write_new(const std::string& path, const std::string& bytes) {
   require_free(path, bytes);
-  if (!is_file(path)) write_file(path, bytes);
+  if (!is_file(path)) write_result_file(path, bytes);
 }
 
 }  // namespace
@@ -80,8 +80,7 @@ void ProposedLabels::add(const ImageResults& results, std::string stem, const Bi
   // A picture that is refused must not be left beside another's labels, nor labels beside another's picture.
   if (task_ == TaskKind::detect) require_free(formatted("{}/labels/{}.txt", folder_, stem), lines);
   make_folder(inner);
-  write_new(picture,
-            frame != nullptr ? stb::encode(*frame, stb::Encoding::jpeg) : read_file(results.path, kMostPhotoBytes));
+  write_new(picture, frame != nullptr ? encode_jpeg(*frame) : read_file(results.path, kMostPhotoBytes));
   if (task_ == TaskKind::detect) write_new(formatted("{}/labels/{}.txt", folder_, stem), lines);
   if (task_ == TaskKind::segment)
     save_mask(results.mask, static_cast<int>(names_.size()), formatted("{}/masks/{}.png", folder_, stem));

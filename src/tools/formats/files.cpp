@@ -40,4 +40,10 @@ bool same_file(const std::string& a, const std::string& b) {
   return std::filesystem::equivalent(Path(a), Path(b), ignored);
 }
 
+void write_result_file(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit(/*waits=*/is_file(path));
+}
+
 }  // namespace dusknet

@@ -11,5 +11,8 @@ bool file_holds(const std::string& path, std::string_view bytes);
 void append_to_file(const std::string& path, std::string_view bytes);
 void make_folder(const std::string& path);
 bool same_file(const std::string& a, const std::string& b);
+// For one of many files that can be made again. It waits for the disk only if it replaces another, which a power cut
+// could otherwise lose.
+void write_result_file(const std::string& path, std::string_view bytes);
 
 }  // namespace dusknet

@@ -44,7 +44,9 @@ void prepare(const Predictor& predictor, Batch& batch, int i, const PredictOptio
   try {
     const std::shared_ptr<const Bitmap> bitmap = load(result.image);
     result.size = bitmap->full_size();
-    if (options.tiles()) batch.to_tile = bitmap;
+    if (options.keeps_picture && bitmap->reduced_from.width == 0) result.picture = bitmap;
+    if (options.tiles())
+      batch.to_tile = bitmap->lent.first ? std::make_shared<Bitmap>(with_channels(*bitmap, bitmap->channels)) : bitmap;
     if (!options.tiles()) batch.images[i] = predictor.prepare(*bitmap, options.letterbox);
   } catch (const Error& error) {
     result.error = error;

@@ -12,8 +12,9 @@ namespace dusknet {
 struct Prediction : Answer {
   int image = 0;  // its number
   Size size;
-  std::optional<Error> error;  // why it could not be loaded
-  double seconds = 0;          // its share of the network's time
+  std::shared_ptr<const Bitmap> picture;  // if the options ask for it
+  std::optional<Error> error;             // why it could not be loaded
+  double seconds = 0;                     // its share of the network's time
 };
 
 // Runs on any thread.

@@ -12,8 +12,19 @@ std::shared_ptr<const Bitmap> Predictor::load(const std::string& path, const Pre
 
 PreparedImage Predictor::prepare(const Bitmap& bitmap, std::optional<bool> letterbox) const {
   require_memory(input_shape_.count() * sizeof(float));
-  PreparedImage image{.values = std::vector<float>(input_shape_.count()), .photo = bitmap.full_size()};
-  image.frame = fit_image(bitmap, blueprint_.preparation(letterbox), dense_view(input_shape_, image.values.data()));
+  Preparation preparation = blueprint_.preparation(letterbox);
+  // Pictures that run together must have one size.
+  if (input_shape_ == blueprint_.input() && batch() == 1 && kept_ == nullptr) preparation.trim = blueprint_.trim();
+  const Size trimmed = trimmed_size(bitmap, preparation, size());
+  Shape shape{.n = 1, .c = input_shape_.c, .h = trimmed.height, .w = trimmed.width};
+  if (shape != input_shape_ && !blueprint_.fits(shape)) {
+    shape = input_shape_;
+    preparation.trim = 0;
+  }
+  PreparedImage image{.values = std::vector<float>(shape.count()),
+                      .photo = bitmap.full_size(),
+                      .trimmed = {.width = shape.w, .height = shape.h}};
+  image.frame = fit_image(bitmap, preparation, dense_view(shape, image.values.data()), size());
   return image;
 }
 
@@ -51,7 +62,8 @@ bool Predictor::can_be_copied(int threads) const {
 }
 
 void Predictor::run(std::span<const PreparedImage> images) {
-  network_.resize({static_cast<int>(images.size()), input_shape_.c, input_shape_.h, input_shape_.w});
+  const Size own = images[0].trimmed.width > 0 ? images[0].trimmed : size();
+  network_.resize({.n = static_cast<int>(images.size()), .c = input_shape_.c, .h = own.height, .w = own.width});
   photos_.clear();
   input_.clear();
   std::vector<KeptOutputs::OfPicture> kept;
@@ -70,8 +82,9 @@ void Predictor::run(std::span<const PreparedImage> images) {
 
 Answer Predictor::answer(int index, const PredictOptions& options) const {
   const auto& [frame, photo] = photos_[index];
-  return task_->read({.layers = views_, .sample = index, .input = input_shape_, .frame = frame, .photo = photo},
-                     options);
+  return task_->read(
+      {.layers = views_, .sample = index, .input = network_.shape(kNetworkInput), .frame = frame, .photo = photo},
+      options);
 }
 
 }  // namespace dusknet

@@ -12,6 +12,7 @@ struct PreparedImage {
   std::vector<float> values;  // channels last
   Frame frame;
   Size photo = {};
+  Size trimmed = {};  // its own size, if that is not the predictor's
 };
 
 // Not for several threads at once; make one for each.
@@ -22,7 +23,7 @@ class Predictor {
 
   const Blueprint& blueprint() const { return blueprint_; }
   const Task& task() const { return *task_; }
-  // A new predictor has the blueprint's size.
+  // A new predictor has the blueprint's size. Any other is exact: no padding is left out of it.
   void resize(Size size) { input_shape_ = {1, input_shape_.c, size.height, size.width}; }
   Size size() const { return {input_shape_.w, input_shape_.h}; }
   // What a photo may be reduced to.

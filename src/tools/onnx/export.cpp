@@ -42,7 +42,8 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
     if (blueprint.layer(layer).is_custom) cfg.layers[layer] = {.name = "cost", .inputs = {layer - 1}};
   }
   std::map<std::string, std::string> metadata{
-      {"input", "float32 [batch, channels, height, width], RGB from 0 to 1"},
+      {"input", options.nms ? "uint8 [1, height, width, channels], RGB"
+                            : "float32 [batch, channels, height, width], RGB from 0 to 1"},
       {"letter_box", preparation.fit == Fit::letterbox ? "1" : "0"},
       {"letter_box_fill", formatted("{:g}", 255 * preparation.fill)},
       {"letter_box_place", preparation.top_left ? "top_left" : "center"},
@@ -50,6 +51,7 @@ std::map<std::string, std::string> metadata_of(const Blueprint& blueprint, Shape
       {"interpolation", std::array{"darknet", "linear", "smooth"}[static_cast<size_t>(preparation.interpolation)]},
       {"cfg", nlohmann::json::parse(json(cfg.text())).get<std::string>()}};  // as UTF-8, which the format asks for
   if (!options.names.empty()) metadata["names"] = json(options.names);
+  if (blueprint.trim() > 0) metadata["letter_box_trim"] = std::to_string(blueprint.trim());
   if (options.sought_class == 0) metadata["sought_class"] = "0";
   if (!blueprint.is_detector()) return metadata;
   metadata["threshold"] = formatted("{}", options.threshold);
@@ -79,8 +81,11 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
   const Blueprint& blueprint = parameters.blueprint();
   const std::vector<bool> needed = layers_needed(blueprint);
   check_exportable(blueprint);
-  OnnxGraph graph(options.batch > 0 ? options.batch : kAnyBatch);
-  std::vector<OnnxValue> values{graph.input("images", onnx_sides(input))};
+  if (options.nms) require_boxes(blueprint, "--nms is for boxes");
+  OnnxGraph graph(options.nms ? 1 : options.batch > 0 ? options.batch : kAnyBatch);
+  std::vector<OnnxValue> values{
+      options.nms ? graph.bytes_input("pixels", {1, input.h, input.w, input.c}).transposed({0, 3, 1, 2}) * (1.0F / 255)
+                  : graph.input("images", onnx_sides(input))};
   std::vector<Shape> shapes{input};
   for (const LayerInfo& info : blueprint.infer_shapes(input)) {
     const int number = static_cast<int>(values.size()) - 1;
@@ -120,7 +125,12 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
       slots += std::int64_t{shape.pixels()} * head.slots_per_cell();
     }
   }
-  if (!boxes.empty()) {
+  std::optional<SelectedObjects> selected;
+  if (options.nms) {
+    selected = select_objects({.boxes = joined(boxes, 1), .scores = joined(scores, 1)},
+                              blueprint.head(blueprint.heads().back()), options.threshold, input);
+    graph.output(selected->rows, "objects", {kAnyCount, 6});
+  } else if (!boxes.empty()) {
     graph.output(joined(boxes, 1), "boxes", {kAnyBatch, slots, 4});
     graph.output(joined(scores, 1), "scores", {kAnyBatch, slots, blueprint.classes()});
   }
@@ -133,7 +143,11 @@ void export_onnx(const Parameters& parameters, Shape input, const ExportOptions&
       coefficients.push_back(values[map + 1]
                                  .transposed({0, 2, 3, 1})
                                  .reshaped({kAnyBatch, shapes[map + 1].per_sample() / length, length}));
-    graph.output(joined(coefficients, 1), "coefficients", {kAnyBatch, slots, length});
+    const OnnxValue all = joined(coefficients, 1);
+    if (selected)
+      graph.output(all.reshaped({slots, length}).then("Gather", {selected->slots}), "coefficients",
+                   {kAnyCount, length});
+    if (!selected) graph.output(all, "coefficients", {kAnyBatch, slots, length});
     graph.output(values[maps[0] + 1], "prototypes", onnx_sides(prototypes));
   }
   graph.save(path, metadata_of(blueprint, input, options));

@@ -7,6 +7,7 @@ namespace dusknet {
 
 struct ExportOptions {
   bool raw = false;  // end at the heads' inputs
+  bool nms = false;  // take one picture's bytes, and end at its objects
   int batch = 0;     // 0 leaves it free
   std::vector<std::string> names = {};
   float threshold = 0.25F;

@@ -19,7 +19,7 @@ enum GraphField { kNode = 1, kGraphName = 2, kInitializer = 5, kInput = 11, kOut
 enum NodeField { kNodeInput = 1, kNodeOutput = 2, kNodeName = 3, kOperator = 4, kAttribute = 5 };
 enum AttributeField { kAttributeName = 1, kFloat = 2, kInt = 3, kString = 4, kInts = 8, kAttributeType = 20 };
 enum TensorField { kDims = 1, kDataType = 2, kTensorName = 8, kRawData = 9 };
-enum DataType { kFloatType = 1, kLongType = 7 };
+enum DataType { kFloatType = 1, kByteType = 2, kLongType = 7 };
 
 void write_attribute(pbf_writer& node, const Attribute& attribute) {
   constexpr int kTypes[] = {2, 1, 3, 7};  // INT, FLOAT, STRING and INTS, in the variant's order
@@ -35,16 +35,17 @@ void write_attribute(pbf_writer& node, const Attribute& attribute) {
 }
 
 // ValueInfoProto{name, TypeProto{Tensor{elem_type, TensorShapeProto{Dimension{dim_value or dim_param}...}}}}
-void write_value_info(std::string& fields, GraphField field, const std::string& name, const Integers& sides) {
+void write_value_info(std::string& fields, GraphField field, const std::string& name, const Integers& sides,
+                      DataType values = kFloatType) {
   pbf_writer graph(fields), info(graph, field);
   info.add_string(1, name);
   pbf_writer type(info, 2), tensor(type, 1);
-  tensor.add_int32(1, kFloatType);
+  tensor.add_int32(1, values);
   pbf_writer shape(tensor, 2);
   for (const std::int64_t side : sides) {
     pbf_writer dimension(shape, 1);
-    if (side == kAnyBatch) {
-      dimension.add_string(2, "batch");
+    if (side == kAnyBatch || side == kAnyCount) {
+      dimension.add_string(2, side == kAnyBatch ? "batch" : "objects");
     } else {
       dimension.add_int64(1, side);
     }
@@ -92,6 +93,20 @@ Integers OnnxGraph::with_batch(Integers sides) const {
 
 OnnxValue OnnxGraph::input(const std::string& name, const Integers& sides) {
   write_value_info(fields_, kInput, name, with_batch(sides));
+  return {this, name};
+}
+
+OnnxValue OnnxGraph::bytes_input(const std::string& name, const Integers& sides) {
+  write_value_info(fields_, kInput, name, with_batch(sides), kByteType);
+  return OnnxValue{this, name}.then("Cast", {}, {{"to", int{kFloatType}}});
+}
+
+OnnxValue OnnxGraph::second_output(const char* op, const std::vector<OnnxValue>& inputs) {
+  const std::string unused = next_name(), name = next_name();
+  pbf_writer graph(fields_), out(graph, kNode);
+  for (const OnnxValue& tensor : inputs) out.add_string(kNodeInput, tensor.name);
+  for (const std::string& output : {unused, name}) out.add_string(kNodeOutput, output);
+  out.add_string(kOperator, op);
   return {this, name};
 }
 

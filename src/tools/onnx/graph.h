@@ -12,6 +12,7 @@ namespace dusknet {
 
 using Integers = std::vector<std::int64_t>;
 constexpr std::int64_t kAnyBatch = -1;  // as a side, in an input, an output or a reshape
+constexpr std::int64_t kAnyCount = -2;  // as a side of an output
 
 constexpr std::size_t kMaxOnnxBytes = 2'100'000'000;  // protobuf's limit is 2^31
 
@@ -54,12 +55,15 @@ class OnnxGraph {
 
   Integers with_batch(Integers sides) const;
   OnnxValue input(const std::string& name, const Integers& sides);
+  // Of uint8, as floats.
+  OnnxValue bytes_input(const std::string& name, const Integers& sides);
   void output(const OnnxValue& tensor, const std::string& name, const Integers& sides);
   OnnxValue constant(const Integers& sides, std::span<const float> values, const std::string& name = "");
   OnnxValue scalar(float value) { return constant({}, {&value, 1}); }
   OnnxValue integers(const Integers& values);
   OnnxValue node(const char* op, const std::vector<OnnxValue>& inputs, const std::vector<Attribute>& attributes,
                  std::string name = "");
+  OnnxValue second_output(const char* op, const std::vector<OnnxValue>& inputs);
 
   // With `metadata`, and with graph_checksum() among it.
   void save(const std::string& path, std::map<std::string, std::string> metadata) const;

@@ -264,6 +264,7 @@ class Family {
     spec.net.set({{"interpolation", "linear"},
                   {"letter_box", 1},
                   {"letter_box_fill", 114},
+                  {"letter_box_trim", 32},
                   {"letter_box_place", heads.has_objectness ? "top_left" : "center"}});
     for (Section& layer : spec.layers) {
       if (layer.name == "anchor_free" && !heads.has_objectness) layer.set({{"nms_overlap", 0.7}});  // Ultralytics'
@@ -286,7 +287,8 @@ class Family {
 
   // An export of ours that has been edited still says how to prepare a picture and suppress boxes.
   void prepare_as_recorded(NetworkSpec& spec) const {
-    for (const char* key : {"letter_box", "letter_box_fill", "letter_box_place", "center_crop", "interpolation"}) {
+    for (const char* key :
+         {"letter_box", "letter_box_fill", "letter_box_place", "letter_box_trim", "center_crop", "interpolation"}) {
       if (file_.metadata.contains(key)) spec.net.set({{key, entry(file_, key)}});
     }
     if (options_.crop) spec.net.set({{"center_crop", *options_.crop}});

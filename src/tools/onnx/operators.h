@@ -44,6 +44,13 @@ struct DecodedHead {
 };
 DecodedHead decode_head(const HeadLayer& layer, const OnnxValue& x, Shape network_input, Shape grid);
 
+// One picture's objects, best first, as suppress() leaves them. It knows only plain NMS.
+struct SelectedObjects {
+  OnnxValue rows;   // [object][left, top, right, bottom, score, class], in the input's pixels
+  OnnxValue slots;  // [object], as integers
+};
+SelectedObjects select_objects(const DecodedHead& all, const HeadLayer& head, float threshold, Shape input);
+
 // What a layer computes at inference, in ONNX's operators.
 OnnxValue translate_layer(const LayerOptions& options, const OnnxLayer& layer);
 

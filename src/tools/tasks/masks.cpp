@@ -78,7 +78,11 @@ struct MaskMeter final : Meter {
 // The answer lists the mask's classes with their shares of its pixels, the largest first.
 Answer answer_of(Mask mask) {
   std::array<std::int64_t, 256> pixels{};
-  for (const std::uint8_t id : mask.classes) ++pixels[id];
+  for (auto run = mask.classes.begin(); run != mask.classes.end();) {
+    const auto end = std::find_if(run, mask.classes.end(), [id = *run](std::uint8_t other) { return other != id; });
+    pixels[*run] += end - run;
+    run = end;
+  }
   Answer answer;
   for (int id = 0; id < kIgnoredPixel; ++id) {
     if (pixels[id] > 0)
@@ -118,7 +122,13 @@ class Segmenting final : public Task {
     const auto cell = [](int index) { return std::max(index, 0); };
     const std::vector<Blend> columns = blends(scores.w, output.frame.left, output.frame.width, output.photo.width);
     Mask mask{.width = output.photo.width, .height = output.photo.height};
-    mask.classes.reserve(columns.size() * mask.height);
+    mask.classes.resize(columns.size() * mask.height);
+    std::uint8_t* pixel = mask.classes.data();
+    std::vector<int> stretches;  // where the pixels between each two cells begin, and their end
+    for (int x = 0; x <= mask.width; ++x) {
+      if (x == 0 || x == mask.width || columns[x].low != columns[x - 1].low || columns[x].high != columns[x - 1].high)
+        stretches.push_back(x);
+    }
     std::vector<float> line(static_cast<size_t>(scores.w) * scores.c);
     for (const Blend& row : blends(scores.h, output.frame.top, output.frame.height, output.photo.height)) {
       for (int x = 0, i = 0; x < scores.w; ++x) {
@@ -126,7 +136,7 @@ class Segmenting final : public Task {
                     *below = scores.row(output.sample, cell(row.high), x);
         for (int c = 0; c < scores.c; ++c) line[i++] = finite(above[c] + row.weight * (below[c] - above[c]));
       }
-      for (const Blend& column : columns) {
+      const auto class_at = [&](const Blend& column) {
         const float *left = &line[static_cast<size_t>(cell(column.low)) * scores.c],
                     *right = &line[static_cast<size_t>(cell(column.high)) * scores.c];
         float best = scores.c == 1 ? kMaskThreshold : -INFINITY;
@@ -136,9 +146,22 @@ class Segmenting final : public Task {
           if (score > best) winner = scores.c == 1 ? 1 : c;
           best = std::max(best, score);
         }
-        mask.classes.push_back(options.keeps(winner) ? winner : 0);
+        return static_cast<std::uint8_t>(winner);
+      };
+      // Between two cells the scores are straight lines, so a class that wins at both ends wins throughout.
+      for (size_t i = 0; i + 1 < stretches.size(); ++i) {
+        const int first = stretches[i], count = stretches[i + 1] - first;
+        const std::uint8_t winner = class_at(columns[first]);
+        if (count == 1 || winner == class_at(columns[first + count - 1])) {
+          pixel = std::fill_n(pixel, count, winner);
+        } else {
+          pixel = std::transform(columns.begin() + first, columns.begin() + first + count, pixel, class_at);
+        }
       }
     }
+    if (!options.classes.empty())
+      std::ranges::replace_if(
+          mask.classes, [&](int id) { return !options.keeps(id); }, 0);
     return answer_of(std::move(mask));
   }
 

@@ -20,6 +20,7 @@ struct PredictOptions : DetectOptions {
   // Of two classes, `sought_class` comes first if it scores above this. Of more, those at or below it are left out.
   std::optional<float> class_threshold = {};
   int sought_class = 1;
+  bool keeps_picture = false;  // beside its answer, unless it was reduced
 
   float least_score() const { return threshold.value_or(0.25F); }
   bool tiles() const { return tile || tile_size > 0; }

@@ -162,7 +162,7 @@ std::optional<StepRecord> Trainer::step(bool is_last) {
   try_mirroring();
   if (!is_last) feed(0);  // before asking for the loss, so that a device takes it in while it works
 
-  const Loss own = step_.network.take_loss();
+  const Loss own = step_.take_loss();
   std::array parts{static_cast<float>(own.box), static_cast<float>(own.objectness), static_cast<float>(own.classes)};
   ranks_.all_reduce(parts);
   StepRecord record{.step = state.step, .rate = config.schedule.rate(state.step), .metric = metric()};

@@ -1,7 +1,5 @@
 #include "tools/vision/bitmap.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -12,7 +10,7 @@
 #include "engine/core/text.h"
 #include "tools/formats/files.h"
 #include "tools/vision/codecs.h"
-#include "tools/vision/stb.h"
+#include "tools/vision/encoding.h"
 
 namespace dusknet {
 namespace {
@@ -69,6 +67,16 @@ void convert_channels(const Bitmap& from, Bitmap& to) {
     const Sample grey[] = {static_cast<Sample>((77 * in[0] + 150 * in[1] + 29 * in[2]) >> 8), in[3]};
     std::memcpy(&to.bytes[pixel * to.pixel_bytes()], to.channels < 3 ? grey : in.data(), to.pixel_bytes());
   }
+}
+
+Bitmap with_own_pixels(const Bitmap& lent) {
+  Bitmap own{.width = lent.width, .height = lent.height, .channels = lent.channels};
+  own.bytes.reserve(own.row_bytes() * own.height);
+  for (int y = 0; y < own.height; ++y) {
+    std::uint8_t* pixel = &*own.bytes.insert(own.bytes.end(), lent.row(y), lent.row(y) + own.row_bytes());
+    for (int x = 0; x < lent.width && lent.lent.blue_first; ++x, pixel += lent.channels) std::swap(pixel[0], pixel[2]);
+  }
+  return own;
 }
 
 const Decoder& read_header(std::string_view bytes, const std::string& name, Bitmap& bitmap) {
@@ -132,7 +140,7 @@ Bitmap decode_bitmap(std::string_view bytes, const std::string& name, int channe
             reduction = bitmap.wide ? 1 : reduction_for(upright_size(bitmap, orientation), needed);
   if (const std::string reason = decoder.read_pixels(bytes, channels, reduction, bitmap); !reason.empty())
     fail(ErrorKind::image, {name}, "is cut short, damaged, or of a kind that cannot be read ({})", reason);
-  if (channels > 0 && bitmap.channels != channels) bitmap = with_channels(bitmap, channels);
+  if (channels > 0 && bitmap.channels != channels) bitmap = with_channels(std::move(bitmap), channels);
   while (bitmap.width > divide_up(stored.width, reduction)) bitmap = halved(bitmap);
   if (reduction > 1) bitmap.reduced_from = stored;
   return orientation == 1 ? std::move(bitmap) : upright(bitmap, orientation);
@@ -164,27 +172,8 @@ bool is_drawing(const std::string& path) {
 void save_bitmap(const Bitmap& bitmap, const std::string& path, std::string_view signature,
                  const std::string& palette) {
   const bool jpeg = extension(path) == ".jpg" || extension(path) == ".jpeg";
-  std::string bytes = stb::encode(bitmap, jpeg ? stb::Encoding::jpeg : stb::Encoding::png);
-  const auto big_endian = [](size_t value) {
-    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16), static_cast<char>(value >> 8),
-                       static_cast<char>(value)};
-  };
-  if (jpeg) {
-    constexpr size_t kAfterJfif = 20, kCommentMarker = 0xFFFE;
-    bytes.insert(kAfterJfif, big_endian(kCommentMarker << 16 | (signature.size() + 2)).append(signature));
-  } else {
-    const auto chunk = [&](const std::string& named) {
-      return big_endian(named.size() - 4) + named +
-             big_endian(crc32(0, reinterpret_cast<const Bytef*>(named.data()), named.size()));
-    };
-    constexpr size_t kSignature = 8, kAfterHeader = 33, kColourType = 25;
-    if (!palette.empty()) bytes[kColourType] = 3;
-    bytes.replace(kSignature, kAfterHeader - kSignature,
-                  chunk(bytes.substr(kSignature + 4, kAfterHeader - kSignature - 8)) +
-                      chunk(std::string("tEXtComment\0", 12).append(signature)) +
-                      (palette.empty() ? "" : chunk("PLTE" + palette)));
-  }
-  write_file(path, bytes);
+  if (jpeg && bitmap.channels % 2 == 0) return save_bitmap(with_channels(bitmap, bitmap.channels - 1), path, signature);
+  write_result_file(path, jpeg ? encode_jpeg(bitmap, signature) : encode_png(bitmap, signature, palette));
 }
 
 std::shared_ptr<const Bitmap> reduced(std::shared_ptr<const Bitmap> bitmap, Size needed) {
@@ -215,8 +204,10 @@ Bitmap with_8_bits(Bitmap bitmap) {
   return bitmap;
 }
 
-Bitmap with_channels(const Bitmap& bitmap, int channels) {
+Bitmap with_channels(Bitmap bitmap, int channels) {
   check_channels(channels);
+  if (bitmap.lent.first) bitmap = with_own_pixels(bitmap);
+  if (bitmap.channels == channels) return bitmap;
   Bitmap result{bitmap.width, bitmap.height, channels, bitmap.wide, {}, bitmap.reduced_from};
   result.bytes.resize(result.row_bytes() * result.height);
   (bitmap.wide ? convert_channels<std::uint16_t> : convert_channels<std::uint8_t>)(bitmap, result);

@@ -15,17 +15,29 @@ namespace dusknet {
 constexpr std::int64_t kMaxImagePixels = 1 << 28;
 constexpr std::size_t kMaxImageBytes = std::size_t{1} << 30;
 
+// A caller's own pixels of 8 bits, which are read where they lie.
+struct LentPixels {
+  std::shared_ptr<const std::uint8_t> first;
+  std::size_t stride = 0;
+  bool blue_first = false;
+};
+
 // Interleaved grey, grey and alpha, RGB or RGBA, upright.
 struct Bitmap {
   int width = 0, height = 0, channels = 0;
   bool wide = false;  // 16 bits a sample
   std::vector<std::uint8_t> bytes;
   Size reduced_from = {};  // the file's size, if this is smaller
+  // In place of `bytes`, in an Image alone. fit_image() and with_channels() take those, and the second gives a copy.
+  LentPixels lent = {};
 
   Size full_size() const { return reduced_from.width > 0 ? reduced_from : Size{width, height}; }
 
   std::size_t pixel_bytes() const { return static_cast<std::size_t>(channels) * (wide ? 2 : 1); }
   std::size_t row_bytes() const { return pixel_bytes() * width; }
+  const std::uint8_t* row(int y) const {
+    return lent.first ? lent.first.get() + y * lent.stride : &bytes[y * row_bytes()];
+  }
 };
 
 // Any format of docs/data.md, as its content says, turned as its EXIF orientation says. `channels` is 1 to 4, or 0 for
@@ -60,7 +72,7 @@ Bitmap cropped(const Bitmap& bitmap, const PixelBox& area);
 Bitmap mirror_image(const Bitmap& bitmap);
 Bitmap with_8_bits(Bitmap bitmap);
 // Alpha is blended on white or made opaque, and grey is Rec. 601 luma.
-Bitmap with_channels(const Bitmap& bitmap, int channels);
+Bitmap with_channels(Bitmap bitmap, int channels);
 
 // Whether the name ends as an image's does.
 bool has_image_extension(const std::string& path);

@@ -87,16 +87,15 @@ class KeptGrid {
 // Several slots learn each object, and the mean of their boxes, by score, is tighter than the best one alone. It looks
 // only at the boxes that begin near a survivor's left edge, as all that overlap it so much do.
 void merge_boxes(std::vector<SlotDetection>& survivors, std::vector<SlotDetection> found) {
-  constexpr float kLeastOverlap = 0.7F;
   const auto key = [](const Detection& object) { return std::pair(object.class_id, edges(object.box).left); };
   std::ranges::stable_sort(found, {}, key);
   for (Detection& kept : survivors) {
-    const float left = edges(kept.box).left, reach = kept.box.width * (1 / kLeastOverlap - 1);
+    const float left = edges(kept.box).left, reach = kept.box.width * (1 / kLeastOverlapToMerge - 1);
     Box sum{};
     float weights = 0;
     for (auto other = std::ranges::lower_bound(found, std::pair(kept.class_id, left - reach), {}, key);
          other != found.end() && key(*other) <= std::pair(kept.class_id, left + reach); ++other) {
-      if (other->score > kept.score || iou(other->box, kept.box) < kLeastOverlap) continue;
+      if (other->score > kept.score || iou(other->box, kept.box) < kLeastOverlapToMerge) continue;
       const float weight = other->score * other->score;
       sum = {.x = sum.x + weight * other->box.x,
              .y = sum.y + weight * other->box.y,

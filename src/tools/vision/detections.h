@@ -22,6 +22,8 @@ void decode_head(const Head& head, int image, float threshold, std::vector<SlotD
 // Every slot as its box, objectness and classes' scores, from the head layer's own output. head.x gives only the shape.
 std::vector<float> decode_slots(const Head& head, std::span<const float> output);
 
+constexpr float kLeastOverlapToMerge = 0.7F;  // under nms_merge
+
 // Within each class, drops the boxes that overlap a better one by more than `threshold`. The rest come best first.
 std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppression suppression, float threshold);
 

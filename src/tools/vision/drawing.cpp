@@ -93,12 +93,12 @@ Rgb class_colour(int class_id) {
   return {part(0), part(2), part(4)};
 }
 
-Bitmap make_canvas(const Bitmap& image, bool may_enlarge) {
+Bitmap make_canvas(Bitmap image, bool may_enlarge) {
   const int zoom = may_enlarge ? divide_up(kLeastSide, std::max(image.width, image.height)) : 1;
-  Bitmap colour = with_8_bits(with_channels(image, 3));
+  Bitmap colour = with_8_bits(with_channels(std::move(image), 3));
   colour.reduced_from = {};
   if (zoom == 1) return colour;
-  Bitmap canvas{image.width * zoom, image.height * zoom, 3, false, {}};
+  Bitmap canvas{colour.width * zoom, colour.height * zoom, 3, false, {}};
   for (int y = 0; y < canvas.height; ++y) {
     for (int x = 0; x < canvas.width; ++x)
       std::copy_n(&colour.bytes[y / zoom * colour.row_bytes() + x / zoom * colour.pixel_bytes()], 3,
@@ -149,8 +149,10 @@ void draw_mask(Bitmap& canvas, const Mask& mask) {
   const Mask fitted = resized(mask, {.width = canvas.width, .height = canvas.height});
   std::array<Rgb, 256> colours{};
   for (int id = 1; id < kIgnoredPixel; ++id) colours[id] = class_colour(id);
-  for (size_t i = 0; i < canvas.bytes.size(); ++i) {
-    if (const int id = fitted.classes[i / 3]; id > 0) canvas.bytes[i] = (canvas.bytes[i] + colours[id][i % 3]) / 2;
+  std::uint8_t* pixel = canvas.bytes.data();
+  for (const std::uint8_t id : fitted.classes) {
+    for (int c = 0; c < 3 && id > 0; ++c) pixel[c] = (pixel[c] + colours[id][c]) / 2;
+    pixel += 3;
   }
 }
 

@@ -21,7 +21,7 @@ struct Mark {
 };
 
 // An 8-bit RGB copy, enlarged if it is too small to read labels on.
-Bitmap make_canvas(const Bitmap& image, bool may_enlarge = true);
+Bitmap make_canvas(Bitmap image, bool may_enlarge = true);
 // Earlier marks lie on top. A label that would cover another is moved, shortened or left out.
 void draw_marks_on(Bitmap& canvas, const std::vector<Mark>& marks);
 // Lines of text down the top left corner, each on its colour, and at least `height` pixels tall.

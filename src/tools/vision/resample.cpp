@@ -12,9 +12,7 @@ namespace {
 template <class Sample>
 void blend_rows(const Bitmap& bitmap, Blend row, const Colour& fill, int first, int end, float* line) {
   constexpr float kScale = 1.0F / static_cast<Sample>(-1);
-  const auto samples = [&](int y) {
-    return reinterpret_cast<const Sample*>(&bitmap.bytes[std::max(y, 0) * bitmap.row_bytes()]);
-  };
+  const auto samples = [&](int y) { return reinterpret_cast<const Sample*>(bitmap.row(std::max(y, 0))); };
   const Sample *low = samples(row.low), *high = samples(row.high);
   const float low_share = row.low < 0 ? 0 : 1 - row.weight, high_share = row.high < 0 ? 0 : row.weight;
   const float a = low_share * kScale, b = high_share * kScale;
@@ -73,6 +71,12 @@ struct Span {
     const double exact = static_cast<double>(source * other.resized) / other.source;
     resized = std::max<std::int64_t>(1, std::llrint(nearest ? exact : std::floor(exact)));
   }
+  // Takes whole units of padding off both ends, so that the picture still meets the network's cells as it did.
+  void trim(int unit) {
+    const std::int64_t before = offset / unit * unit, after = (input - offset - resized) / unit * unit;
+    input -= static_cast<int>(before + after);
+    offset -= before;
+  }
   float share(std::int64_t cells) const { return static_cast<float>(cells) / static_cast<float>(input); }
 };
 
@@ -104,7 +108,7 @@ void resample_smoothly(const Bitmap& bitmap, const Span& x, const Span& y, float
     const Taps down(y, row);
     std::ranges::fill(line, 0.0F);
     for (size_t tap = 0; tap < down.weights.size(); ++tap) {
-      const auto* samples = reinterpret_cast<const Sample*>(&bitmap.bytes[(down.first + tap) * bitmap.row_bytes()]);
+      const auto* samples = reinterpret_cast<const Sample*>(bitmap.row(down.first + static_cast<int>(tap)));
       const float weight = down.weights[tap] / static_cast<Sample>(-1);
       for (size_t i = 0; i < line.size(); ++i) line[i] += weight * static_cast<float>(samples[i]);
     }
@@ -156,38 +160,59 @@ void resample(const Bitmap& bitmap, const std::vector<Blend>& columns, const std
   }
 }
 
-Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to) {
-  if (bitmap.channels != to.c) return fit_image(with_channels(bitmap, to.c), preparation, to);
+namespace {
+
+// Where the picture goes in an input of that size, across and down.
+std::array<Span, 2> spans_for(const Bitmap& bitmap, const Preparation& preparation, Size input) {
   const Interpolation interpolation = preparation.interpolation;
-  Span x{.source = bitmap.width, .input = to.w, .resized = to.w};
-  Span y{.source = bitmap.height, .input = to.h, .resized = to.h};
+  Span x{.source = bitmap.width, .input = input.width, .resized = input.width};
+  Span y{.source = bitmap.height, .input = input.height, .resized = input.height};
   const bool wider = x.resized * y.source < y.resized * x.source;  // than the input
   if (preparation.fit == Fit::letterbox) {
     (wider ? y : x).follow(wider ? x : y, preparation);
   } else if (preparation.fit == Fit::centre_crop &&
-             (x.source != to.w || y.source != to.h || preparation.crop_share < 1)) {
+             (x.source != input.width || y.source != input.height || preparation.crop_share < 1)) {
     // The photo just covers the input, but for Darknet, which fits its shorter side to the input's width.
     const bool is_darknets = interpolation == Interpolation::darknet,
                by_width = is_darknets ? x.source < y.source : !wider;
     Span &shorter = by_width ? x : y, &longer = by_width ? y : x;
-    shorter.resized = std::lround(static_cast<float>(is_darknets ? to.w : shorter.input) / preparation.crop_share);
+    shorter.resized =
+        std::lround(static_cast<float>(is_darknets ? input.width : shorter.input) / preparation.crop_share);
     longer.follow(shorter, preparation);
   }
   const bool centred = preparation.fit != Fit::letterbox || !preparation.top_left;
   for (Span* axis : {&x, &y}) axis->offset = centred ? (axis->input - axis->resized) / 2 : 0;
+  for (Span* axis : {&x, &y}) {
+    if (centred && interpolation == Interpolation::smooth)
+      axis->offset = std::llrint(static_cast<double>(axis->input - axis->resized) / 2);  // as Python rounds
+    if (preparation.fit == Fit::letterbox && preparation.trim > 0) axis->trim(preparation.trim);
+  }
+  return {x, y};
+}
+
+}  // namespace
+
+Size trimmed_size(const Bitmap& bitmap, const Preparation& preparation, Size input) {
+  const auto [x, y] = spans_for(bitmap, preparation, input);
+  return {.width = x.input, .height = y.input};
+}
+
+Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to, std::optional<Size> untrimmed) {
+  if (bitmap.channels != to.c) return fit_image(with_channels(bitmap, to.c), preparation, to, untrimmed);
+  const auto [x, y] = spans_for(bitmap, preparation, untrimmed.value_or(Size{.width = to.w, .height = to.h}));
   const float fill = preparation.fill;
-  if (interpolation == Interpolation::smooth) {
-    for (Span* axis : {&x, &y})
-      axis->offset =
-          centred ? std::llrint(static_cast<double>(axis->input - axis->resized) / 2) : 0;  // as Python rounds
+  if (preparation.interpolation == Interpolation::smooth) {
     (bitmap.wide ? resample_smoothly<std::uint16_t> : resample_smoothly<std::uint8_t>)(bitmap, x, y, fill, to);
   } else {
     resample(bitmap, x.blends(preparation), y.blends(preparation), {fill, fill, fill, fill}, to);
   }
+  for (int pixel = 0; bitmap.lent.blue_first && pixel < to.pixels(); ++pixel)
+    std::swap(to.row(pixel)[0], to.row(pixel)[2]);
 
   Frame frame{
       .left = x.share(x.offset), .top = y.share(y.offset), .width = x.share(x.resized), .height = y.share(y.resized)};
-  if (centred && interpolation == Interpolation::darknet) {  // it takes an odd margin to be split evenly
+  const bool centred = preparation.fit != Fit::letterbox || !preparation.top_left;
+  if (centred && preparation.interpolation == Interpolation::darknet) {  // it takes an odd margin to be split evenly
     frame.left = (1 - frame.width) / 2;
     frame.top = (1 - frame.height) / 2;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "dusknet/results.h"
 #include "engine/core/preparation.h"
@@ -44,6 +45,10 @@ struct Frame {
   }
 };
 
-Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to);
+// What is left of the input's size under the preparation's `trim`.
+Size trimmed_size(const Bitmap& bitmap, const Preparation& preparation, Size input);
+// Under `trim`, `to` has that size, and `untrimmed` is the input's.
+Frame fit_image(const Bitmap& bitmap, const Preparation& preparation, const View& to,
+                std::optional<Size> untrimmed = {});
 
 }  // namespace dusknet

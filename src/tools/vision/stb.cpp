@@ -1,5 +1,4 @@
-// Where stb's picture code is compiled. Its symbols stay private, so a host program may have its own.
-#include "tools/vision/stb.h"
+// Where stb's decoders are compiled. Its symbols stay private, so a host program may have its own.
 
 #define STB_IMAGE_STATIC
 #define STB_IMAGE_IMPLEMENTATION
@@ -7,13 +6,9 @@
 #define STBI_ONLY_GIF
 #define STBI_ONLY_BMP
 #define STBI_NO_STDIO
-#define STB_IMAGE_WRITE_STATIC
-#define STB_IMAGE_WRITE_IMPLEMENTATION
-#define STBI_WRITE_NO_STDIO
 #pragma GCC diagnostic ignored "-Wunused-function"
 
 #include <stb_image.h>
-#include <stb_image_write.h>
 
 #include <cstring>
 #include <memory>
@@ -24,10 +19,6 @@ namespace dusknet::stb {
 namespace {
 
 const stbi_uc* start(std::string_view bytes) { return reinterpret_cast<const stbi_uc*>(bytes.data()); }
-
-void append(void* text, void* bytes, int count) {
-  static_cast<std::string*>(text)->append(static_cast<char*>(bytes), count);
-}
 
 // stb fills in what these formats lack.
 bool is_whole(std::string_view bytes, const Bitmap& header) {
@@ -69,16 +60,6 @@ std::string read_pixels(std::string_view bytes, int /*channels*/, int /*reductio
 }
 
 }  // namespace
-
-std::string encode(const Bitmap& bitmap, Encoding encoding) {
-  std::string bytes;
-  if (encoding == Encoding::jpeg) {
-    stbi_write_jpg_to_func(append, &bytes, bitmap.width, bitmap.height, bitmap.channels, bitmap.bytes.data(), 92);
-  } else {
-    stbi_write_png_to_func(append, &bytes, bitmap.width, bitmap.height, bitmap.channels, bitmap.bytes.data(), 0);
-  }
-  return bytes;
-}
 
 }  // namespace dusknet::stb
 

@@ -6,6 +6,7 @@ namespace dusknet::python {
 namespace {
 
 // Floats are refused, since they might run to 1 or to 255.
+template <bool kCopies>
 Image from_pixels(const AnyArray& pixels, bool blue_first) {
   const std::vector<int> sides = shape_of(pixels);
   const int channels = sides.size() == 2 ? 1 : sides.size() == 3 ? sides[2] : 0;
@@ -16,10 +17,9 @@ Image from_pixels(const AnyArray& pixels, bool blue_first) {
   const PixelFormat format = channels == 1   ? grey
                              : channels == 3 ? (blue_first ? bgr : rgb)
                                              : (blue_first ? bgra : rgba);
-  return without_gil([&] {
-    return Image::from_pixels({static_cast<const std::uint8_t*>(pixels.data()), pixels.size()}, sides[1], sides[0],
-                              format);
-  });
+  const std::span bytes(static_cast<const std::uint8_t*>(pixels.data()), pixels.size());
+  if (!kCopies) return Image::view_of(bytes, sides[1], sides[0], format, 0, std::make_shared<AnyArray>(pixels));
+  return without_gil([&] { return Image::from_pixels(bytes, sides[1], sides[0], format); });
 }
 
 Image load(const Path& path) {
@@ -35,9 +35,9 @@ Image from_pil(const PilImage& stored) {
   const nb::object image = nb::module_::import_("PIL.ImageOps").attr("exif_transpose")(stored);
   const auto mode = nb::cast<std::string>(image.attr("mode"));
   if (!mode.starts_with('I') && mode != "F")
-    return from_pixels(nb::cast<AnyArray>(nb::module_::import_("numpy").attr("asarray")(
-                           mode == "RGB" || mode == "L" ? image : image.attr("convert")("RGBA"))),
-                       false);
+    return from_pixels<false>(nb::cast<AnyArray>(nb::module_::import_("numpy").attr("asarray")(
+                                  mode == "RGB" || mode == "L" ? image : image.attr("convert")("RGBA"))),
+                              false);
   const nb::object file = nb::module_::import_("io").attr("BytesIO")();  // convert() would clip 16 bits to 255
   image.attr("save")(file, "PNG");
   return decode(nb::bytes(file.attr("getvalue")()));
@@ -55,7 +55,7 @@ Image to_image(const Picture& picture, bool bgr) {
   if (const auto* file = std::get_if<nb::bytes>(&picture)) return decode(*file);
   if (const auto* array = std::get_if<AnyArray>(&picture)) {
     const bool is_file = array->ndim() == 1 && array->itemsize() == 1;  // such as a bytearray
-    return is_file ? decode(nb::bytes(array->data(), array->size())) : from_pixels(*array, bgr);
+    return is_file ? decode(nb::bytes(array->data(), array->size())) : from_pixels<false>(*array, bgr);
   }
   if (std::get<Image*>(picture) == nullptr) throw Error(ErrorKind::argument, "an image is None");
   return *std::get<Image*>(picture);
@@ -65,7 +65,7 @@ void bind_images(nb::module_& module) {
   nb::class_<Image>(module, "Image", "Decoded pixels.")
       .def_static("load", load, "path"_a, "A picture's file, turned upright.")
       .def_static("decode", decode, "file_bytes"_a)
-      .def_static("from_pixels", from_pixels, "pixels"_a, nb::kw_only(), "bgr"_a = false,
+      .def_static("from_pixels", from_pixels<true>, "pixels"_a, nb::kw_only(), "bgr"_a = false,
                   "Copies uint8 of height x width x channels. OpenCV's are BGR.")
       .def_prop_ro("width", &Image::width)
       .def_prop_ro("height", &Image::height)

@@ -280,8 +280,11 @@ void bind_model(nb::module_& module) {
            })
       .def(
           "export_onnx",
-          [](const Model& model, const Path& path, bool raw) { without_gil([&] { model.export_onnx(path, raw); }); },
-          "path"_a, nb::kw_only(), "raw"_a = false);
+          [](const Model& model, const Path& path, bool raw, bool nms) {
+            if (raw && nms) throw Error(ErrorKind::argument, "give only one of raw and nms");
+            without_gil([&] { nms ? model.export_onnx_with_nms(path) : model.export_onnx(path, raw); });
+          },
+          "path"_a, nb::kw_only(), "raw"_a = false, "nms"_a = false);
 
   bind_evaluation(module, type);
   module.def(

@@ -54,6 +54,7 @@ Minibatch random_minibatch(const Blueprint& blueprint, int batch) {
 
 struct Timings {
   std::vector<double> runs, layers;  // seconds: sorted; and summed over the runs
+  std::vector<int> last_fused = {};  // for each layer
 };
 
 Timings time_runs(Runner& network, const Blueprint& blueprint, const BenchOptions& options,
@@ -67,6 +68,7 @@ Timings time_runs(Runner& network, const Blueprint& blueprint, const BenchOption
     timings.runs.push_back(stopwatch.seconds());
   }
   network.seconds = nullptr;
+  for (int i = 0; i < blueprint.size(); ++i) timings.last_fused.push_back(network.last_fused_with(i));
   std::ranges::sort(timings.runs);
   return timings;
 }
@@ -88,10 +90,10 @@ Timings time_training(Engine& engine, const Minibatch& minibatch, const BenchOpt
   TrainStep train_step(engine.parameters, minibatch.shape);
   train_step.load(minibatch);
   const float rate = engine.blueprint.training().schedule.rate(1);
-  return time_runs(train_step.network, engine.blueprint, options, [&] {
+  return time_runs(train_step.network(), engine.blueprint, options, [&] {
     train_step.finish_step(minibatch.shape.n, rate);
     train_step.load(minibatch);
-    train_step.network.take_loss();
+    train_step.take_loss();
   });
 }
 
@@ -102,11 +104,18 @@ void profile(const Blueprint& blueprint, Shape input, const Timings& timings, co
   for (int i = 0; i < blueprint.size(); ++i) {
     if (timings.layers[i] == 0) continue;
     const Layer& layer = blueprint.layer(i);
-    const double ms = 1e3 * timings.layers[i] / options.runs,
-                 speed = infos[i].flops * (options.train ? 3 : 1) / ms / 1e6;
-    list.push_back({{"index", i}, {"type", layer.kind}, {"ms", six_places(ms)}, {"gflops", six_places(speed)}});
-    table += formatted("{:>5}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n", i, layer.kind, layer.description(),
-                       to_string(infos[i].output), ms, speed > 0 ? formatted(" {:>7.1f} GFLOP/s", speed) : "");
+    double flops = 0;
+    for (int fused = i; fused <= timings.last_fused[i]; ++fused) flops += infos[fused].flops;
+    const double ms = 1e3 * timings.layers[i] / options.runs, speed = flops * (options.train ? 3 : 1) / ms / 1e6;
+    list.push_back({{"index", i},
+                    {"last", timings.last_fused[i]},
+                    {"type", layer.kind},
+                    {"ms", six_places(ms)},
+                    {"gflops", six_places(speed)}});
+    table += formatted("{:>7}  {:<14} {:<34} {:>14} {:>9.3f} ms{}\n",
+                       timings.last_fused[i] > i ? formatted("{}-{}", i, timings.last_fused[i]) : std::to_string(i),
+                       layer.kind, layer.description(), to_string(infos[i].output), ms,
+                       speed > 0 ? formatted(" {:>7.1f} GFLOP/s", speed) : "");
   }
 }
 

@@ -14,6 +14,8 @@ int run_export(CLI::App& app, int argc, char** argv) {
   add_flag_for(app,
                {.name = "batch", .help = "Fix the batch at this many images; by default it is free", .most = 1 << 20},
                options.batch);
+  app.add_flag("--nms", options.nms, "For a detector: take a picture's bytes, and give its final boxes")
+      ->excludes("--raw", "--batch");
   app.parse(argc, argv);
   take_weights(model, words, 1, 1);
   const std::string& out = words[0];

@@ -215,7 +215,9 @@ struct PredictCommand {
     ProgressBar bar("predicting");
     const int total = static_cast<int>(inputs.size());
     const auto load = [&](int image) { return predictor.load(inputs[image].path, options); };
-    predict_each(predictor, engine->pool, total, options_to_run(), load, [&](const Prediction& prediction) {
+    PredictOptions how = options_to_run();
+    how.keeps_picture = !draw.empty() || !crops.empty();
+    predict_each(predictor, engine->pool, total, how, load, [&](const Prediction& prediction) {
       reporting_errors([&] {
         if (prediction.error) throw Error(*prediction.error);
         const Input& input = inputs[prediction.image];
@@ -223,11 +225,13 @@ struct PredictCommand {
         counting.follow(results);
         if (!masks.empty() || !proposals) write_mask(results, masks_folder(), input.stem);
         writer->add(results);
-        if (!draw.empty()) save_drawing(results, output_path(draw, input.drawing_name()));
         note_scale(results);
         if (proposals) proposals->add(results, input.stem);
-        if (!crops.empty() && !results.objects.empty())
-          save_crops(results, with_8_bits(load_bitmap(input.path, 3)), crops, input.stem);
+        const bool has_crops = !crops.empty() && !results.objects.empty();
+        if (draw.empty() && !has_crops) return;
+        Bitmap picture = in_own_colours(prediction, input.path);
+        if (has_crops) save_crops(results, picture, crops, input.stem);
+        if (!draw.empty()) save_drawing(results, std::move(picture), output_path(draw, input.drawing_name()));
       });
       failed |= interrupted();
       return bar(prediction.image + 1, total) && !interrupted();

@@ -100,7 +100,7 @@ int darknet_predict(const DarknetPredict& arguments) {
         lines += results.boxes ? "" : formatted("{}: {:.6f}\n", names[object.class_id], object.score);
       if (results.boxes && !same_file(path, kDrawing)) {
         make_room(kDrawing, ".jpg");
-        save_drawing(results, kDrawing);
+        save_drawing(results, in_own_colours(prediction, path), kDrawing);
       }
       print("{}: Predicted in {:.6f} milli-seconds.\n{}", path, 1000 * prediction.seconds, lines);
       return true;

@@ -7,9 +7,9 @@
 #include "tools/formats/csv.h"
 #include "tools/formats/escaping.h"
 #include "tools/vision/drawing.h"
+#include "tools/vision/encoding.h"
 #include "tools/vision/outline.h"
 #include "tools/vision/resample.h"
-#include "tools/vision/stb.h"
 
 namespace dusknet {
 namespace {
@@ -67,7 +67,7 @@ std::string figure(const Mistake& mistake, const Split& split, const std::vector
       "<figure><svg viewBox='{0} {1} {2} {3}'><image x='{0}' y='{1}' width='{2}' height='{3}' "
       "href='data:image/jpeg;base64,{4}'/>",
       area.left, area.top, area.width, area.height,
-      base64(stb::encode(to_bitmap(dense_view(shape, values.data()), 0), stb::Encoding::jpeg)));
+      base64(encode_jpeg(to_bitmap(dense_view(shape, values.data()), 0))));
   const auto draw = [&](const Box& box, const Outline& outline, const char* style) {
     for (const Polygon& polygon : outline.in_pixels(photo->width, photo->height)) {
       html += "<polygon points='";

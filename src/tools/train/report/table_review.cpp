@@ -6,7 +6,7 @@
 #include "tools/formats/escaping.h"
 #include "tools/train/report/report.h"
 #include "tools/vision/drawing.h"
-#include "tools/vision/stb.h"
+#include "tools/vision/encoding.h"
 
 namespace dusknet {
 namespace {
@@ -60,7 +60,7 @@ std::string worst_photos(Predictor& predictor, const Split& split, const Names& 
       html += formatted(
           "<figure><img width='100%' alt='' "
           "src='data:image/jpeg;base64,{}'><figcaption>{}<small>{}</small></figcaption></figure>\n",
-          base64(stb::encode(drawn(*task, to_bitmap(canvas, 0), answer, names), stb::Encoding::jpeg)), source,
+          base64(encode_jpeg(drawn(*task, to_bitmap(canvas, 0), answer, names))), source,
           html_escaped(Path(split.examples[example].path).filename().string()));
     }
   }
