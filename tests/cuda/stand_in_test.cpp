@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "dusknet/dusknet.h"
+#include "support/folder.h"
 #include "support/rig.h"
 #include "tools/train/train_step.h"
 
@@ -28,7 +30,32 @@ TEST_CASE("inference replays a graph, and a training step neither allocates nor 
     train_step.finish_step(2, 0.001F);
   }
   CHECK(machine.allocations + machine.waits == 0);
-  CHECK(train_step.network.take_loss().total() > 0);
+  CHECK(train_step.take_loss().total() > 0);
+}
+
+TEST_CASE("a step of the default recipe sends its samples, fetches its loss, and waits once") {
+  const Folder folder;
+  folder.add_outliner(
+      "whiten_gradients=1 clip_norm=10 ema_decay=.999 mosaic=1 letter_box=1 window_width=16 window_height=16");
+  std::vector<stand_in::Machine> steps;
+  const auto count = [&](const TrainProgress&) {
+    steps.push_back(std::exchange(machine, {}));
+    return true;
+  };
+  train(folder / "net.cfg", folder / "data", {.out = folder / "run", .steps = 15, .on_step = count},
+        {.device = "cuda"});
+  // Whitening's matrices are inverted on the host, at steps 1, 2, 4, 8 and so on, and then at every 256th.
+  for (const stand_in::Machine& step : std::span(steps).subspan(8, 6)) {
+    CHECK((step.waits == 1 && step.downloads == 1 && step.downloaded_bytes == sizeof(Loss)));
+    CHECK(step.uploads == 6);  // pixels; truths and where each sample's begin; points and which are inside; a loss of 0
+  }
+}
+
+TEST_CASE("a detector's batch gives each thread a sample, and a GPU more") {
+  const Blueprint network = blueprint_of("[net] width=8 height=8 channels=6 [yolo] classes=1 anchors=2,2");
+  const auto batch = [&](Hardware hardware) { return box_recipe().batch(network, /*imported=*/true, hardware); };
+  CHECK((batch({.threads = 2}) == 4 && batch({.threads = 6}) == 6 && batch({.threads = 64}) == 16));
+  CHECK((batch({.is_gpu = true}) == 16 && batch({.ranks = 2, .threads = 4}) == 8));
 }
 
 TEST_CASE("frozen layers are not unpacked again as training goes on") {

@@ -20,6 +20,32 @@ Values two_steps(const std::string& net_keys, const std::string& layer_keys = ""
   return {net.parameters.get(tensors[0], result)[0], net.parameters.get(tensors[1], result)[0]};
 }
 
+TEST_CASE("threads that each take whole samples learn what one thread does") {
+  const auto learnt = [](int threads) {
+    Case tested = outlines_case();
+    tested.layers.replace(0, std::string("[empty]").size(),
+                          "learning_rate=.1 [conv] filters=24 batch_normalize=1 fixed_statistics=1 activation=swish");
+    TestNetwork net(tested, cpu_backend, threads);
+    TrainStep train_step(net.parameters, net.input);
+    CHECK(train_step.network().shape(kNetworkInput).n == 2 / threads);
+    for (const int step : {1, 2}) {
+      train_step.load({{.step = step}, net.input, net.random_input(step), outlines_targets()});
+      train_step.accumulate();
+      train_step.finish_step(4, 0.1F);
+    }
+    const Shape one{1, 24, 4, 6};
+    train_step.load({{.step = 3},
+                     one,
+                     random_values(one.count(), 3),
+                     {.truths = {{0, {0.5F, 0.5F, 0.4F, 0.4F}}}, .first_truth = {0, 1}}});
+    train_step.finish_step(1, 0.1F);
+    Values all(net.parameters.values(), net.parameters.values() + net.parameters.floats());
+    all.push_back(static_cast<float>(train_step.take_loss().total() / 100));
+    return all;
+  };
+  CHECK(difference(learnt(2), learnt(1)) < 1e-5);
+}
+
 TEST_CASE("SGD has momentum, and decays weights but not biases") {
   // Step 1: y = 2, velocities 2 and 4 + 0.5. Step 2: y = 0.9, velocities 1 + 0.9 and 2.25 + 1.8 + 0.275.
   CHECK(difference(two_steps("momentum=.5 decay=.5"), {-0.39F, 0.1175F}) < 1e-6);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/core/platform/path.h"
+#include "engine/core/platform/resources.h"
 #include "engine/core/stopwatch.h"
 #include "tools/data/layout/layout.h"
 #include "tools/model/open_model.h"
@@ -119,7 +120,10 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
     require_suitable(inherited, request);
     wanted = request_for(inherited);
     wanted.task_is_open = false;
-    if (inherited.training().kept_views == 0 && takes_our_loss(inherited)) wanted.outlines.reset();  // the data decides
+    const bool gets_new_heads =
+        inherited.is_detector() && inherited.head(inherited.heads()[0]).is_anchor_free() && is_for_inference(inherited);
+    if (gets_new_heads || (inherited.training().kept_views == 0 && takes_our_loss(inherited)))
+      wanted.outlines.reset();  // so the data decides
   } else if (!request.model.empty() && !lends_its_body(request)) {
     wanted = request_for(Blueprint(builtin_model(request.model).spec()));
     wanted.needed = {};
@@ -138,13 +142,13 @@ Dataset read_data_for(const RunRequest& request, const Start& start) {
 constexpr double kUsualMostMinutes = 10;
 
 // How many pixels of samples this machine can train the network on in that time. It times a few small predictions.
-double pixels_in(double seconds, const Blueprint& blueprint, const Options& options) {
+double pixels_in(double seconds, const Blueprint& blueprint, int batch, const Options& options) {
   constexpr int kSide = 192, kRuns = 5;
   constexpr double kStepsCost = 2.5;  // against predicting its samples
   Engine engine(blueprint.rebuilt(blueprint.spec()),
                 {.device = options.device, .precision = "float32", .threads = options.threads});
   Runner network(engine.parameters, {.outputs = blueprint.raw_outputs()});
-  const Shape input{.n = 2, .c = blueprint.input().c, .h = kSide, .w = kSide};
+  const Shape input{.n = std::max(batch / 2, 1), .c = blueprint.input().c, .h = kSide, .w = kSide};
   network.resize(blueprint.fits(input) ? input : blueprint.input());
   double least = INFINITY;
   for (int run = 0; run < kRuns; ++run) {
@@ -163,8 +167,8 @@ double pixels_for(const RunRequest& request, const Dataset& data, const Blueprin
                   Communicator& ranks) {
   const double sample = std::pow(facts_of(data.task()).recipe().figures().sample_side, 2);
   if (const int steps = steps_asked(request, data, batch); steps > 0) return sample * batch * steps;
-  double pixels = ranks.size *
-                  pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network, request.options);
+  double pixels = ranks.size * pixels_in(60 * (request.minutes > 0 ? request.minutes : kUsualMostMinutes), network,
+                                         batch / ranks.size, request.options);
   if (request.minutes == 0) pixels = std::min(pixels, sample * batch * usual_steps(data, batch));
   ranks.broadcast(pixels);
   return pixels;
@@ -247,7 +251,11 @@ std::optional<RunPlan> fine_tune(const BuiltinModel& builtin, Start start, Datas
   // A model that has been trained here or in Darknet goes on as it is.
   const bool imported = start.model && is_for_inference(network), continues = start.model && !imported;
   const Recipe& recipe = facts_of(data.task()).recipe();
-  const int batch = round_up(recipe.batch(network, imported, ranks.size), ranks.size);
+  Hardware hardware{.ranks = ranks.size,
+                    .threads = request.options.threads > 0 ? request.options.threads : usable_cpus(),
+                    .is_gpu = request.options.device != "cpu"};
+  ranks.broadcast(hardware);
+  const int batch = round_up(recipe.batch(network, imported, hardware), ranks.size);
 
   Choices choices{.size = input_size(request.options),
                   .window = {.width = request.window_width, .height = request.window_height},
@@ -272,6 +280,8 @@ std::optional<RunPlan> fine_tune(const BuiltinModel& builtin, Start start, Datas
     if (network.training().augmentation.window.width > 0)
       flags += formatted("--window {}x{} ", choices.window.width, choices.window.height);
   }
+  if (!hardware.is_gpu && hardware.threads > 2)
+    flags += formatted("--threads {} ", hardware.threads);  // which set the batch
   std::optional<RunPhotos> photos = load_photos(data, network, start, request);
   if (!photos) return std::nullopt;
   if (imported) {

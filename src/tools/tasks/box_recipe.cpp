@@ -55,8 +55,12 @@ class BoxRecipe final : public Recipe {
   }
 
   // Batch norm needs a few images on each rank, unless its statistics are fixed, as an imported detector's will be.
-  int batch(const Blueprint& network, bool imported, int ranks) const override {
-    return imported || has_fixed_statistics(network) ? std::max(4, 2 * ranks) : std::max(8, 4 * ranks);
+  // Up to a point, each thread gets a sample of its own.
+  int batch(const Blueprint& network, bool imported, Hardware hardware) const override {
+    constexpr int kMostAtOnce = 16;
+    const int at_once = hardware.is_gpu ? kMostAtOnce : std::min(hardware.threads, kMostAtOnce),
+              least = imported || has_fixed_statistics(network) ? 4 : 8;
+    return round_up(std::max(least, least / 2 * hardware.ranks), at_once * hardware.ranks);
   }
 
   // A whole detector has more to lose than a backbone under fresh heads.
@@ -99,7 +103,8 @@ class BoxRecipe final : public Recipe {
     cfg.net.set({{"width", choices.size.width},
                  {"height", choices.size.height},
                  {"letter_box", 1},
-                 {"letter_box_place", "center"}});
+                 {"letter_box_place", "center"},
+                 {"letter_box_trim", 32}});
     cfg.net.set({{"window_width", choices.window.width}, {"window_height", choices.window.height}});
   }
 

@@ -36,7 +36,9 @@ Size PhotoShapes::size_for(double side, double rank) const {
 }
 
 // Batch norm needs a few images on each rank.
-int Recipe::batch(const Blueprint& /*network*/, bool /*imported*/, int ranks) const { return std::max(16, 4 * ranks); }
+int Recipe::batch(const Blueprint& /*network*/, bool /*imported*/, Hardware hardware) const {
+  return std::max(hardware.is_gpu ? 32 : 16, 4 * hardware.ranks);
+}
 
 Choices Recipe::choose(Choices choices, const Dataset& data, double pixels) const {
   constexpr double kMostZoom = 3, kImageNetSide = 224, kLeastSide = 160;  // the backbone shrinks by 32

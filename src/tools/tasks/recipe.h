@@ -13,6 +13,12 @@ struct Choices {
   int frozen_stride = 0;  // a pretrained network is frozen down to it
 };
 
+struct Hardware {
+  int ranks = 1;
+  int threads = 1;  // of each
+  bool is_gpu = false;
+};
+
 // The rules are written for a run that trains on this many pixels: about three minutes on two older cores.
 constexpr double kUsualPixels = 8e8;
 
@@ -29,7 +35,7 @@ class Recipe {
   virtual ~Recipe() = default;
   virtual Figures figures() const { return {}; }
   // The batch of a run with no cfg. In a few minutes, many small steps learn more than few large ones.
-  virtual int batch(const Blueprint& network, bool imported, int ranks) const;
+  virtual int batch(const Blueprint& network, bool imported, Hardware hardware) const;
   // For AdamW, and a network of up to a few million parameters.
   virtual double rate(const Blueprint& /*network*/) const { return 0.002; }
   // Fills in the choices for a run that can train on so many pixels. It reads a few of the photos' headers.

@@ -90,6 +90,8 @@ struct Machine {
   // Of a fused product: by finding no algorithm, by an error of the search, by the result's state, or when it is run.
   enum class Refusal { none, nothing_found, search, state, product } refusal = Refusal::none;
   int launches = 0, fused_products = 0, graph_launches = 0, waits = 0, allocations = 0;
+  int uploads = 0, downloads = 0;
+  size_t downloaded_bytes = 0;
 };
 inline Machine machine;
 

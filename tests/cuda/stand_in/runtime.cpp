@@ -184,6 +184,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   if (!holds(kind == cudaMemcpyDeviceToHost ? pinned_blocks : device_blocks, to, bytes) ||
       !holds(kind == cudaMemcpyHostToDevice ? pinned_blocks : device_blocks, from, bytes))
     return cudaErrorInvalidValue;
+  stand_in::machine.uploads += kind == cudaMemcpyHostToDevice ? 1 : 0;
+  stand_in::machine.downloads += kind == cudaMemcpyDeviceToHost ? 1 : 0;
+  stand_in::machine.downloaded_bytes += kind == cudaMemcpyDeviceToHost ? bytes : 0;
   stand_in::enqueue(stream, [=] { std::memcpy(to, from, bytes); });
   return cudaSuccess;
 }
