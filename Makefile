@@ -93,7 +93,7 @@ demo-detect:
 bench: CFGS ?= cfg/fashion.cfg cfg/small-detector.cfg cfg/fashion.cfg:128
 bench:
 	@scripts/install-packages $(PACKAGES) python3-venv python3-dev
-	$(call build,dusknet_command time_stages)
+	$(call build,dusknet_command)
 	test -d $(BUILD)/peers || python3 -m venv $(BUILD)/peers
 	$(BUILD)/peers/bin/pip install --quiet --requirement bench/requirements.txt
 	$(BUILD)/peers/bin/python bench/compare.py $(DUSKNET) $(CFGS) $(BENCH_FLAGS)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import openvino
+from peers import DEFAULT, Case, Run, load_onnxruntime, load_openvino
 
 THREADS, ROUNDS, RUNS = 2, 5, 20
 
@@ -35,20 +35,22 @@ def dusknet_ms(command: str, path: str, *flags: str) -> float:
     return float(json.loads(subprocess.check_output(words, stderr=subprocess.DEVNULL))["median_ms"])
 
 
+def load_peers(path: str) -> tuple[dict[str, Run], list[int]]:
+    """Each peer with its defaults, and the shape of the file's input."""
+    case = Case(cfg=Path(), folder=Path(path).parent, threads=THREADS, avx2=False, gpu=None, onnx=Path(path).name)
+    peers = {"OpenVINO": load_openvino(case, DEFAULT), "ONNX Runtime": load_onnxruntime(case)}
+    return peers, [1, *onnxruntime.InferenceSession(path).get_inputs()[0].shape[1:]]
+
+
 def compare(command: str, path: str) -> dict[str, float]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(path, options)
-    first = session.get_inputs()[0]
-    x = np.random.default_rng(0).random([1, *first.shape[1:]], np.float32)
-    request = openvino.Core().compile_model(path, "CPU", {"INFERENCE_NUM_THREADS": THREADS}).create_infer_request()
+    peers, shape = load_peers(path)
+    x = np.random.default_rng(0).random(shape, np.float32)
     twin = Path(path).with_suffix(".dusknet.onnx")
     ours = str(twin) if twin.exists() else path
     engines: dict[str, Callable[[], float]] = {
         "dusknet": partial(dusknet_ms, command, ours),
         "dusknet float32": partial(dusknet_ms, command, ours, "--precision=float32"),
-        "OpenVINO": partial(median_ms, partial(request.infer, x, share_inputs=True, share_outputs=True)),
-        "ONNX Runtime": partial(median_ms, partial(session.run, None, {first.name: x})),
+        **{name: partial(median_ms, partial(run, x)) for name, run in peers.items()},
     }
     times: dict[str, list[float]] = {name: [] for name in engines}
     for _ in range(ROUNDS):

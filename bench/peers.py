@@ -29,6 +29,7 @@ class Case:
     threads: int
     avx2: bool
     gpu: str | None  # its precision
+    onnx: str = "net.onnx"
 
     def file(self, name: str) -> str:
         return str(self.folder / name)
@@ -85,7 +86,7 @@ def load_openvino(case: Case, kind: str = "") -> Run:
     import openvino
 
     core = openvino.Core()
-    model = core.read_model(case.file("net.onnx"))
+    model = core.read_model(case.file(case.onnx))
     options: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": case.threads}
     if not kind or case.avx2:
         options["INFERENCE_PRECISION_HINT"] = "f32"
@@ -105,7 +106,7 @@ def load_onnxruntime(case: Case) -> Run:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = case.threads
-    session = onnxruntime.InferenceSession(case.file("net.onnx"), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(case.file(case.onnx), options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
     return lambda x: session.run(None, {name: x})
 
