@@ -114,7 +114,9 @@ void fuzz_run_lengths(std::string_view text) {
 }
 
 void fuzz_table(std::string_view text) {
-  static const ListedFolder root, train{.names = {"train"}, .split = SplitName::train}, valid{.names = {"valid"}};
+  static const ListedFolder root{.photo_set = &root},
+      train{.names = {"train"}, .split = SplitName::train, .photo_set = &train},
+      valid{.names = {"valid"}, .photo_set = &valid};
   static const ListedFile a{.path = "a.jpg", .folder = &root}, b{.path = "train/1.png", .folder = &train},
       c{.path = "valid/1.png", .folder = &valid};
   static const PhotoIndex photos({&a, &b, &c});

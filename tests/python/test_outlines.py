@@ -72,7 +72,7 @@ def test_mask_map_agrees_with_pycocotools(rings, build, tmp_path):
     theirs.accumulate()
     theirs.summarize()
     assert 0.5 < ours["mask_map50_95"] < ours["mask_map50"]
-    assert [ours["mask_map50_95"], ours["mask_map50"]] == pytest.approx(theirs.stats[:2], abs=0.002)
+    assert [ours["mask_map50_95"], ours["mask_map50"]] == pytest.approx(theirs.stats[:2], abs=5e-4)
 
 
 def test_python_gives_polygons_areas_and_masks(rings, folder):
@@ -82,6 +82,8 @@ def test_python_gives_polygons_areas_and_masks(rings, folder):
     assert found.mask.sum((1, 2)).tolist() == [one.area for one in found]
     assert cv2.contourArea(np.float32(found[0].outline[0])) == pytest.approx(found[0].area, rel=0.02)
     assert np.array_equal(pickle.loads(pickle.dumps(found)).mask, found.mask)
+    for part in (found[1:], dusknet.Detections(one for one in found[1:])):
+        assert np.array_equal(part.mask, found.mask[1:])
     assert json.loads(found.to_json())[0]["outline"] == found[0].outline
     changed = (model.draw(photo, found[:1]).rgb() != dusknet.Image.load(photo).rgb()).any(2)
     assert changed[found.mask[0]].mean() > 0.99

@@ -2,8 +2,10 @@
 #include "dusknet/dusknet.h"
 #include "support/folder.h"
 #include "support/rig.h"
+#include "tools/formats/escaping.h"
 #include "tools/formats/json.h"
 #include "tools/tasks/task.h"
+#include "tools/vision/encoding.h"
 #include "tools/vision/outline.h"
 
 namespace dusknet {
@@ -115,6 +117,12 @@ TEST_CASE("the data says whether there are outlines to learn") {
     {"label": "a", "points": [[2, 0], [4, 0], [4, 2]]}, {"label": "a", "points": [[2, 0], [2, 2], [4, 2]]}]})");
   const Example mixed = read("labelme").train.examples[0];
   CHECK((mixed.truths.size() == 3 && mixed.outlines[0].polygons.empty() && !mixed.outlines[2].polygons.empty()));
+  const std::string png = base64(encode_png({2, 2, 1, false, {1, 0, 1, 1}}, ""));
+  folder.write(
+      "labelme/a.json",
+      R"({"shapes": [{"label": "a", "shape_type": "mask", "points": [[1, 0], [2, 1]], "mask": ")" + png + "\"}]}");
+  const PixelRuns runs = read("labelme").train.examples[0].outlines.at(0).runs(4, 2);
+  CHECK((pixel_count(runs) == 3 && runs[0].left == 1 && runs[1].right == 3));
 }
 
 TEST_CASE("outlines are learnt, and come out of every front") {
@@ -146,7 +154,7 @@ TEST_CASE("outlines are learnt, and come out of every front") {
   folder.output("predict run data/valid/images --save-labels proposed");
   for (const char* format : {"yolo", "coco"})
     CHECK(Json::parse(folder.output(formatted("eval run proposed --json --format {}", format)))["mask_map50_95"] >
-          0.98);
+          0.95);
   folder.output("eval run data --thresh 0.99 --mistakes mistakes");
   CHECK_HAS(folder.read("mistakes/mistakes.html"), "<polygon points=");
   folder.output("export run run.onnx");
@@ -170,10 +178,10 @@ TEST_CASE("outlines are learnt, and come out of every front") {
   dusknet_model_free(in_c);
 
   // A run that goes on from it drops the outlines, or gains them again, and keeps its boxes.
-  for (const auto& words : {std::array{"run", "boxes", "as_boxes"}, {"as_boxes", "outlines", "again"}}) {
-    folder.output(formatted("train data --weights {} --task {} --steps 2 --out {}", words[0], words[1], words[2]));
+  for (const auto& words : {std::array{"run", "--task boxes ", "as_boxes"}, {"as_boxes", "", "again"}}) {
+    folder.output(formatted("train data --weights {} {}--steps 2 --out {}", words[0], words[1], words[2]));
     const Model next = Model::load(folder / words[2]);
-    CHECK(next.has_outlines() == (words[1] == std::string("outlines")));
+    CHECK(next.has_outlines() == (words[2] == std::string("again")));
     CHECK(next.evaluate(folder / "data").map50 > 0.9);
   }
 }

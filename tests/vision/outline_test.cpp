@@ -30,6 +30,8 @@ TEST_CASE("any mask, with its holes and islands, goes through polygons and run l
     const Outline outline = outline_in(lengths, size).value_or(Outline());
     CHECK(painted(outline, size) == pixels);
     CHECK(painted({{as_one_polygon(outline)}}, size) == pixels);
+    const PixelRuns columns = columns_as_coco(outline, size), own = transposed(outline).runs(size.height, size.width);
+    CHECK((shared_pixels(columns, own) == pixel_count(own) && pixel_count(columns) == pixel_count(own)));
     CHECK(run_lengths_of(outline, size) == lengths);
     CHECK(outline.area(size.width, size.height) == std::ranges::count(pixels, true));
   }

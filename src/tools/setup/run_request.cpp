@@ -73,8 +73,11 @@ RunRequest resolved(RunRequest request) {
     request.out = formatted("runs/{}",
                             chosen || request.network ? dataset_name(request.data) : Path(request.cfg).stem().string());
   if (request.resume) follow_record(request);
-  if (chosen && request.task.empty() && is_folder(request.weights))
-    request.task = RunRecord::read(request.weights).request.task;
+  // A detector can gain or lose its outlines, so for those the new data decides.
+  if (chosen && request.task.empty() && is_folder(request.weights)) {
+    const std::string earlier = RunRecord::read(request.weights).request.task;
+    if (earlier != "boxes" && earlier != "outlines") request.task = earlier;
+  }
   return request;
 }
 

@@ -96,21 +96,21 @@ void DetectionMeter::add_outlines(const std::vector<OutlinedObject>& detections,
       only_boxes.push_back({truths[i], /*crowd=*/false});
     } else {
       outlined.push_back(truths[i]);
-      true_pixels.push_back(outlines[i].runs(photo.width, photo.height));
+      true_pixels.push_back(columns_as_coco(outlines[i], photo));
     }
   }
   for (const IgnoredBox& other : ignored) {
     if (other.outline.polygons.empty()) {
       only_boxes.push_back(other);
     } else {
-      ignored_pixels.emplace_back(&other, other.outline.runs(photo.width, photo.height));
+      ignored_pixels.emplace_back(&other, columns_as_coco(other.outline, photo));
     }
   }
   add_each(detections, outlined, truths.empty() && ignored.empty(), [&](const OutlinedObject& detection) {
     Overlaps touched{.coco = overlaps(detection.box, outlined, detection.class_id),
                      .excused = overlap_with_ignored(detection, only_boxes)};
     if (touched.coco.empty() && ignored_pixels.empty()) return touched;
-    const PixelRuns pixels = detection.outline.runs(photo.width, photo.height);
+    const PixelRuns pixels = transposed(detection.outline).runs(photo.height, photo.width);
     for (Overlap& overlap : touched.coco) overlap.iou = static_cast<float>(iou(pixels, true_pixels[overlap.truth]));
     touched.darknet = touched.coco;
     for (const auto& [other, its_pixels] : ignored_pixels) {

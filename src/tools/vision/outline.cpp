@@ -1,6 +1,7 @@
 #include "tools/vision/outline.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace dusknet {
@@ -136,29 +137,53 @@ int pixel_at(double place, int side) {
   return place > 0 ? static_cast<int>(std::ceil(std::min(place, 1.0) * side - 0.5)) : 0;
 }
 
-// Inside is where a line from far away has crossed an odd number of edges.
-void add_runs(const Polygon& polygon, Size image, PixelRuns& runs) {
-  std::vector<std::pair<int, int>> crossings;  // rows and columns
-  for (size_t i = 0; i < polygon.size(); ++i) {
-    // Downwards, so that an edge that is walked both ways cancels exactly.
-    Point from = polygon[i], to = polygon[(i + 1) % polygon.size()];
-    if (pixel_at(from.y, image.height) > pixel_at(to.y, image.height)) std::swap(from, to);
-    const double slope = (1.0 * to.x - from.x) / (1.0 * to.y - from.y);
-    for (int row = pixel_at(from.y, image.height), end = pixel_at(to.y, image.height); row < end; ++row)
-      crossings.emplace_back(row, pixel_at(from.x + slope * ((row + 0.5) / image.height - from.y), image.width));
-  }
-  std::ranges::sort(crossings);
-  for (size_t i = 0; i + 1 < crossings.size(); i += 2)
-    runs.push_back({.row = crossings[i].first, .left = crossings[i].second, .right = crossings[i + 1].second});
+// Where a polygon's edges cross the rows of pixels: the row, and the first pixel after the crossing.
+using Crossings = std::vector<std::pair<int, int>>;
+
+void add_crossings(Point from, Point to, Size image, Crossings& crossings) {
+  // Downwards, so that an edge that is walked both ways cancels exactly.
+  if (pixel_at(from.y, image.height) > pixel_at(to.y, image.height)) std::swap(from, to);
+  const double slope = (1.0 * to.x - from.x) / (1.0 * to.y - from.y);
+  for (int row = pixel_at(from.y, image.height), end = pixel_at(to.y, image.height); row < end; ++row)
+    crossings.emplace_back(row, pixel_at(from.x + slope * ((row + 0.5) / image.height - from.y), image.width));
 }
 
-}  // namespace
+// The same for columns. COCO rounds the corners to fifths of a pixel, and walks each edge in those. Where a step passes
+// a column's centre, the upper of its two ends counts.
+void add_coco_crossings(Point from, Point to, Size image, Crossings& crossings) {
+  constexpr int kParts = 5, kBeforeCentre = 2;
+  constexpr double kHalf = 0.505;  // a little more, since a float may fall just short of a half
+  const auto parts = [](float share, int side) {
+    return static_cast<int>(kParts * clamped(1.0 * share, -1.0, 2.0) * side + kHalf);
+  };
+  std::array start{parts(from.x, image.width), parts(from.y, image.height)},
+      end{parts(to.x, image.width), parts(to.y, image.height)};
+  const size_t along = std::abs(end[0] - start[0]) >= std::abs(end[1] - start[1]) ? 0 : 1, across = 1 - along;
+  if (start[along] > end[along]) std::swap(start, end);
+  const int steps = end[along] - start[along];
+  const double slope = 1.0 * (end[across] - start[across]) / std::max(steps, 1);
+  std::array<int, 2> before{}, here{};
+  for (int step = 0; step <= steps; ++step, before = here) {
+    here[along] = start[along] + step;
+    here[across] = static_cast<int>(start[across] + slope * step + 0.5);
+    const int left = std::min(before[0], here[0]), upper = std::min(before[1], here[1]);
+    if (step > 0 && before[0] != here[0] && left % kParts == kBeforeCentre && left / kParts < image.width)
+      crossings.emplace_back(left / kParts, clamped((upper + kBeforeCentre) / kParts, 0, image.height));
+  }
+}
 
-PixelRuns Outline::runs(int image_width, int image_height) const {
+// Inside a polygon is where a line from far away has crossed an odd number of its edges.
+PixelRuns filled(const Outline& outline, Size image, void (*add)(Point, Point, Size, Crossings&)) {
   PixelRuns all, apart;
-  for (const Polygon& polygon : polygons)
-    add_runs(polygon, {.width = std::max(image_width, 0), .height = std::max(image_height, 0)}, all);
-  if (polygons.size() > 1) std::ranges::sort(all, {}, [](const PixelRun& run) { return std::pair(run.row, run.left); });
+  for (const Polygon& polygon : outline.polygons) {
+    Crossings crossings;
+    for (size_t i = 0; i < polygon.size(); ++i) add(polygon[i], polygon[(i + 1) % polygon.size()], image, crossings);
+    std::ranges::sort(crossings);
+    for (size_t i = 0; i + 1 < crossings.size(); i += 2)
+      all.push_back({.row = crossings[i].first, .left = crossings[i].second, .right = crossings[i + 1].second});
+  }
+  if (outline.polygons.size() > 1)
+    std::ranges::sort(all, {}, [](const PixelRun& run) { return std::pair(run.row, run.left); });
   for (const PixelRun& run : all) {
     if (!apart.empty() && apart.back().row == run.row && apart.back().right >= run.left) {
       apart.back().right = std::max(apart.back().right, run.right);
@@ -168,6 +193,14 @@ PixelRuns Outline::runs(int image_width, int image_height) const {
   }
   return apart;
 }
+
+}  // namespace
+
+PixelRuns Outline::runs(int image_width, int image_height) const {
+  return filled(*this, {.width = std::max(image_width, 0), .height = std::max(image_height, 0)}, add_crossings);
+}
+
+PixelRuns columns_as_coco(const Outline& outline, Size image) { return filled(outline, image, add_coco_crossings); }
 
 std::int64_t Outline::area(int image_width, int image_height) const {
   return pixel_count(runs(image_width, image_height));

@@ -21,8 +21,8 @@ struct SampleGrid {
 // The polygons around the positive values, in the grid's own units, and within its first and last places. They stray
 // from the true line by `tolerance` at most.
 Outline traced(const SampleGrid& grid, float tolerance);
-// In fractions of the image. Up to a tolerance of 0.3 pixels, it has just those pixels.
-Outline outline_of(const PixelRuns& runs, Size image, float tolerance);
+// In fractions of the image. With the usual tolerance, which is in pixels, it has just those pixels.
+Outline outline_of(const PixelRuns& runs, Size image, float tolerance = 0.01F);
 Outline outline_of(const Box& box);
 
 Outline moved(Outline outline, const std::function<Point(Point)>& move);
@@ -33,6 +33,10 @@ inline Outline transposed(const Outline& outline) {
 Polygon as_one_polygon(const Outline& outline);
 // Whether it says no more than its box does.
 bool is_just_a_box(const Outline& outline);
+
+// The pixels as COCO's tools fill a label's polygons, as runs down each column. They differ from Outline::runs() in a
+// pixel here and there, which is enough to move the score of small objects.
+PixelRuns columns_as_coco(const Outline& outline, Size image);
 
 std::int64_t pixel_count(const PixelRuns& runs);
 std::int64_t shared_pixels(const PixelRuns& a, const PixelRuns& b);

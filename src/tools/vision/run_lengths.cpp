@@ -27,7 +27,6 @@ RunLengths run_lengths_of(const Outline& outline, Size image) {
 }
 
 std::optional<Outline> outline_in(const RunLengths& lengths, Size image) {
-  constexpr float kExact = 0.3F;
   if (std::min(image.width, image.height) < 1 || std::max(image.width, image.height) > kMaxSide) return std::nullopt;
   const std::int64_t pixels = std::int64_t{image.width} * image.height;
   PixelRuns columns;
@@ -45,7 +44,7 @@ std::optional<Outline> outline_in(const RunLengths& lengths, Size image) {
     done = end;
   }
   if (done != pixels) return std::nullopt;
-  return transposed(outline_of(columns, {.width = image.height, .height = image.width}, kExact));
+  return transposed(outline_of(columns, {.width = image.height, .height = image.width}));
 }
 
 std::string compressed(const RunLengths& lengths) {

@@ -75,6 +75,12 @@ void bind_outline(nb::class_<FoundObject, Detection>& type) {
   type.def_prop_ro("outline", outline,
                    "Its polygons, each a list of [x, y] in pixels; None if the model has no outlines.")
       .def_prop_ro("area", area, "The pixels within its outline; None if the model has no outlines.")
+      .def(
+          "mask_shape",
+          [](const FoundObject& self) {
+            return self.outline ? std::optional(std::pair(self.image_height, self.image_width)) : std::nullopt;
+          },
+          "Its picture's height and width; None if the model has no outlines.")
       .def("paint", paint, "mask"_a.noconvert(), "Sets its outline's pixels in a bool array of (height, width).");
 }
 

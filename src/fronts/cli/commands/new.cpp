@@ -25,6 +25,10 @@ int run_new(CLI::App& app, int argc, char** argv) {
 
   if (is_file(out)) fail(ErrorKind::io, {out}, "already exists; choose another name, or delete it");
   const Blueprint blueprint = model.blueprint();
+  if (blueprint.is_detector() && blueprint.head(blueprint.heads()[0]).is_anchor_free() && !takes_our_loss(blueprint))
+    fail(ErrorKind::argument, {model.path},
+         "is made for prediction, and is no template; give it to 'dusknet train DATA' after --weights, and take that "
+         "run's model.cfg");
   const Dataset data = training_labels(path, request, blueprint, model.options.threads);
   const Blueprint adapted = adapt_cfg(blueprint.spec(), blueprint, data, options);
   make_folder(made_absolute(out).parent_path());

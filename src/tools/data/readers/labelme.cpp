@@ -7,10 +7,31 @@
 #include "engine/core/platform/path.h"
 #include "engine/core/text.h"
 #include "tools/data/readers/readers.h"
+#include "tools/formats/escaping.h"
 #include "tools/formats/files.h"
+#include "tools/vision/outline.h"
 
 namespace dusknet {
 namespace {
+
+// A shape of the type "mask" holds a PNG of its own box, whose top left corner is its first point.
+std::vector<Polygon> polygons_of_mask(const nlohmann::json& shape, const PixelObject& object, const std::string& path) {
+  const Bitmap mask =
+      with_8_bits(decode_bitmap(from_base64(shape.at("mask").get<std::string>()), "a mask in " + path, 1));
+  PixelRuns runs;
+  for (int row = 0; row < mask.height; ++row) {
+    for (int x = 0; x < mask.width; ++x) {
+      if (mask.row(row)[x] == 0) continue;
+      if (x == 0 || mask.row(row)[x - 1] == 0) runs.push_back({.row = row, .left = x});
+      runs.back().right = x + 1;
+    }
+  }
+  const auto corner = [](double place) { return static_cast<float>(std::trunc(clamped(place, -1e9, 1e9))); };
+  return moved(
+             outline_of(runs, {.width = 1, .height = 1}),
+             [&](Point point) { return Point{.x = point.x + corner(object.left), .y = point.y + corner(object.top)}; })
+      .polygons;
+}
 
 // Lines enclose nothing.
 std::vector<std::vector<Point>> polygons_of(const nlohmann::json& shape) {
@@ -90,7 +111,9 @@ PixelLabels read_labelme_file(const std::string& path) {
       whole.top = std::min(whole.top, part.top);
       whole.right = std::max(whole.right, part.right);
       whole.bottom = std::max(whole.bottom, part.bottom);
-      std::ranges::move(polygons_of(shape), std::back_inserter(whole.outline.polygons));
+      const bool is_mask = shape.contains("mask") && shape["mask"].is_string();
+      std::ranges::move(is_mask ? polygons_of_mask(shape, part, path) : polygons_of(shape),
+                        std::back_inserter(whole.outline.polygons));
       whole.is_box |= shape.contains("shape_type") && shape["shape_type"] == "rectangle";
     }
     return labels;

@@ -1,7 +1,7 @@
 """What Model.detect and Model.track return."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
 
@@ -14,7 +14,18 @@ __all__ = ["Detections", "to_json"]
 class Detections(list["FoundObject"]):
     """A list of objects, best first, that also gives them as the arrays that supervision.Detections takes."""
 
-    _mask_shape: tuple[int, int] | None = None
+    _mask_shape: tuple[int, int] | None = None  # for when there is no object to say it
+
+    @overload
+    def __getitem__(self, index: SupportsIndex, /) -> "FoundObject": ...
+    @overload
+    def __getitem__(self, index: slice, /) -> "Detections": ...
+    def __getitem__(self, index: SupportsIndex | slice, /) -> "FoundObject | Detections":
+        if not isinstance(index, slice):
+            return super().__getitem__(index)
+        part = Detections(super().__getitem__(index))
+        part._mask_shape = self._mask_shape
+        return part
 
     @property
     def xyxy(self) -> np.ndarray:
@@ -26,9 +37,10 @@ class Detections(list["FoundObject"]):
     @property
     def mask(self) -> np.ndarray | None:
         """Each object's pixels, as bool of shape (objects, height, width); None if the model has no outlines."""
-        if self._mask_shape is None:
+        shape = self[0].mask_shape() if self else self._mask_shape
+        if shape is None:
             return None
-        masks = np.zeros((len(self), *self._mask_shape), bool)  # which takes memory only where it is written
+        masks = np.zeros((len(self), *shape), bool)  # which takes memory only where it is written
         for found, mask in zip(self, masks, strict=True):
             found.paint(mask)
         return masks
