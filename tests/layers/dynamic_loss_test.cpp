@@ -52,7 +52,7 @@ TEST_CASE("the dynamic loss's gradients match finite differences, in every kind 
 }
 
 // For each truth, whether some slot is taught its class. Each has a class of its own.
-std::vector<bool> are_trained(std::vector<Box> boxes, int side, int seed) {
+std::vector<bool> are_trained(const std::vector<Box>& boxes, int side, int seed) {
   const int classes = static_cast<int>(boxes.size());
   // As kTwoHeads, but each head has its own half of the channels, so that one's gradient cannot cancel the other's.
   const std::string heads = formatted(

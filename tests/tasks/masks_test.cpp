@@ -160,7 +160,7 @@ TEST_CASE("augmentation moves a photo and its mask together") {
     INFO(keys);
     const Blueprint blueprint =
         blueprint_of("[net] width=32 height=24 channels=3 interpolation=linear " + keys + " [conv] filters=2 [cost]");
-    const TrainConfig config = blueprint.training();
+    const TrainConfig& config = blueprint.training();
     Loader loader(split, blueprint, config, 20, pool);
     loader.start({.step = 1});
     const Minibatch& batch = loader.take();

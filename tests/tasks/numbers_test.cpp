@@ -130,7 +130,7 @@ TEST_CASE("a regressor's samples are what prediction sees, unless the cfg asks f
   for (const std::string keys : {"", "letter_box=1", "flip=1", "max_ratio=1.5", "angle=10"}) {
     const Blueprint blueprint =
         blueprint_of("[net] width=8 height=8 channels=3 " + keys + " [connected] activation=linear [cost]");
-    const TrainConfig config = blueprint.training();
+    const TrainConfig& config = blueprint.training();
     Values whole(blueprint.input().count()), expected;
     fit_image(*photo, blueprint.preparation(), dense_view(blueprint.input(), whole.data()));
     for (int i = 0; i < 16; ++i) expected.insert(expected.end(), whole.begin(), whole.end());

@@ -14,10 +14,10 @@ namespace {
 
 bool bears_our_mark(const std::string& path) {
   // A picture's comment; an ONNX file's version and producer; a page's generator; and the spacing of our npy header.
-  constexpr std::string_view kMarks[] = {kDrawn, kCopied,
-                                         "\x08\x07\x12\x07"
-                                         "dusknet",
-                                         "content='dusknet'", kNpySignature};
+  constexpr std::string_view kOnnxStart =
+      "\x08\x07\x12\x07"
+      "dusknet";
+  constexpr std::string_view kMarks[] = {kDrawn, kCopied, kOnnxStart, "content='dusknet'", kNpySignature};
   const std::string start = read_start(path, 128);
   if (std::ranges::any_of(kMarks, [&](std::string_view mark) { return start.find(mark) != std::string::npos; }))
     return true;

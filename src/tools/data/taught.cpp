@@ -138,7 +138,7 @@ void teach_from_objects(Dataset& data, TaskKind task) {
   if (task == TaskKind::segment) data.names.insert(data.names.begin(), "background");
   // A table of these counts needs a heading that cannot be taken for a row.
   for (std::string& name : data.names) {
-    if (task == TaskKind::regress && parse_number(name)) name = "count_" + name;
+    if (task == TaskKind::regress && parse_number(name)) name.insert(0, "count_");
   }
   data.category_ids.clear();
 }

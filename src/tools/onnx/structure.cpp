@@ -141,7 +141,7 @@ std::string scores_behind(const OnnxFile& file, const Makers& makers, const std:
   const auto made_by = [&](const std::string& name, std::string_view op) {
     return makers.contains(name) && makers.at(name)->op == op && !makers.at(name)->inputs.empty();
   };
-  const std::string mask = made_by(output, "Cast") ? makers.at(output)->inputs[0] : output;
+  std::string mask = made_by(output, "Cast") ? makers.at(output)->inputs[0] : output;
   if (made_by(mask, "ArgMax")) return mask;
   const bool is_cut_at_half = made_by(mask, "Greater") && scalar_input(file, *makers.at(mask), 1) == 0.5F &&
                               made_by(makers.at(mask)->inputs[0], "Sigmoid");

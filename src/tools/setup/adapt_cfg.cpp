@@ -6,7 +6,7 @@ namespace dusknet {
 namespace {
 
 void set_darknet_schedule(NetworkSpec& cfg, const Blueprint& blueprint, const Dataset& data, int steps) {
-  const TrainConfig config = blueprint.training();
+  const TrainConfig& config = blueprint.training();
   const Schedule& schedule = config.schedule;
   int batch = config.batch;
   if (batch == 1) {  // published files are often left set for prediction

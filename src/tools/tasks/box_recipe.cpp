@@ -80,8 +80,10 @@ class BoxRecipe final : public Recipe {
     // and enlarging a photo helps only a little.
     constexpr double kSmallPixels = 14, kUsualObjectPixels = 40, kDetailedSide = 480, kLeastSide = 256, kMostZoom = 1.3,
                      kMostSide = 3200;
+    const double detail = data.has_outlines ? 1.25 : 1;  // an outline needs more pixels than its box
     const double needed =
-        growth * std::sqrt(kSmallPixels / quantile(objects, 0.1) * kUsualObjectPixels / quantile(objects, 0.5));
+        detail * growth *
+        std::sqrt(kSmallPixels / quantile(objects, 0.1) * kUsualObjectPixels / quantile(objects, 0.5));
     const double wanted = std::max({needed, std::sqrt(needed * kDetailedSide), kLeastSide});
     const double side = std::min({wanted, std::max(kMostZoom * quantile(shapes.sides, 0.5), 192.0), kMostSide});
     if (choices.size.width == 0) choices.size = shapes.size_for(side, 0.2);

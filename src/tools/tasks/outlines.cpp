@@ -158,7 +158,7 @@ class Outlining final : public Detecting {
   }
 
   std::string headline(const Scores& all, const Names& names) const override {
-    const std::string boxes = Detecting::headline(all, names);
+    std::string boxes = Detecting::headline(all, names);
     if (!all.outlines) return boxes;
     return formatted("mask_map50 {:.3f}, mask_map50_95 {:.3f}; as boxes, {}", all.outlines->map50,
                      all.outlines->map50_95, boxes);

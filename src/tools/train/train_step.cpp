@@ -44,7 +44,7 @@ void check_trainable(const Blueprint& blueprint, const Warn& warn) {
 }
 
 size_t training_bytes(const Blueprint& blueprint) {
-  const TrainConfig config = blueprint.training();
+  const TrainConfig& config = blueprint.training();
   const Shape minibatch = config.samples(config.minibatch());
   if (!blueprint.fits(minibatch)) return 0;
   size_t floats = make_plan(blueprint, minibatch, {.training = true, .given = blueprint.kept_layers()}).floats;

@@ -66,7 +66,7 @@ void DetectionMeter::add_each(const std::vector<OutlinedObject>& detections, con
     }
     // COCO takes the best free truth.
     for (int level = 0; level < kCocoLevels; ++level) {
-      const float least = 0.5F + 0.05F * static_cast<float>(level);
+      const float least = static_cast<float>(10 + level) / 20;  // rounded as a ratio of pixels is, which may equal it
       const bool hit = coco[level].take(touched.coco, least).has_value();
       if (hit || touched.excused < least) outcome.coco_counts |= 1U << level;
       if (hit) outcome.coco_hits |= 1U << level;

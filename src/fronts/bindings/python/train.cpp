@@ -47,7 +47,7 @@ TrainProgress run(const std::optional<std::variant<NetworkSpec, Datasets>>& cfg,
       return false;
     }
   };
-  const TrainProgress last = without_gil([&] {
+  TrainProgress last = without_gil([&] {
     return network != nullptr ? train(*network, dataset, options, how) : train(cfg_path, dataset, options, how);
   });
   if (held) std::rethrow_exception(held);

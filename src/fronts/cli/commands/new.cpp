@@ -33,7 +33,7 @@ int run_new(CLI::App& app, int argc, char** argv) {
   const Blueprint adapted = adapt_cfg(blueprint.spec(), blueprint, data, options);
   make_folder(made_absolute(out).parent_path());
   write_file(out, adapted.spec().text());
-  const TrainConfig config = adapted.training();
+  const TrainConfig& config = adapted.training();
   note(
       formatted("wrote {0}: {1} classes, {2} steps of {3} images\nnext: dusknet train {0} {4} [--weights PRETRAINED "
                 "--weights-cfg {5}]",

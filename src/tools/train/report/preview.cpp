@@ -14,7 +14,7 @@ Bitmap drawn(const Task& task, const Bitmap& picture, const Answer& answer, cons
 void draw_samples(const Dataset& data, const Blueprint& blueprint, std::uint64_t seed, ThreadPool& pool,
                   const std::function<void(const Bitmap&, const std::string& name)>& save) {
   constexpr int kSteps = 3, kMostSamples = 8;
-  const TrainConfig config = blueprint.training();
+  const TrainConfig& config = blueprint.training();
   Loader loader(data.train, blueprint, config, std::min(config.minibatch(), kMostSamples), pool);
   for (int step = 1; step <= kSteps; ++step) {
     loader.start({.seed = seed, .step = step, .images_seen = static_cast<std::uint64_t>(step - 1) * config.batch});
