@@ -6,6 +6,7 @@ import argparse
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -13,25 +14,28 @@ import time
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-SCORES = ("map50", "map50_95", "top1")
+SCORES = ("mask_map50", "mask_map50_95", "map50", "map50_95", "top1", "object_iou", "skill")
 Figures = dict[str, float]
 
 
-def train_once(dusknet: str, data: Path, flags: list[str]) -> tuple[str, Figures]:
+def train_once(dusknet: str, data: Path, flags: list[str], keep: Path | None) -> tuple[str, Figures]:
     """Returns what it started from, and the figures."""
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryFile() as log:
         out, start = Path(work) / "run", time.monotonic()
         child = subprocess.Popen([dusknet, "train", data, *flags, "--out", out], stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
+        log.seek(0)
         if status != 0:
-            log.seek(0)
             raise SystemExit(log.read().decode())
         cost = {"seconds": time.monotonic() - start, "peak MB": usage.ru_maxrss / 1024}
         record = json.loads((out / "run.json").read_text())
         scoring: list[str | Path] = [dusknet, "eval", out / "model.cfg", out / "last.weights", data, "--json"]
-        scoring += [flag for flag in flags if flag == "--keep-near-copies"]
+        scoring += [flag for flag in flags if flag == "--keep-near-copies" or flag.startswith("--task=")]
         scores = json.loads(subprocess.check_output(scoring, stderr=subprocess.DEVNULL))
-    figures = {name: scores[name] for name in SCORES if name in scores}
+        if keep:
+            (out / "printed.txt").write_bytes(log.read())
+            shutil.copytree(out, keep / "".join([data.name, *flags]))
+    figures = {name: scores[name] for name in SCORES if scores.get(name) is not None}
     return record.get("start", ""), figures | {"steps": record["steps"]} | cost
 
 
@@ -65,6 +69,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, nargs="+", help="in place of minutes")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="draw score against minutes in this SVG file")
+    parser.add_argument("--keep", type=Path, help="keep the runs in this folder")
     arguments, train_flags = parser.parse_known_args()
     more = sorted(filter(Path.is_dir, arguments.folder.iterdir())) if arguments.folder else []
     curves: dict[str, dict[float, float]] = {}
@@ -74,7 +79,10 @@ def main() -> None:
     for data in arguments.data + more:
         for length in arguments.steps or arguments.minutes:
             flags = [f"--{unit}={length}", *train_flags]
-            runs = [train_once(arguments.dusknet, data, [*flags, f"--seed={seed}"]) for seed in range(arguments.seeds)]
+            runs = [
+                train_once(arguments.dusknet, data, [*flags, f"--seed={seed}"], arguments.keep)
+                for seed in range(arguments.seeds)
+            ]
             print(f"{data.name}, {length:g} {unit}, from {runs[0][0]}")
             for name in runs[0][1]:
                 values = [figures[name] for _, figures in runs]

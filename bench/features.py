@@ -1,6 +1,8 @@
 """Times whole jobs through the command and Python, against OpenCV with OpenVINO, on two threads.
 
-python features.py DUSKNET PHOTOS DETECTOR.onnx...   PHOTOS is a folder of JPEGs. It needs ffmpeg and the dusknet package.
+python features.py DUSKNET PHOTOS DETECTOR.onnx...
+
+PHOTOS is a folder of JPEGs. It needs ffmpeg and the dusknet package.
 Our times include starting the command and opening the model. The peer's do not.
 """
 

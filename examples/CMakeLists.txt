@@ -9,11 +9,11 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_custom_target(examples)
-foreach(source classify.cpp compose_scenes.cpp detect_in_c.c detect_pixels.cpp own_layer.cpp pooling.cpp threads.cpp train.cpp
-        training_loop.cpp)
+foreach(source classify.cpp compose_scenes.cpp detect_in_c.c detect_pixels.cpp engine_alone.cpp own_layer.cpp pooling.cpp
+        threads.cpp train.cpp training_loop.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  if(name STREQUAL training_loop)
+  if(name STREQUAL training_loop OR name STREQUAL engine_alone)
     target_link_libraries(${name} PRIVATE dusknet::engine)
   else()
     target_link_libraries(${name} PRIVATE dusknet::dusknet)

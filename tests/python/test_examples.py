@@ -1,4 +1,7 @@
+import json
+import subprocess
 import sys
+from http.client import HTTPConnection
 from pathlib import Path
 
 import dusknet
@@ -43,3 +46,24 @@ def test_layers_of_ones_own(build, tmp_path):
     ]:
         printed = run(*program, tmp_path / "data", 2, tmp_path / name)
         assert printed.startswith("top1 1.000") and "power of 3.00" not in printed
+
+
+def test_the_ways_to_deploy(build, folder):
+    assert run(build / "examples/engine_alone", folder / "run/model.cfg", folder / "run/best.weights").startswith(
+        "7 x 4 x 4"
+    )
+    with subprocess.Popen(
+        [sys.executable, SOURCE / "examples/web_handler.py", folder / "run", "0"], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            port = int(server.stdout.readline().split()[-1])
+            answers = []
+            for body in ((folder / "data/valid/33.ppm").read_bytes(), b"no picture"):
+                connection = HTTPConnection("127.0.0.1", port)
+                connection.request("POST", "/", body)
+                answer = connection.getresponse()
+                answers.append((answer.status, json.load(answer)))
+        finally:
+            server.kill()
+    assert answers[0][0] == 200 and answers[0][1][0]["class_id"] == 1
+    assert answers[1][0] == 400 and "damaged" in answers[1][1]["error"]
