@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 namespace dusknet {
@@ -165,7 +166,7 @@ void add_coco_crossings(Point from, Point to, Size image, Crossings& crossings) 
   std::array<int, 2> before{}, here{};
   for (int step = 0; step <= steps; ++step, before = here) {
     here[along] = start[along] + step;
-    here[across] = static_cast<int>(start[across] + slope * step + 0.5);
+    here[across] = static_cast<int>(std::lround(start[across] + slope * step));
     const int left = std::min(before[0], here[0]), upper = std::min(before[1], here[1]);
     if (step > 0 && before[0] != here[0] && left % kParts == kBeforeCentre && left / kParts < image.width)
       crossings.emplace_back(left / kParts, clamped((upper + kBeforeCentre) / kParts, 0, image.height));
