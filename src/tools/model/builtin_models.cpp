@@ -16,7 +16,7 @@ const std::vector<BuiltinModel>& builtin_models() {
   return models;
 }
 
-const BuiltinModel& builtin_model(const std::string& name) {
+const BuiltinModel& builtin_model(std::string_view name) {
   std::string names;
   for (const BuiltinModel& model : builtin_models()) {
     if (name == model.name) return model;

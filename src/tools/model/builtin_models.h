@@ -20,6 +20,6 @@ struct BuiltinModel {
 // Each task's usual one comes first.
 const std::vector<BuiltinModel>& builtin_models();
 // Throws, listing them, if there is none.
-const BuiltinModel& builtin_model(const std::string& name);
+const BuiltinModel& builtin_model(std::string_view name);
 
 }  // namespace dusknet
