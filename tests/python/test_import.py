@@ -183,6 +183,10 @@ def test_what_we_cannot_run_whole_is_refused_by_name(tmp_path):
         x = g("Reshape", g.conv("x", 3, 4, 1, 32), [0, 4, 4]) if op == "MatMul" else "x"
         with pytest.raises(dusknet.Error, match=rf"node '{op}\w+', a {op}, is not supported"):
             dusknet.Model.load(g.save(tmp_path / "a.onnx", g(op, x, *more(x))))
+    for op, keys in [("Elu", {"alpha": 0.5}), ("Transpose", {"perm": [0, 1, 3, 2]})]:
+        g = Graph()
+        with pytest.raises(dusknet.Error, match=rf"at the node '{op}\w+', a {op}"):
+            dusknet.Model.load(g.save(tmp_path / "a.onnx", g(op, g.conv("x", 3, 4, 1, 8), **keys)))
     (tmp_path / "a.onnx").write_bytes((tmp_path / "a.onnx").read_bytes()[:-9])
     with pytest.raises(dusknet.Error, match="cut short"):
         dusknet.Model.load(tmp_path / "a.onnx")

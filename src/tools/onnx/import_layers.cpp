@@ -22,6 +22,7 @@ ImportedLayers Importer::run() {
       in_.clear();
       for (const std::string& name : node.inputs) in_.push_back(name.empty() ? nullptr : &value(name));
       std::vector<GraphValue> results = outputs();
+      for (GraphValue& result : results) result.made_by = &node;
       for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i)
         values_.try_emplace(node.outputs[i], std::move(results[i]));
     } catch (const Error& error) {

@@ -11,12 +11,17 @@ int Importer::layer_of(GraphValue& map) {
   constexpr size_t kMostParts = 64;
   activated_layer(map);
   if (!map.arrangement) return map.layer;
-  const std::vector<std::int64_t> wanted = map.arrangement->channels(map.array.sides, shape(map));
+  std::vector<std::int64_t> wanted;
+  try {
+    wanted = map.arrangement->channels(map.array.sides, shape(map));
+  } catch (const Error& error) {
+    refuse(map, error.what());
+  }
   GraphValue whole = map_of(map.layer);
   Section route{.name = "route"};
   for (size_t first = 0, end = 1; first < wanted.size(); first = end++) {
     while (end < wanted.size() && wanted[end] == wanted[end - 1] + 1) ++end;
-    if (route.inputs.size() == kMostParts) refuse("shuffles channels, as no layer does");
+    if (route.inputs.size() == kMostParts) refuse(map, "shuffles channels, as no layer does");
     route.inputs.push_back(channels(whole, wanted[first], static_cast<std::int64_t>(end - first)).layer);
   }
   map = route.inputs.size() == 1 ? map_of(route.inputs[0]) : add(std::move(route));

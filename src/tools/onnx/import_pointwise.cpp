@@ -45,7 +45,8 @@ int Importer::activated_layer(GraphValue& map) {
     map = add({.name = "shortcut", .keys = {{"activation", "linear"}}, .inputs = {straight, bent}}, &map);
     return map.layer;
   }
-  if (!traces(curve, [&](float x) { return slope * x + shift; })) refuse("reads an activation that we do not have");
+  if (!traces(curve, [&](float x) { return slope * x + shift; }))
+    refuse(map, "reads an activation that we do not have");
   map = affine(map, std::vector(shape(map).c, slope), std::vector(shape(map).c, shift));
   return map.layer;
 }

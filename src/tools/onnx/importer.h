@@ -36,6 +36,7 @@ struct GraphValue {
   std::vector<int> corners = {};
   std::optional<Arrangement> arrangement = {};  // or be rearranged, into more than a row for each picture;
   std::optional<AttentionScores> scores = {};   // or be the middle of attention
+  const OnnxNode* made_by = nullptr;
 
   bool is_map() const { return layer != kNoLayer; }
 };
@@ -50,6 +51,11 @@ class Importer {
 
   [[noreturn]] static void refuse(const char* reason = "is not supported in this form") {
     fail(ErrorKind::weights, {}, "{}", reason);
+  }
+  // For what a node has left due on a map, which is found wanting only when the map is read.
+  [[noreturn]] static void refuse(const GraphValue& map, const char* reason) {
+    if (map.made_by == nullptr) refuse(reason);
+    fail(ErrorKind::weights, {}, "{}, at the node '{}', a {}", reason, map.made_by->name, map.made_by->op);
   }
   GraphValue& value(const std::string& name);
   GraphValue& in(size_t index) const;
