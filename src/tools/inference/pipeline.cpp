@@ -24,14 +24,15 @@ struct Wave {
 
 std::vector<OutlinedObject> tiled_detections(Predictor& predictor, const Bitmap& bitmap,
                                              const PredictOptions& options) {
-  constexpr size_t kMostInTile = 300;  // joining takes time as the square of a class's boxes
   const Size picture{bitmap.width, bitmap.height},
       given{.width = options.tile_size, .height = options.tile_height > 0 ? options.tile_height : options.tile_size};
   std::vector<TileResult> results;
   for (const PixelBox& tile : tiles_of(picture, given.width > 0 ? given : predictor.size(), given.width == 0)) {
     predictor.run(std::array{predictor.prepare(results.empty() ? bitmap : cropped(bitmap, tile), options.letterbox)});
-    results.push_back({tile, predictor.answer(0, options).objects});
-    if (results.back().objects.size() > kMostInTile) results.back().objects.resize(kMostInTile);
+    std::vector<OutlinedObject> found = predictor.answer(0, options).objects;
+    // Joining takes time as the square of a class's boxes.
+    while (!found.empty() && is_negligible(found.back(), found.size() - 1)) found.pop_back();
+    results.push_back({.tile = tile, .objects = std::move(found)});
   }
   std::vector<OutlinedObject> objects =
       join_tiles(results, picture, options.nms_threshold.value_or(Suppression().overlap));

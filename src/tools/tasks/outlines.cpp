@@ -140,13 +140,10 @@ class Outlining final : public Detecting {
     return answer;
   }
 
-  // Scoring asks for thousands of faint boxes, and those past the first few hundred change no score.
   Answer read(const NetworkOutput& output, const PredictOptions& options) const override {
-    constexpr size_t kMostWithFaint = 300;
-    constexpr float kFaint = 0.05F;
     Answer answer;
     for (const SlotDetection& found : find(output, options)) {
-      if (answer.objects.size() >= kMostWithFaint && found.score < kFaint) break;
+      if (is_negligible(found, answer.objects.size())) break;
       if (options.keeps(found.class_id)) answer.objects.push_back({found, outline_for(found, output)});
     }
     return answer;

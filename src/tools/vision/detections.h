@@ -30,6 +30,14 @@ std::vector<SlotDetection> suppress(std::vector<SlotDetection> found, Suppressio
 // The same by plain IoU, whatever the classes. `found` is best first.
 std::vector<OutlinedObject> suppress_across_classes(const std::vector<OutlinedObject>& found, float threshold);
 
+// Scoring asks for thousands of faint boxes, and those past the first few hundred change no score. Work that is dear
+// for each box skips them. `better` counts the boxes that are kept so far.
+inline bool is_negligible(const Detection& box, size_t better) {
+  constexpr size_t kMostWithFaint = 300;
+  constexpr float kFaint = 0.05F;
+  return better >= kMostWithFaint && box.score < kFaint;
+}
+
 // Finding small objects in a large picture: where its tiles lie, and how their detections are put together.
 
 constexpr int kMostPictureTiles = 4096;
