@@ -112,6 +112,26 @@ TEST_CASE("near copies of training photos are not scored, in any split") {
   CHECK_HAS(folder.read("run/report.html"), "--keep-near-copies");
 }
 
+TEST_CASE("a run knows its photos and their near copies, though the training set is gone") {
+  const Folder folder;
+  folder.add_classifier();
+  folder.output("train net.cfg data --steps 2 --out run");
+  fs::rename(folder / "data/train", folder / "learnt");
+  fs::rename(folder / "data/valid", folder / "data/train");
+  const auto score_next_run = [&] {
+    fs::remove_all(folder / "more");
+    folder.output("train data --weights run --steps 1 --out more");
+    return json::parse(folder.read("more/photos.json"));
+  };
+  fs::copy(folder / "learnt", folder / "data/valid", fs::copy_options::recursive);
+  CHECK(score_next_run()["valid"].empty());
+
+  folder.write("data/valid/dark/copy.png", folder.read("learnt/dark/0.png") + ' ');
+  folder.write("data/valid/dark/new.png", noise(12, 12, 3, 99));
+  CHECK(score_next_run()["leaks"].size() == 1);
+  CHECK((scores_of(folder, "run data")["images"] == 1 && scores_of(folder, "more data")["images"] == 1));
+}
+
 TEST_CASE("test/ chooses nothing, and a continued run keeps the earlier one's holdout") {
   const Folder folder;
   folder.add_classifier();
@@ -124,6 +144,20 @@ TEST_CASE("test/ chooses nothing, and a continued run keeps the earlier one's ho
   const json held = json::parse(folder.read("more/photos.json"))["valid"],
              before = json::parse(folder.read("run/photos.json"))["valid"];
   for (const json& photo : before) CHECK(std::ranges::count(held, photo) == 1);
+}
+
+TEST_CASE("a tile keeps every confident object, however many") {
+  const Folder folder;
+  // With no weights but the biases, each of the 24 x 24 cells holds a small, sure box of its own.
+  folder.write("net.cfg",
+               "[net]\nwidth=48\nheight=48\nchannels=1\n[convolutional]\nfilters=6\nstride=2\nactivation=linear\n"
+               "[yolo]\nclasses=1\nanchors=2,2\n");
+  const float numbers[] = {0, 0, 0, 0, 9, 9, 0, 0, 0, 0, 0, 0};
+  const std::int32_t header[] = {0, 2, 5, 0, 0};
+  folder.write("net.weights", std::string(reinterpret_cast<const char*>(header), sizeof header) +
+                                  std::string(reinterpret_cast<const char*>(numbers), sizeof numbers));
+  folder.write("a.png", noise(48, 48, 1, 1));
+  CHECK(json::parse(folder.output("predict net.cfg net.weights a.png --json --tile 48"))[0]["objects"].size() == 576);
 }
 
 TEST_CASE("--resume notices a changed label") {

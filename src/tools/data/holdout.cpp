@@ -139,6 +139,7 @@ PhotoSet find_leaks(const std::vector<const Example*>& training, const std::vect
   PhotoSet leaks;
   for (const auto& [copy, original] : originals) {
     leaks.insert(examples[copy]->content);
+    if (examples[original]->path.empty()) continue;
     findings.count(examples[copy]->content == examples[original]->content
                        ? "the same image is in two splits"
                        : "an image is nearly the same as a training one",

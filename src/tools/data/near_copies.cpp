@@ -41,7 +41,7 @@ int squared_distance(const std::vector<std::uint8_t>& a, const std::vector<std::
 
 std::vector<std::uint8_t> thumbnail_of(const Bitmap& image) {
   constexpr int kSamples = 8, kSide = kBlocks * kSamples;  // along a block, and along the picture
-  std::vector<float> values(size_t{kSide} * kSide * image.channels), sums(size_t{kBlocks} * kBlocks * kColours);
+  std::vector<float> values(size_t{kSide} * kSide * image.channels), sums(kThumbnailBytes);
   const View samples = dense_view({.n = 1, .c = image.channels, .h = kSide, .w = kSide}, values.data());
   fit_image(image, {.interpolation = Interpolation::linear}, samples);
   for (int pixel = 0; pixel < kSide * kSide; ++pixel) {

@@ -6,6 +6,7 @@
 namespace dusknet {
 
 // The mean colours of 8 x 8 blocks.
+constexpr size_t kThumbnailBytes = size_t{8} * 8 * 3;
 std::vector<std::uint8_t> thumbnail_of(const Bitmap& image);
 
 // The squared distance between two thumbnails, as a share of the plainer one's own variance: 0 for copies, and about 2

@@ -114,8 +114,8 @@ void keep_unseen(Dataset& data, Split& split, const RunPhotos& photos, const Sco
   }
 }
 
-// The run found the near copies among its own validation photos. Others are compared with those of its training photos
-// that the dataset has.
+// The run found the near copies among its own validation photos. Others are compared with the thumbnails that it keeps,
+// or else with those of its training photos that the dataset has.
 PhotoSet near_copies_in(Dataset& data, const RunPhotos& photos, const ScoreRequest& request, DataRequest wanted,
                         ThreadPool& pool, const ScoreListener& listener) {
   const Split& split = data[request.split_name()];
@@ -130,12 +130,15 @@ PhotoSet near_copies_in(Dataset& data, const RunPhotos& photos, const ScoreReque
     }
   }
   if (unknown.empty() || seen.empty() || split.pixels) return leaks;
+  const std::vector<Example> remembered = photos.remembered();
+  for (const Example& example : remembered) training.push_back(&example);
   Dataset other;
   try {
     wanted.splits = {SplitName::train};
     wanted.needed = {64, 64};
     wanted.choices.outlines = false;
-    if (training.size() < seen.size()) other = read_datasets(request.data, request.more_data, wanted);
+    if (std::max(remembered.size(), training.size() - remembered.size()) < seen.size())
+      other = read_datasets(request.data, request.more_data, wanted);
     decode_all(other, 0, pool, listener.on_reading);
   } catch (const Error&) {
     // It has no training set.

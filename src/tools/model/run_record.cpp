@@ -1,5 +1,6 @@
 #include "tools/model/run_record.h"
 
+#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -8,6 +9,7 @@
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/network/blueprint.h"
+#include "tools/data/near_copies.h"
 
 namespace dusknet {
 namespace {
@@ -17,6 +19,9 @@ constexpr std::pair<const char*, PhotoSet RunPhotos::*> kPhotoLists[] = {{"train
                                                                          {"earlier", &RunPhotos::earlier},
                                                                          {"leaks", &RunPhotos::leaks},
                                                                          {"labels", &RunPhotos::labels}};
+
+// Each photo's thumbnail, with two hexadecimal digits for a byte.
+using Digits = std::map<std::uint64_t, std::string>;
 
 // The holdout of stored runs that have no photos.json: the names with the lowest draws, up to the share.
 RunPhotos photos_by_name(const RunRecord& record, const Split& split) {
@@ -138,6 +143,12 @@ PhotoSet RunPhotos::seen() const {
   return all;
 }
 
+std::vector<Example> RunPhotos::remembered() const {
+  std::vector<Example> examples;
+  for (const auto& [content, thumbnail] : thumbnails) examples.push_back({.content = content, .thumbnail = thumbnail});
+  return examples;
+}
+
 RunPhotos RunPhotos::read(const std::string& folder, const Split& decoded) {
   constexpr size_t kMaxListBytes = size_t{1} << 30;
   if (folder.empty()) return {};
@@ -149,6 +160,12 @@ RunPhotos RunPhotos::read(const std::string& folder, const Split& decoded) {
     for (const auto& [key, list] : kPhotoLists) {
       if (list != &RunPhotos::labels || json.contains(key)) json.at(key).get_to(photos.*list);
     }
+    for (const auto& [content, digits] : json.value("thumbnails", Digits())) {
+      std::vector<std::uint8_t>& thumbnail = photos.thumbnails[content];
+      thumbnail.resize(kThumbnailBytes);
+      for (size_t i = 0; i < std::min(thumbnail.size(), digits.size() / 2); ++i)
+        std::from_chars(&digits[2 * i], &digits[2 * i + 2], thumbnail[i], 16);
+    }
     return photos;
   } catch (const nlohmann::json::exception& error) {
     fail(ErrorKind::data, {path}, "is damaged ({}); copy it again, or delete it and score only new photos",
@@ -159,6 +176,11 @@ RunPhotos RunPhotos::read(const std::string& folder, const Split& decoded) {
 std::string RunPhotos::text() const {
   nlohmann::json json;
   for (const auto& [key, list] : kPhotoLists) json[key] = this->*list;
+  Digits digits;
+  for (const auto& [content, thumbnail] : thumbnails) {
+    for (const std::uint8_t value : thumbnail) digits[content] += formatted("{:02x}", value);
+  }
+  json["thumbnails"] = digits;
   return json.dump() + '\n';
 }
 

@@ -41,8 +41,13 @@ struct RunPhotos {
   PhotoSet labels =
       {};  // of the training and validation photos, by labels_of(); empty in runs that did not record them
 
+  // Of the photos of seen(), so that their near copies are known without them. Runs of 32f64df have none.
+  std::map<std::uint64_t, std::vector<std::uint8_t>> thumbnails = {};
+
   // Every photo that the weights have learnt from.
   PhotoSet seen() const;
+  // Those that have a thumbnail, with nothing but that and their content.
+  std::vector<Example> remembered() const;
   // Runs from before photos.json chose their holdout by file name. If `decoded` is such a run's data, the choice is
   // made again; with other data, no photos are known.
   static RunPhotos read(const std::string& folder, const Split& decoded);

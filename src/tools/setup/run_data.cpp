@@ -60,6 +60,25 @@ RunPhotos photos_to_resume(Dataset& data, const RunRequest& request) {
   return recorded;
 }
 
+// Photos that this run or an earlier one trains on are not scored, and near copies of the earlier one's are leaks.
+void leave_out_learnt(Dataset& data, RunPhotos& photos, const RunRequest& request) {
+  // Whoever names the training set as the validation set has asked to score on it. A resumed run keeps its own.
+  const auto is_asked_for = [&](const Example& example) {
+    return photos.train.contains(example.content) || photos.valid.contains(example.content);
+  };
+  if (!std::ranges::all_of(data.valid.examples, is_asked_for)) {
+    const PhotoSet seen = photos.seen();
+    const auto was_seen = [&](const Example& example) { return seen.contains(example.content); };
+    if (const size_t left_out = std::erase_if(data.valid.examples, was_seen); left_out > 0)
+      data.warnings.push_back(
+          located({request.data}, formatted("{} validation photos are also trained on, and are not scored", left_out)));
+  }
+  if (photos.earlier.empty()) return;
+  Split remembered;
+  remembered.examples = photos.remembered();
+  photos.leaks.merge(find_leaks(remembered.pointers(), data.valid.pointers(), data));
+}
+
 }  // namespace
 
 std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, const Start& start,
@@ -81,15 +100,12 @@ std::optional<RunPhotos> load_photos(Dataset& data, const Blueprint& blueprint, 
   if (request.resume) photos = photos_to_resume(data, request);
   const RunPhotos earlier = start.model ? RunPhotos::read(start.model->run_folder, data.train) : RunPhotos();
   photos.earlier.merge(earlier.seen());
+  photos.thumbnails.insert(earlier.thumbnails.begin(), earlier.thumbnails.end());
   photos.leaks = settle_validation(data, photos.earlier, earlier.valid);
   photos.train.merge(photos_of(data.train));
-  // Photos that are trained on are not scored, unless all are: then the user has asked to validate on them.
-  const PhotoSet seen = photos.seen();
-  const auto was_seen = [&](const Example& example) { return seen.contains(example.content); };
-  if (!request.darknet && !std::ranges::all_of(data.valid.examples, was_seen)) {
-    if (const size_t left_out = std::erase_if(data.valid.examples, was_seen); left_out > 0)
-      data.warnings.push_back(
-          located({request.data}, formatted("{} validation photos are also trained on, and are not scored", left_out)));
+  if (!request.darknet) leave_out_learnt(data, photos, request);
+  for (const Example& example : data.train.examples) {
+    if (!example.thumbnail.empty()) photos.thumbnails.try_emplace(example.content, example.thumbnail);
   }
   if (request.resume && !photos.valid.empty() && !are_the_same(photos.valid, photos_of(data.valid))) {
     fail(ErrorKind::training, {request.data},
