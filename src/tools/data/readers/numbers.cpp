@@ -48,7 +48,8 @@ void read_numbers(const Reading& reading) {
         formatted("{} for each photo{}", layout.classes == 1 ? "one number" : formatted("{} numbers", layout.classes),
                   layout.names.empty() ? "" : formatted(" ({})", first_few(layout.names))),
         formatted("1x1x{}", layout.classes), request,
-        formatted("give its last layer {} outputs, or keep only the numbers that it is to learn", layout.classes));
+        formatted("give its last layer {} outputs, or keep only the numbers that it is to learn{}", layout.classes,
+                  layout.word == "txt" ? ". If these are boxes, --task numbers learns to count them" : ""));
   }
 }
 
