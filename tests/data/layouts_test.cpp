@@ -238,7 +238,9 @@ TEST_CASE_FIXTURE(Tree, "another tool's predictions and a second name for images
   boxes("set", 3, 3);
   photo("set/runs/detect/predict/0.png");
   write("set/runs/detect/predict/labels/0.txt", kLabelRow);
+#ifndef _WIN32  // where MinGW's library cannot make a link
   std::filesystem::create_directory_symlink("images", *this / "set/JPEGImages");
+#endif
   CHECK(set().train.size() == 3);
   write("set/data.yaml", "train: ../A/images\nval: ../B/images\nnames: [a]");
   CHECK_FAILS(set(), "would both be read from");
