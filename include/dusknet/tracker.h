@@ -16,6 +16,7 @@ struct TrackerOptions {
   /// that Model::track works with, or else 0.25.
   std::optional<float> threshold = std::nullopt;
   /// For how long an unseen object keeps its track. Where frames are far apart, it keeps it for three of them.
+  /// One that was seen only once may be a false alarm, and is given up within 0.2 seconds or two frames.
   double patience_seconds = 1;
 };
 
