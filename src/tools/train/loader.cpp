@@ -8,7 +8,6 @@ namespace dusknet {
 
 Loader::Loader(const Split& split, const Blueprint& blueprint, const TrainConfig& config, int samples, ThreadPool& pool)
     : split_(split),
-      blueprint_(blueprint),
       config_(config),
       pool_(pool),
       task_(make_task(blueprint)),

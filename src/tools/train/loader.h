@@ -36,7 +36,6 @@ class Loader {
   void make_sample(int sample);
 
   const Split& split_;
-  const Blueprint& blueprint_;
   const TrainConfig& config_;
   ThreadPool& pool_;
   Augmentation augmentation_;  // of the minibatch under way
