@@ -37,6 +37,12 @@ TEST_CASE("the verdict names each trouble where it is, and none where there is n
   };
   CHECK_HAS(verdict(sound), "Nothing stands out");
   CHECK_HAS(verdict(sound, 20), "More time should tighten");
+  const auto after_scores = [&](double early, double late) {
+    const StepRecord records[] = {{.step = 5, .score = early}, {.step = 9}, {.step = 10, .score = late}};
+    return verdict_on(sound, data, {.epochs = 20, .seconds = 180, .late_gain = late_gain(records)});
+  };
+  CHECK_HAS(after_scores(0.65, 0.7), "More time should tighten");
+  CHECK_HAS(after_scores(0.7, 0.7), "Nothing stands out");
   Assessment changed = sound;
   changed.score = 0.6;
   CHECK_HAS(verdict(changed), "Label more photos");

@@ -188,7 +188,8 @@ RunOutcome run_training(const RunRequest& given, Communicator& ranks) {
       .own_cfg = given.network ? "" : given.cfg,
       .start = start,
       .kept = trainer.kept_outputs(),
-      .share_shown = std::min(1.0, 1.0 * trainer.config.sample.pixels() / engine.blueprint.input().pixels())};
+      .share_shown = std::min(1.0, 1.0 * trainer.config.sample.pixels() / engine.blueprint.input().pixels()),
+      .late_gain = late_gain(writer.history())};
   // A body that an earlier run has trained may know these very photos.
   const bool may_cross_validate = ranks.size == 1 && plan->photos.earlier.empty();
   if (!ranks.is_root() || write_report(engine, plan->data, run, trainer, writer, request, may_cross_validate))

@@ -1,5 +1,6 @@
 #include "tools/train/report/history.h"
 
+#include <algorithm>
 #include <array>
 
 #include "engine/core/error.h"
@@ -19,6 +20,16 @@ std::string log_line(const StepRecord& record) {
       "{},{:.2f},{:.6g},{:.6g},{}{}\n", record.step, record.seconds, record.rate, loss.total(),
       !record.metric.has_loss_parts ? "" : formatted("{:.6g},{:.6g},{:.6g},", loss.box, loss.objectness, loss.classes),
       record.score ? score_cell(*record.score) : "");
+}
+
+std::optional<double> late_gain(std::span<const StepRecord> records) {
+  std::optional<double> early, late;
+  for (const StepRecord& record : records) {
+    std::optional<double>& best = 2 * record.step <= records.back().step ? early : late;
+    best = std::max(best, record.score);
+  }
+  if (!early || !late) return std::nullopt;
+  return *late - *early;
 }
 
 Log read_log(const std::string& path, Metric metric, int last_step) {

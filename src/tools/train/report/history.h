@@ -22,6 +22,9 @@ std::string log_header(Metric metric);
 std::string log_line(const StepRecord& record);
 std::string score_cell(double score);
 
+// The best score of the run's second half, less the best of its first. Nothing, unless both halves were scored.
+std::optional<double> late_gain(std::span<const StepRecord> records);
+
 struct Log {
   std::vector<StepRecord> records;
   std::string lines;  // as they were written, without the header

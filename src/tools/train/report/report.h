@@ -18,7 +18,8 @@ struct FinishedRun {
   std::string own_cfg = {};                          // where the user gave one
   std::string start = {};                            // the flags that chose the start, for a run that begins afresh
   KeptOutputs* kept = nullptr;
-  double share_shown = 1;  // of a photo, that a training sample shows
+  double share_shown = 1;                // of a photo, that a training sample shows
+  std::optional<double> late_gain = {};  // of validation score, in its second half
 };
 
 // The path as it would be typed in a shell.

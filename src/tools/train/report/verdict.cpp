@@ -97,11 +97,12 @@ static std::string main_finding(const Assessment& assessment, const Dataset& dat
   if (verdict.empty() && gap > 2 * kWorthSaying)
     verdict = formatted("It fits its training photos far better than others: {}. Label more photos.\n", scores);
 
-  // A detector goes on gaining long after it fits its training photos, since a longer run gets a larger size and frees
-  // more layers. docs/performance.md has the measurements behind this limit.
-  constexpr double kEnoughViews = 60;
-  if (const double views = run.epochs * run.share_shown;
-      assessment.threshold && run.own_cfg.empty() && views < kEnoughViews && assessment.scores.map50_95 < 0.9)
+  // A detector may go on gaining long after it fits its training photos, since a longer run gets a larger size and
+  // frees more layers. But one whose score has levelled off gains nothing from a run twice as long.
+  constexpr double kEnoughViews = 60, kLeastGain = 0.015;
+  const bool is_gaining = run.late_gain.value_or(kLeastGain) >= kLeastGain;
+  if (const double views = run.epochs * run.share_shown; assessment.threshold && is_gaining && run.own_cfg.empty() &&
+                                                         views < kEnoughViews && assessment.scores.map50_95 < 0.9)
     return formatted(
         "{}More time should tighten its boxes, since it has seen each photo only {:.0f} times. Train longer:\n{}{}",
         verdict, std::ceil(views), train, run.start);
