@@ -1,6 +1,5 @@
 #include "tools/model/run_record.h"
 
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -10,6 +9,7 @@
 #include "engine/core/text.h"
 #include "engine/network/blueprint.h"
 #include "tools/data/near_copies.h"
+#include "tools/formats/escaping.h"
 
 namespace dusknet {
 namespace {
@@ -20,8 +20,8 @@ constexpr std::pair<const char*, PhotoSet RunPhotos::*> kPhotoLists[] = {{"train
                                                                          {"leaks", &RunPhotos::leaks},
                                                                          {"labels", &RunPhotos::labels}};
 
-// Each photo's thumbnail, with two hexadecimal digits for a byte.
-using Digits = std::map<std::uint64_t, std::string>;
+// Each photo's thumbnail, in base64.
+using StoredThumbnails = std::map<std::uint64_t, std::string>;
 
 // The holdout of stored runs that have no photos.json: the names with the lowest draws, up to the share.
 RunPhotos photos_by_name(const RunRecord& record, const Split& split) {
@@ -160,11 +160,10 @@ RunPhotos RunPhotos::read(const std::string& folder, const Split& decoded) {
     for (const auto& [key, list] : kPhotoLists) {
       if (list != &RunPhotos::labels || json.contains(key)) json.at(key).get_to(photos.*list);
     }
-    for (const auto& [content, digits] : json.value("thumbnails", Digits())) {
-      std::vector<std::uint8_t>& thumbnail = photos.thumbnails[content];
-      thumbnail.resize(kThumbnailBytes);
-      for (size_t i = 0; i < std::min(thumbnail.size(), digits.size() / 2); ++i)
-        std::from_chars(&digits[2 * i], &digits[2 * i + 2], thumbnail[i], 16);
+    for (const auto& [content, text] : json.value("thumbnails", StoredThumbnails())) {
+      std::string bytes = from_base64(text);
+      bytes.resize(kThumbnailBytes);  // they are compared byte for byte, whatever the file held
+      photos.thumbnails[content].assign(bytes.begin(), bytes.end());
     }
     return photos;
   } catch (const nlohmann::json::exception& error) {
@@ -176,11 +175,9 @@ RunPhotos RunPhotos::read(const std::string& folder, const Split& decoded) {
 std::string RunPhotos::text() const {
   nlohmann::json json;
   for (const auto& [key, list] : kPhotoLists) json[key] = this->*list;
-  Digits digits;
-  for (const auto& [content, thumbnail] : thumbnails) {
-    for (const std::uint8_t value : thumbnail) digits[content] += formatted("{:02x}", value);
-  }
-  json["thumbnails"] = digits;
+  StoredThumbnails stored;
+  for (const auto& [content, bytes] : thumbnails) stored[content] = base64(std::string(bytes.begin(), bytes.end()));
+  json["thumbnails"] = stored;
   return json.dump() + '\n';
 }
 
