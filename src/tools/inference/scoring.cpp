@@ -131,14 +131,14 @@ PhotoSet near_copies_in(Dataset& data, const RunPhotos& photos, const ScoreReque
   }
   if (unknown.empty() || seen.empty() || split.pixels) return leaks;
   const std::vector<Example> remembered = photos.remembered();
+  const bool knows_all = std::max(remembered.size(), training.size()) >= seen.size();
   for (const Example& example : remembered) training.push_back(&example);
   Dataset other;
   try {
     wanted.splits = {SplitName::train};
     wanted.needed = {64, 64};
     wanted.choices.outlines = false;
-    if (std::max(remembered.size(), training.size() - remembered.size()) < seen.size())
-      other = read_datasets(request.data, request.more_data, wanted);
+    if (!knows_all) other = read_datasets(request.data, request.more_data, wanted);
     decode_all(other, 0, pool, listener.on_reading);
   } catch (const Error&) {
     // It has no training set.
